@@ -1,0 +1,29 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+exports_files(["libfilch.map"])
+
+config_setting(
+    name = "debug_build",
+    values = {"compilation_mode": "dbg"},
+)
+
+config_setting(
+    name = "thread_sanitizer",
+    define_values = {"sanitizer": "thread"},
+)
+
+cc_library(
+    name = "urcu",
+    linkopts = ["-lurcu-bp"],
+)
+
+cc_library(
+    name = "criterion",
+    testonly = True,
+    linkopts = [
+        "-lcriterion",
+        "-pthread",
+    ],
+)

@@ -1,0 +1,66 @@
+"""The three kinds of C target in filch: library code, programs and tests."""
+
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+
+C_OPTIONS = [
+    "-std=c11",
+    "-D_GNU_SOURCE",
+    "-pthread",
+    "-Wall",
+    "-Wextra",
+    "-Wpedantic",
+    "-Wformat=2",
+    "-Wmissing-prototypes",
+    "-Wold-style-definition",
+    "-Wpointer-arith",
+    "-Wshadow",
+    "-Wstrict-prototypes",
+    "-Wundef",
+    "-Wwrite-strings",
+]
+
+# Criterion's macros do not pass these, so tests go without.
+_STRICT_OPTIONS = C_OPTIONS + ["-Wconversion", "-Wvla"]
+
+_OPTIMISED = select({
+    str(Label("//tools:debug_build")): [],
+    "//conditions:default": ["-O2"],
+})
+
+def filch_library(name, copts = [], linkopts = [], **kwargs):
+    """Code that ships in libfilch. Only what the public headers mark is visible outside it."""
+    cc_library(
+        name = name,
+        copts = _STRICT_OPTIONS + ["-fPIC", "-fvisibility=hidden"] + _OPTIMISED + copts,
+        linkopts = ["-pthread"] + linkopts,
+        alwayslink = True,
+        linkstatic = True,
+        **kwargs
+    )
+
+def filch_binary(name, copts = [], **kwargs):
+    """A C program."""
+    cc_binary(name = name, copts = _STRICT_OPTIONS + _OPTIMISED + copts, **kwargs)
+
+def filch_test_library(name, copts = [], deps = [], **kwargs):
+    """Code shared between tests."""
+    cc_library(
+        name = name,
+        testonly = True,
+        copts = C_OPTIONS + ["-UNDEBUG"] + _OPTIMISED + copts,
+        linkstatic = True,
+        deps = deps + [Label("//tools:criterion")],
+        **kwargs
+    )
+
+def filch_test(name, srcs, deps = [], copts = [], size = "small", **kwargs):
+    """A Criterion test. Tag it "no-sanitizer" if it cannot run under one."""
+    cc_test(
+        name = name,
+        srcs = srcs,
+        size = size,
+        copts = C_OPTIONS + ["-UNDEBUG"] + _OPTIMISED + copts,
+        linkstatic = True,
+        deps = deps + [Label("//tests/support:main")],
+        **kwargs
+    )
