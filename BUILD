@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//tools:install.bzl", "installer", "merged_archive")
 
 LAYERS = [
     "//deque",
@@ -31,4 +32,23 @@ cc_binary(
     linkshared = True,
     visibility = ["//:__subpackages__"],
     deps = LAYERS,
+)
+
+merged_archive(
+    name = "archive",
+    library = ":filch",
+)
+
+installer(
+    name = "install",
+    headers = "//include:files",
+    shared_library = ":libfilch.so.0",
+    static_library = ":archive",
+    version = "0.1.0",
+    visibility = ["//visibility:public"],
+)
+
+exports_files(
+    ["README.md"],
+    visibility = ["//tests:__subpackages__"],
 )

@@ -2,7 +2,10 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
 
-exports_files(["libfilch.map"])
+exports_files([
+    "install.sh",
+    "libfilch.map",
+])
 
 config_setting(
     name = "debug_build",
@@ -24,6 +27,8 @@ cc_library(
     testonly = True,
     linkopts = [
         "-lcriterion",
+        # Nothing refers to the section that lists the tests, so a release link would drop them all.
+        "-Wl,--no-gc-sections",
         "-pthread",
     ],
 )

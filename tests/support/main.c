@@ -2,10 +2,15 @@
 #include <criterion/criterion.h>
 #include <criterion/options.h>
 #include <criterion/output.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 int main(int argc, char **argv) {
   struct criterion_test_set *tests = criterion_initialize();
+  if (tests->tests == 0) {
+    fputs("This program contains no tests.\n", stderr);
+    return EXIT_FAILURE;
+  }
   bool passed = true;
   if (criterion_handle_args(argc, argv, true)) {
     const char *report = getenv("XML_OUTPUT_FILE");
