@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # Sourced by the entry scripts, which name the Debian packages they need.
 
+# The system libraries that the targets in //... compile against.
+# shellcheck disable=SC2034
+LIBRARY_PACKAGES=(liburcu-dev libcriterion-dev libjansson-dev libpopt-dev nettle-dev)
+
 # require_packages PACKAGE...: installs those that are missing, or exits saying why it cannot.
 # On a system without apt it only lists them, as they may be there under other names.
 # Everything goes to stderr, leaving stdout to the caller.
