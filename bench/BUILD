@@ -1,0 +1,1 @@
+# Makes bench a package, so that its folders can load defs.bzl.

@@ -1,0 +1,45 @@
+#include "bench/workloads/workload.h"
+
+#include <err.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+filch_pool *bench_pool;
+
+static bench_workload *catalogue;
+
+static bool precedes(const bench_workload *a, const bench_workload *b) {
+  int suites = strcmp(a->suite, b->suite);
+  return suites != 0 ? suites < 0 : strcmp(a->name, b->name) < 0;
+}
+
+void workload_enter(bench_workload *workload) {
+  bench_workload **link = &catalogue;
+  while (*link && precedes(*link, workload)) link = &(*link)->next;
+  workload->next = *link;
+  *link = workload;
+}
+
+const bench_workload *workload_first(void) { return catalogue; }
+
+const bench_workload *workload_find(const char *name) {
+  const bench_workload *workload = catalogue;
+  while (workload && strcmp(workload->name, name) != 0) workload = workload->next;
+  return workload;
+}
+
+filch_pool *bench_create_pool(unsigned workers) {
+  filch_pool_config config = FILCH_POOL_CONFIG_INIT;
+  config.workers = workers;
+  filch_pool *pool = NULL;
+  filch_status status = filch_pool_create(&config, &pool);
+  if (status != FILCH_OK) errx(1, "a pool of %u workers: %s", workers, filch_status_text(status));
+  return pool;
+}
+
+void *bench_allocate(size_t count, size_t size) {
+  void *memory = calloc(count, size);
+  if (!memory) err(1, "allocating %zu items of %zu bytes", count, size);
+  return memory;
+}
