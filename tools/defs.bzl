@@ -27,16 +27,29 @@ _OPTIMISED = select({
     "//conditions:default": ["-O2"],
 })
 
-def filch_library(name, copts = [], linkopts = [], **kwargs):
-    """Code that ships in libfilch. Only what the public headers mark is visible outside it."""
-    cc_library(
-        name = name,
-        copts = _STRICT_OPTIONS + ["-fPIC", "-fvisibility=hidden"] + _OPTIMISED + copts,
-        linkopts = ["-pthread"] + linkopts,
-        alwayslink = True,
-        linkstatic = True,
-        **kwargs
-    )
+def filch_layer(name, visibility, layers = [], deps = []):
+    """A folder of libfilch, built on `layers`. Only what the public headers mark is exported.
+
+    Its target `race_points` is the same code with the hooks at which tests pause threads.
+    """
+    variants = [
+        (name, layers, []),
+        ("race_points", [layer + ":race_points" for layer in layers], ["FILCH_RACE_POINTS"]),
+    ]
+    for target, below, defines in variants:
+        cc_library(
+            name = target,
+            srcs = native.glob(["**/*.c"]),
+            hdrs = native.glob(["**/*.h"]),
+            copts = _STRICT_OPTIONS + ["-fPIC", "-fvisibility=hidden"] + _OPTIMISED,
+            defines = defines,
+            linkopts = ["-pthread"],
+            alwayslink = True,
+            linkstatic = True,
+            testonly = bool(defines),
+            deps = below + deps,
+            visibility = visibility + ["//:__pkg__", "//tests:__subpackages__"],
+        )
 
 def filch_binary(name, copts = [], **kwargs):
     """A C program."""

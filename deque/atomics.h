@@ -1,0 +1,51 @@
+/* The one seam through which the library gets its atomics, and tests get their hooks. */
+#ifndef FILCH_DEQUE_ATOMICS_H
+#define FILCH_DEQUE_ATOMICS_H
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define RELAXED memory_order_relaxed
+#define ACQUIRE memory_order_acquire
+#define RELEASE memory_order_release
+#define ACQ_REL memory_order_acq_rel
+#define SEQ_CST memory_order_seq_cst
+
+#define LOAD(object, order) atomic_load_explicit(object, order)
+#define STORE(object, value, order) atomic_store_explicit(object, value, order)
+#define EXCHANGE(object, value, order) atomic_exchange_explicit(object, value, order)
+#define FETCH_ADD(object, value, order) atomic_fetch_add_explicit(object, value, order)
+#define FETCH_SUB(object, value, order) atomic_fetch_sub_explicit(object, value, order)
+#define FETCH_OR(object, value, order) atomic_fetch_or_explicit(object, value, order)
+#define FETCH_AND(object, value, order) atomic_fetch_and_explicit(object, value, order)
+#define CAS(object, expected, desired, success, failure) \
+  atomic_compare_exchange_strong_explicit(object, expected, desired, success, failure)
+
+/* Adds one to a counter that only this thread writes. */
+#define COUNT(counter) STORE(counter, LOAD(counter, RELAXED) + 1, RELAXED)
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+#define CACHE_LINE 64
+
+/* Marks a place where a thread's pause matters. Tests supply the function and pause there. */
+#ifdef FILCH_RACE_POINTS
+void filch_race_point(const char *name);
+#define RACE_POINT(name) filch_race_point(name)
+#else
+#define RACE_POINT(name) ((void)0)
+#endif
+
+static inline void filch_cpu_relax(void) {
+#if defined(__x86_64__) || defined(__i386__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  __asm__ volatile("isb" ::: "memory");
+#endif
+}
+
+#endif

@@ -1,0 +1,288 @@
+#include "deque/queue.h"
+
+#define STEP FILCH_QUEUE_STEP
+
+/* The low bits of the tail word. */
+#define CLOSED (STEP / 2)
+#define SEALED (STEP / 4) /* the next push needs a ring that starts at its position */
+#define FUEL (SEALED - 1) /* how many more pushes are known to fit in the tail ring */
+
+/* Positions start just short of wrapping, so that every run crosses that point. */
+#define FIRST_POSITION (0 - 40 * STEP)
+
+/* Some microseconds: a producer that is running needs far less to fill its slot. */
+#define PATIENCE 256
+
+static uint64_t position_of(uint64_t word) { return word & ~(STEP - 1); }
+
+/* Negative if `to` comes first, as when one of the two was read long ago. */
+static int64_t distance(uint64_t from, uint64_t to) {
+  return (int64_t)(position_of(to) - from) / (int64_t)STEP;
+}
+
+void filch_queue_init(struct filch_queue *queue, size_t least_ring, size_t most_ring,
+                      const struct filch_reclaimer *reclaimer) {
+  queue->no_ring = (struct filch_ring){.start = FIRST_POSITION, .holders = 2}; /* never retired */
+  atomic_init(&queue->tail, FIRST_POSITION | SEALED);
+  atomic_init(&queue->tail_ring, &queue->no_ring);
+  atomic_init(&queue->head_seen, FIRST_POSITION);
+  atomic_init(&queue->head, FIRST_POSITION);
+  atomic_init(&queue->head_ring, &queue->no_ring);
+  queue->reclaimer = reclaimer;
+  queue->least_ring = least_ring;
+  queue->most_ring = most_ring;
+}
+
+void filch_queue_destroy(struct filch_queue *queue) {
+  struct filch_ring *ring = LOAD(&queue->head_ring, RELAXED);
+  while (ring) {
+    struct filch_ring *next = LOAD(&ring->next, RELAXED);
+    filch_ring_release(ring, queue->reclaimer);
+    ring = next;
+  }
+}
+
+size_t filch_queue_size(const struct filch_queue *queue) {
+  uint64_t head = LOAD(&queue->head, SEQ_CST);
+  return (size_t)distance(head, LOAD(&queue->tail, SEQ_CST));
+}
+
+/* The chain of rings. These run inside a read section, and any thread may finish their steps. */
+
+static void move_tail_ring(struct filch_queue *queue, struct filch_ring *from,
+                           struct filch_ring *to) {
+  CAS(&queue->tail_ring, &from, to, RELEASE, RELAXED); /* to producers' acquires */
+}
+
+/* Puts a ring behind `last`, which the tail was sealed on. It has room for the backlog to double.
+ */
+static bool append_ring(struct filch_queue *queue, struct filch_ring *last, uint64_t tail) {
+  struct filch_ring *next = LOAD(&last->next, ACQUIRE); /* from the exchange below */
+  if (!next) {
+    size_t wanted = 2 * filch_queue_size(queue);
+    size_t capacity = queue->least_ring;
+    while (capacity < wanted && capacity < queue->most_ring) capacity *= 2;
+    struct filch_ring *fresh = filch_ring_create(position_of(tail), capacity);
+    if (!fresh) return false;
+    if (CAS(&last->next, &next, fresh, RELEASE, ACQUIRE)) {
+      next = fresh;
+    } else {
+      filch_ring_release(fresh, queue->reclaimer);
+    }
+  }
+  RACE_POINT("queue append");
+  move_tail_ring(queue, last, next);
+  return true;
+}
+
+/* Drops the rings that end at or before `head`, and returns the first that is left. */
+static struct filch_ring *drop_finished_rings(struct filch_queue *queue, uint64_t head) {
+  for (;;) {
+    struct filch_ring *ring = LOAD(&queue->head_ring, ACQUIRE); /* from the exchange below */
+    struct filch_ring *next = LOAD(&ring->next, ACQUIRE);       /* from append_ring */
+    if (!next || distance(next->start, head) < 0) return ring;
+    move_tail_ring(queue, ring, next);
+    if (CAS(&queue->head_ring, &ring, next, RELEASE, RELAXED)) {
+      filch_ring_release(ring, queue->reclaimer);
+    }
+  }
+}
+
+/* Producers. */
+
+static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
+  if (LIKELY((uint64_t)distance(LOAD(&queue->head_seen, RELAXED), tail) < limit)) return false;
+  uint64_t head = LOAD(&queue->head, SEQ_CST); /* against claim, for those who wait for room */
+  STORE(&queue->head_seen, head, RELAXED);
+  int64_t size = distance(head, tail);
+  return size >= 0 && (uint64_t)size >= limit;
+}
+
+/*
+ * Reserves the position `tail`, which is sealed or has no fuel, and refuels. Or takes one step
+ * towards that, and reports a lost race. Empty means that there is no memory.
+ */
+static enum filch_take reserve_and_refuel(struct filch_queue *queue, uint64_t tail,
+                                          struct filch_ring **reserved) {
+  struct filch_ring *ring = LOAD(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
+  uint64_t head = LOAD(&queue->head, ACQUIRE); /* from claim: those slots have been read */
+  if (LOAD(&queue->tail, ACQUIRE) != tail) return FILCH_TAKE_LOST;
+
+  uint64_t position = position_of(tail);
+  if ((tail & SEALED) && (ring->start != position || ring == &queue->no_ring)) {
+    return append_ring(queue, ring, tail) ? FILCH_TAKE_LOST : FILCH_TAKE_EMPTY;
+  }
+  uint64_t oldest = distance(ring->start, head) > 0 ? head : ring->start;
+  uint64_t room = ring->capacity - (uint64_t)distance(oldest, position);
+  uint64_t next = room == 0 ? tail | SEALED : position + STEP + (room > FUEL ? FUEL : room - 1);
+  *reserved = ring;
+  /* Passes the ring and the read slots on to those who use the fuel. */
+  return CAS(&queue->tail, &tail, next, SEQ_CST, RELAXED) && room > 0 ? FILCH_TAKE_JOB
+                                                                      : FILCH_TAKE_LOST;
+}
+
+/* The head cannot pass a reserved slot without a stamp, so the ring is safe to touch until then. */
+static inline bool fill(struct filch_queue *queue, struct filch_ring *ring, uint64_t position,
+                        struct filch_job job) {
+  RACE_POINT("queue fill");
+  struct filch_slot *slot = filch_ring_slot(ring, position);
+  filch_job_write(&slot->cell, job);
+  uint64_t stamp = LOAD(&slot->stamp, ACQUIRE); /* from skip, with its hold on the ring */
+  if (LIKELY(stamp != (position | FILCH_STAMP_SKIPPED) &&
+             CAS(&slot->stamp, &stamp, position | FILCH_STAMP_FILLED, SEQ_CST, ACQUIRE))) {
+    return true; /* released to peek */
+  }
+  filch_ring_release(ring, queue->reclaimer);
+  return false;
+}
+
+enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job, size_t limit) {
+  for (;;) {
+    uint64_t tail = LOAD(&queue->tail, ACQUIRE); /* from reserve_and_refuel */
+    if (UNLIKELY(tail & CLOSED)) return FILCH_PUSH_CLOSED;
+    if (limit != FILCH_QUEUE_UNBOUNDED && is_full(queue, tail, limit)) return FILCH_PUSH_FULL;
+
+    struct filch_ring *ring = NULL;
+    if (LIKELY((tail & FUEL) && !(tail & SEALED))) {
+      /* A change of ring changes the tail word, so success vouches for this pointer. */
+      ring = LOAD(&queue->tail_ring, ACQUIRE);
+      if (UNLIKELY(!CAS(&queue->tail, &tail, tail + STEP - 1, SEQ_CST, RELAXED))) {
+        filch_cpu_relax();
+        continue;
+      }
+    } else {
+      queue->reclaimer->enter();
+      enum filch_take reserved = reserve_and_refuel(queue, tail, &ring);
+      queue->reclaimer->leave();
+      if (reserved == FILCH_TAKE_EMPTY) return FILCH_PUSH_NO_MEMORY;
+      if (reserved == FILCH_TAKE_LOST) continue;
+    }
+    if (LIKELY(fill(queue, ring, position_of(tail), job))) return FILCH_PUSH_DONE;
+  }
+}
+
+/* Consumers. */
+
+void filch_queue_release_reader(struct filch_queue *queue, struct filch_queue_reader *reader) {
+  if (reader->ring) filch_ring_release(reader->ring, queue->reclaimer);
+  reader->ring = NULL;
+}
+
+/* Gives the reader the ring of the reserved position `head`. False if the head has moved on. */
+static bool find_ring(struct filch_queue *queue, struct filch_queue_reader *reader, uint64_t head) {
+  if (reader->ring && !LOAD(&reader->ring->next, ACQUIRE)) return true; /* from append_ring */
+  queue->reclaimer->enter();
+  struct filch_ring *ring = drop_finished_rings(queue, head);
+  bool found = distance(ring->start, head) >= 0;
+  if (found && ring != reader->ring) {
+    filch_queue_release_reader(queue, reader);
+    found = filch_ring_hold(ring);
+    if (found) reader->ring = ring;
+  }
+  queue->reclaimer->leave();
+  return found;
+}
+
+/* Gives up on a stalled producer, who will push again. Sealing keeps its slot from being reused. */
+static void skip(struct filch_queue *queue, struct filch_ring *ring, uint64_t head,
+                 uint64_t stamp) {
+  FETCH_OR(&queue->tail, SEALED, SEQ_CST);
+  filch_ring_hold(ring); /* for the producer */
+  RACE_POINT("queue skip");
+  if (!CAS(&filch_ring_slot(ring, head)->stamp, &stamp, head | FILCH_STAMP_SKIPPED, SEQ_CST,
+           RELAXED)) {
+    filch_ring_release(ring, queue->reclaimer);
+  }
+}
+
+/* Deals with a head that is reserved but not filled, or lies in another ring. */
+static void clear_the_way(struct filch_queue *queue, struct filch_queue_reader *reader,
+                          uint64_t head) {
+  if (!find_ring(queue, reader, head)) return;
+  for (unsigned waited = 0;; waited++) {
+    uint64_t stamp = LOAD(&filch_ring_slot(reader->ring, head)->stamp, ACQUIRE); /* from skip */
+    if (stamp == (head | FILCH_STAMP_FILLED) || LOAD(&queue->head, ACQUIRE) != head) return;
+    if (stamp == (head | FILCH_STAMP_SKIPPED)) {
+      filch_queue_claim(queue, &(struct filch_queue_peek){.position = head});
+      return;
+    }
+    if (waited >= PATIENCE) skip(queue, reader->ring, head, stamp);
+    filch_cpu_relax();
+  }
+}
+
+enum filch_take filch_queue_peek(struct filch_queue *queue, struct filch_queue_reader *reader,
+                                 struct filch_queue_peek *peek) {
+  uint64_t head = LOAD(&queue->head, ACQUIRE); /* from claim, so that the tail is no older */
+  if (LIKELY(reader->ring)) {
+    struct filch_slot *slot = filch_ring_slot(reader->ring, head);
+    if (LIKELY(LOAD(&slot->stamp, ACQUIRE) == (head | FILCH_STAMP_FILLED))) { /* from fill */
+      *peek = (struct filch_queue_peek){filch_job_read(&slot->cell), head};
+      RACE_POINT("queue peek");
+      return FILCH_TAKE_JOB;
+    }
+  }
+  if (distance(head, LOAD(&queue->tail, ACQUIRE)) == 0) return FILCH_TAKE_EMPTY;
+  clear_the_way(queue, reader, head);
+  return FILCH_TAKE_LOST;
+}
+
+bool filch_queue_claim(struct filch_queue *queue, const struct filch_queue_peek *peek) {
+  uint64_t head = peek->position;
+  /* Releases the slot to reserve_and_refuel. */
+  return CAS(&queue->head, &head, head + STEP, SEQ_CST, RELAXED);
+}
+
+bool filch_queue_take(struct filch_queue *queue, struct filch_queue_reader *reader,
+                      struct filch_job *job) {
+  struct filch_queue_peek peek;
+  enum filch_take seen;
+  while ((seen = filch_queue_peek(queue, reader, &peek)) != FILCH_TAKE_EMPTY) {
+    if (seen != FILCH_TAKE_JOB) continue;
+    if (filch_queue_claim(queue, &peek)) {
+      *job = peek.job;
+      return true;
+    }
+    filch_cpu_relax();
+  }
+  return false;
+}
+
+/* Closing and shrinking. Each is ordered against pushes by the tail word. */
+
+void filch_queue_close(struct filch_queue *queue) { FETCH_OR(&queue->tail, CLOSED, SEQ_CST); }
+
+void filch_queue_reopen(struct filch_queue *queue) { FETCH_AND(&queue->tail, ~CLOSED, SEQ_CST); }
+
+/* Returns the new tail word, or 0 if the queue is not empty. */
+static uint64_t flag_if_empty(struct filch_queue *queue, uint64_t flag) {
+  for (;;) {
+    uint64_t head = LOAD(&queue->head, SEQ_CST);
+    uint64_t tail = LOAD(&queue->tail, SEQ_CST);
+    if (distance(head, tail) != 0) return 0;
+    if (CAS(&queue->tail, &tail, tail | flag, SEQ_CST, RELAXED)) return tail | flag;
+  }
+}
+
+bool filch_queue_close_if_empty(struct filch_queue *queue) {
+  return flag_if_empty(queue, CLOSED) != 0;
+}
+
+bool filch_queue_is_oversized(struct filch_queue *queue) {
+  queue->reclaimer->enter();
+  bool large = LOAD(&queue->head_ring, ACQUIRE)->capacity > queue->least_ring;
+  queue->reclaimer->leave();
+  return large && filch_queue_size(queue) == 0;
+}
+
+void filch_queue_shrink(struct filch_queue *queue) {
+  uint64_t tail = filch_queue_is_oversized(queue) ? flag_if_empty(queue, SEALED) : 0;
+  if (!tail) return;
+  queue->reclaimer->enter();
+  struct filch_ring *ring = LOAD(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
+  if (LOAD(&queue->tail, ACQUIRE) == tail && ring->start != position_of(tail)) {
+    append_ring(queue, ring, tail);
+  }
+  drop_finished_rings(queue, position_of(tail));
+  queue->reclaimer->leave();
+}

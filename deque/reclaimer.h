@@ -1,0 +1,18 @@
+/* How a container frees memory that other threads may still be reading. */
+#ifndef FILCH_DEQUE_RECLAIMER_H
+#define FILCH_DEQUE_RECLAIMER_H
+
+/* The first member of any heap block that gets retired. */
+struct filch_retired {
+  struct filch_retired *next;
+};
+
+struct filch_reclaimer {
+  /* A read section. They nest, and never hold user code or a sleep. */
+  void (*enter)(void);
+  void (*leave)(void);
+  /* Frees the block once every read section that is open now has ended. Never waits for that. */
+  void (*retire)(struct filch_retired *block);
+};
+
+#endif

@@ -1,0 +1,42 @@
+/* What every filch header shares: linkage, statuses and the unit of time. */
+#ifndef FILCH_BASE_H
+#define FILCH_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define FILCH_API extern "C" __attribute__((visibility("default")))
+#else
+#define FILCH_API extern __attribute__((visibility("default")))
+#endif
+
+/** Times are `int64_t` nanoseconds on the monotonic clock. This one never comes. */
+#define FILCH_FOREVER INT64_MAX
+
+/** Every status with its text. New ones go at the end, so numbers never change. */
+#define FILCH_STATUSES(X)                                     \
+  X(FILCH_OK, "success")                                      \
+  X(FILCH_INVALID, "invalid argument")                        \
+  X(FILCH_NO_MEMORY, "out of memory")                         \
+  X(FILCH_NO_THREAD, "a thread could not be started")         \
+  X(FILCH_SHUT_DOWN, "shut down, and taking no new work")     \
+  X(FILCH_WOULD_DEADLOCK, "the caller would wait for itself") \
+  X(FILCH_REJECTED, "no room for the task")
+
+#define FILCH_STATUS_NAME_(name, text) name,
+/** What the library says of a call. Only `FILCH_OK` is zero. */
+typedef enum filch_status { FILCH_STATUSES(FILCH_STATUS_NAME_) } filch_status;
+
+/** A static description of `status`. Any thread; never NULL. */
+FILCH_API const char *filch_status_text(filch_status status);
+
+/**
+ * Why the calling thread's latest failed call failed, naming the field or argument at fault:
+ * "config.workers is 99999, above the limit of 32767". The text is static or belongs to the thread,
+ * and holds until its next failed call. It is empty before the first.
+ */
+FILCH_API const char *filch_last_error(void);
+
+#endif

@@ -1,0 +1,176 @@
+#include "runtime/crew.h"
+
+#include <stdio.h>
+
+#include "runtime/idle.h"
+#include "runtime/memory.h"
+#include "runtime/os/futex.h"
+#include "runtime/os/thread.h"
+
+void filch_crew_init(struct filch_crew *crew, const char *name, size_t stack_size) {
+  crew->stack_size = stack_size;
+  pthread_mutex_init(&crew->name_lock, NULL);
+  snprintf(crew->name, sizeof crew->name, "%s", name);
+}
+
+void filch_crew_set_limits(filch_pool *pool, const struct filch_crew_limits *limits) {
+  struct filch_crew *crew = &pool->crew;
+  pthread_mutex_lock(&pool->lock);
+  /* A sleeper sets its flag and then reads these. */
+  STORE(&crew->least, limits->least, SEQ_CST);
+  STORE(&crew->core, limits->core, SEQ_CST);
+  STORE(&crew->most, limits->most, SEQ_CST);
+  STORE(&crew->keep_alive_ns, limits->keep_alive_ns, SEQ_CST);
+  pthread_mutex_unlock(&pool->lock);
+  filch_idle_wake_all(pool);
+}
+
+/* Leaves a worker without a thread at the head of the vacant list. */
+static bool make_vacancy(filch_pool *pool) {
+  if (pool->crew.vacant) return true;
+  struct filch_worker *worker = filch_allocate_lines(sizeof *worker);
+  if (!worker) return false;
+  filch_lane_init(&worker->lane, pool, worker);
+  worker->random = (uintptr_t)worker;
+  if (!filch_roster_reserve(&pool->lanes) || !filch_roster_reserve(&pool->workers)) {
+    free(worker);
+    return false;
+  }
+  filch_roster_add(&pool->lanes, &worker->lane, &worker->lane.seat);
+  filch_roster_add(&pool->workers, worker, &worker->seat);
+  pool->crew.vacant = worker;
+  return true;
+}
+
+static filch_status start_worker(filch_pool *pool, struct filch_job first) {
+  struct filch_crew *crew = &pool->crew;
+  if (!make_vacancy(pool)) return FILCH_NO_MEMORY;
+  struct filch_worker *worker = crew->vacant;
+  worker->handed = first;
+  worker->number = crew->started + 1;
+  unsigned size = FETCH_ADD(&crew->size, 1, SEQ_CST) + 1;
+  FETCH_ADD(&pool->awake, 1, SEQ_CST);
+  if (filch_thread_start(&worker->thread, crew->stack_size, NULL, filch_worker_main, worker)) {
+    worker->number = 0;
+    FETCH_SUB(&crew->size, 1, SEQ_CST);
+    filch_idle_count_out(pool);
+    return FILCH_NO_THREAD;
+  }
+  crew->vacant = worker->next_vacant;
+  crew->started++;
+  crew->threads++;
+  if (size == 1) filch_queue_reopen(&pool->queue);
+  return FILCH_OK;
+}
+
+filch_status filch_crew_hire(filch_pool *pool, enum filch_hire_below below,
+                             struct filch_job first) {
+  struct filch_crew *crew = &pool->crew;
+  pthread_mutex_lock(&pool->lock);
+  unsigned enough = below == FILCH_HIRE_BELOW_ONE    ? 1
+                    : below == FILCH_HIRE_BELOW_CORE ? LOAD(&crew->core, RELAXED)
+                                                     : LOAD(&crew->most, RELAXED);
+  filch_status status = LOAD(&crew->phase, RELAXED) != FILCH_PHASE_OPEN ? FILCH_SHUT_DOWN
+                        : LOAD(&crew->size, RELAXED) >= enough          ? FILCH_REJECTED
+                                                                        : start_worker(pool, first);
+  pthread_mutex_unlock(&pool->lock);
+  return status;
+}
+
+filch_status filch_crew_hire_core(filch_pool *pool) {
+  filch_status status;
+  do {
+    status = filch_crew_hire(pool, FILCH_HIRE_BELOW_CORE, (struct filch_job){0});
+  } while (status == FILCH_OK);
+  return status == FILCH_REJECTED ? FILCH_OK : status;
+}
+
+void filch_crew_arrive(struct filch_worker *worker) {
+  struct filch_crew *crew = &worker->lane.pool->crew;
+  pthread_mutex_lock(&crew->name_lock);
+  filch_thread_name(pthread_self(), crew->name, worker->number);
+  pthread_mutex_unlock(&crew->name_lock);
+}
+
+int64_t filch_crew_retirement_time(const filch_pool *pool, int64_t idle_since) {
+  const struct filch_crew *crew = &pool->crew;
+  unsigned size = LOAD(&crew->size, SEQ_CST);
+  if (size > LOAD(&crew->most, SEQ_CST)) return 0;
+  if (idle_since == FILCH_FOREVER) return FILCH_FOREVER;
+  if (LOAD(&crew->phase, SEQ_CST) != FILCH_PHASE_OPEN) return 0;
+  if (size <= LOAD(&crew->least, SEQ_CST)) return FILCH_FOREVER;
+  return filch_clock_add(idle_since, LOAD(&crew->keep_alive_ns, SEQ_CST));
+}
+
+bool filch_crew_retire(filch_pool *pool, int64_t idle_since) {
+  struct filch_crew *crew = &pool->crew;
+  pthread_mutex_lock(&pool->lock);
+  unsigned size = LOAD(&crew->size, RELAXED);
+  bool retires = filch_crew_retirement_time(pool, idle_since) <= filch_clock_now();
+  if (retires && size <= LOAD(&crew->most, RELAXED)) {
+    RACE_POINT("crew retire");
+    retires =
+        size == 1 ? filch_queue_close_if_empty(&pool->queue) : filch_queue_size(&pool->queue) == 0;
+  }
+  if (retires) STORE(&crew->size, size - 1, SEQ_CST);
+  pthread_mutex_unlock(&pool->lock);
+  return retires;
+}
+
+/* Unlocks the pool, and ends it if it is closed and has no thread left. */
+static void unlock_and_try_to_end(filch_pool *pool) {
+  struct filch_crew *crew = &pool->crew;
+  bool ends = LOAD(&crew->phase, RELAXED) == FILCH_PHASE_CLOSED && crew->threads == 0;
+  if (ends) STORE(&crew->phase, FILCH_PHASE_ENDING, RELAXED);
+  pthread_mutex_unlock(&pool->lock);
+  if (!ends) return;
+  STORE(&crew->phase, FILCH_PHASE_ENDED, RELEASE); /* to filch_crew_await_end */
+  filch_futex_wake(&crew->phase);
+}
+
+void filch_crew_depart(struct filch_worker *worker) {
+  filch_pool *pool = worker->lane.pool;
+  struct filch_crew *crew = &pool->crew;
+  filch_idle_count_out(pool);
+
+  pthread_mutex_lock(&pool->lock);
+  worker->number = 0;
+  worker->next_vacant = crew->vacant;
+  crew->vacant = worker;
+  crew->threads--;
+  bool has_predecessor = crew->has_departed;
+  pthread_t predecessor = crew->departed;
+  crew->has_departed = true;
+  crew->departed = pthread_self();
+  unlock_and_try_to_end(pool);
+  if (has_predecessor) pthread_join(predecessor, NULL);
+}
+
+void filch_crew_close(filch_pool *pool) {
+  pthread_mutex_lock(&pool->lock);
+  filch_queue_close(&pool->queue);
+  uint32_t open = FILCH_PHASE_OPEN;
+  CAS(&pool->crew.phase, &open, FILCH_PHASE_CLOSED, SEQ_CST, RELAXED); /* against sleepers' flags */
+  filch_idle_wake_all(pool);
+  unlock_and_try_to_end(pool);
+}
+
+bool filch_crew_await_end(filch_pool *pool, int64_t deadline) {
+  bool in_time = true;
+  for (;;) {
+    uint32_t phase = LOAD(&pool->crew.phase, ACQUIRE);
+    if (phase == FILCH_PHASE_ENDED || !in_time) return phase == FILCH_PHASE_ENDED;
+    in_time = filch_futex_wait(&pool->crew.phase, phase, deadline);
+  }
+}
+
+void filch_crew_destroy(filch_pool *pool) {
+  struct filch_crew *crew = &pool->crew;
+  if (crew->has_departed) pthread_join(crew->departed, NULL);
+  while (crew->vacant) {
+    struct filch_worker *worker = crew->vacant;
+    crew->vacant = worker->next_vacant;
+    free(worker);
+  }
+  pthread_mutex_destroy(&crew->name_lock);
+}

@@ -1,0 +1,74 @@
+/* The ways into a pool from code that has no cursor: FILCH_RUN, filch_join and filch_spawn. */
+#include "runtime/guest.h"
+#include "runtime/idle.h"
+#include "runtime/status.h"
+
+/* The calling thread's lane, if it is a member of `pool`. */
+static struct filch_lane *lane_in(const filch_pool *pool) {
+  struct filch_lane *lane = filch_current_lane;
+  return LIKELY(lane && (!pool || pool == lane->pool)) ? lane : NULL;
+}
+
+void filch_frame_enter(filch_pool *pool, filch_frame_fn *root, void *payload) {
+  struct filch_lane *lane = lane_in(pool);
+  if (lane) {
+    root(payload, filch_lane_cursor(lane));
+  } else {
+    filch_guest_run(filch_pool_or_default(pool), root, payload);
+  }
+}
+
+static void run_job(void *payload, filch_frame *cursor) {
+  (void)cursor;
+  struct filch_job job;
+  __builtin_memcpy(&job, payload, sizeof job);
+  job.fn(job.arg);
+}
+
+static inline void join_at(struct filch_lane *lane, filch_frame *frame, struct filch_job a,
+                           struct filch_job b) {
+  __builtin_memcpy(frame->payload, &b, sizeof b);
+  lane->frames.hint = filch_frame_fork(frame, run_job);
+  a.fn(a.arg);
+  bool stolen = filch_frame_join(frame);
+  lane->frames.hint = frame;
+  if (!stolen) b.fn(b.arg);
+}
+
+static void join_pair(void *payload, filch_frame *cursor) {
+  const struct filch_job *pair = payload;
+  if (pair[0].fn && pair[1].fn) {
+    join_at(filch_current_lane, cursor, pair[0], pair[1]);
+    return;
+  }
+  filch_fail_null(pair[0].fn ? "b" : "a");
+  const struct filch_job *other = &pair[pair[0].fn ? 0 : 1];
+  if (other->fn) other->fn(other->arg);
+}
+
+__attribute__((noinline)) static void enter_and_join(filch_pool *pool, void (*a)(void *),
+                                                     void *a_arg, void (*b)(void *), void *b_arg) {
+  struct filch_job pair[] = {{a, a_arg}, {b, b_arg}};
+  filch_frame_enter(pool, join_pair, pair);
+}
+
+void filch_join(filch_pool *pool, void (*a)(void *), void *a_arg, void (*b)(void *), void *b_arg) {
+  struct filch_lane *lane = lane_in(pool);
+  if (LIKELY(lane && a && b && filch_frame_is_cursor(lane->frames.hint))) {
+    join_at(lane, lane->frames.hint, (struct filch_job){a, a_arg}, (struct filch_job){b, b_arg});
+  } else {
+    enter_and_join(pool, a, a_arg, b, b_arg);
+  }
+}
+
+filch_status filch_spawn(filch_pool *pool, void (*fn)(void *), void *arg) {
+  if (!fn) return filch_fail_null("fn");
+  struct filch_job job = {fn, arg};
+  struct filch_lane *lane = lane_in(pool);
+  if (!lane || !lane->worker) return filch_pool_inject(filch_pool_or_default(pool), job);
+
+  filch_lane_advertise(lane);
+  if (!filch_deque_push(&lane->spawns, job)) return filch_fail(FILCH_NO_MEMORY);
+  filch_idle_notify(lane->pool);
+  return FILCH_OK;
+}

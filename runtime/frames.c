@@ -1,0 +1,98 @@
+#include "runtime/frames.h"
+
+#include "runtime/lane.h"
+#include "runtime/memory.h"
+#include "runtime/rcu.h"
+
+/* Each chunk is about as large as all those below it, within these bounds. */
+#define LEAST_CHUNK 96
+#define MOST_CHUNK 8192
+
+filch_signal filch_always_raised = 1;
+
+void filch_frame_placeholder(void *payload, filch_frame *cursor) { (void)payload, (void)cursor; }
+
+static filch_frame *spare_frame(struct filch_frames *frames) { return &frames->spare[1]; }
+
+void filch_frames_init(struct filch_frames *frames) {
+  frames->lowest = NULL;
+  frames->hint = spare_frame(frames);
+  atomic_init(&frames->hint->watch, &filch_always_raised);
+}
+
+filch_signal *filch_frame_home(const filch_frame *frame) {
+  /* The cursor after a chunk's last frame is not the next address. */
+  return frame == frame->chunk->last ? &filch_always_raised : &frame->chunk->lane->attention;
+}
+
+/* Returns the new chunk's first frame. */
+static filch_frame *add_chunk(struct filch_lane *lane, struct filch_chunk *below) {
+  size_t base = below ? filch_frame_height(below->last) + 1 : 0;
+  size_t count = base < LEAST_CHUNK ? LEAST_CHUNK : base > MOST_CHUNK ? MOST_CHUNK : base;
+  struct filch_chunk *chunk =
+      lane->seat.page ? filch_allocate_lines(sizeof *chunk + count * sizeof(filch_frame)) : NULL;
+  if (!chunk) return spare_frame(&lane->frames);
+
+  chunk->lane = lane;
+  chunk->below = below;
+  chunk->base = base;
+  chunk->last = &chunk->frames[count - 1];
+  for (filch_frame *frame = chunk->frames; frame <= chunk->last; frame++) {
+    frame->chunk = chunk;
+    atomic_init(&frame->watch, filch_frame_home(frame));
+  }
+  if (below) {
+    STORE(&below->above, chunk, RELEASE); /* to filch_frame_above */
+  } else {
+    atomic_init(&chunk->floor.run, filch_frame_placeholder);
+    lane->frames.lowest = chunk;
+    STORE(&lane->boundary, chunk->frames, RELEASE); /* to rescuers */
+  }
+  return chunk->frames;
+}
+
+filch_frame *filch_frames_advance(filch_frame *frame) {
+  filch_frame *above = filch_frame_above(frame);
+  return above ? above : add_chunk(frame->chunk->lane, frame->chunk);
+}
+
+static filch_frame *frame_below(filch_frame *frame) {
+  if (frame != frame->chunk->frames) return frame - 1;
+  return frame->chunk->below ? frame->chunk->below->last : NULL;
+}
+
+static bool is_in_use(const filch_frame *frame) { return LOAD(&frame->run, RELAXED) != NULL; }
+
+/* The macros keep the cursor in a register. This walks as far as they have moved it since. */
+filch_frame *filch_frames_search(struct filch_lane *lane) {
+  struct filch_frames *frames = &lane->frames;
+  if (!frames->lowest) return add_chunk(lane, NULL);
+  filch_frame *frame = frames->hint->chunk ? frames->hint : frames->lowest->frames;
+  for (filch_frame *below; (below = frame_below(frame)) && !is_in_use(below);) frame = below;
+  while (frame->chunk && is_in_use(frame)) frame = filch_frames_advance(frame);
+  return frame;
+}
+
+bool filch_frames_are_oversized(const struct filch_frames *frames) {
+  return frames->lowest && LOAD(&frames->lowest->above, RELAXED);
+}
+
+static void retire_chunks(struct filch_chunk *chunk) {
+  while (chunk) {
+    struct filch_chunk *above = LOAD(&chunk->above, RELAXED);
+    filch_rcu_retire(&chunk->retired);
+    chunk = above;
+  }
+}
+
+void filch_frames_shrink(struct filch_frames *frames) {
+  if (!frames->lowest) return;
+  frames->hint = frames->lowest->frames;
+  retire_chunks(EXCHANGE(&frames->lowest->above, NULL, RELAXED));
+}
+
+void filch_frames_release(struct filch_lane *lane) {
+  STORE(&lane->boundary, NULL, RELAXED);
+  retire_chunks(lane->frames.lowest);
+  filch_frames_init(&lane->frames);
+}

@@ -1,0 +1,28 @@
+/* Lanes that threads from outside a pool borrow, so that they run their own jobs. */
+#ifndef FILCH_RUNTIME_GUEST_H
+#define FILCH_RUNTIME_GUEST_H
+
+#include "runtime/lane.h"
+
+/* Calls `root` with a borrowed lane as the calling thread's own. */
+void filch_guest_run(filch_pool *pool, filch_frame_fn *root, void *payload);
+
+enum filch_job_age {
+  FILCH_JOB_NEW,   /* no thief had seen it */
+  FILCH_JOB_YOUNG, /* it may well end before a thief could be of use */
+  FILCH_JOB_RIPE,
+};
+
+/* For a thief that visits a guest lane. */
+enum filch_job_age filch_guest_job_age(struct filch_lane *lane, int64_t now);
+
+/* These two leave alone the lanes that are on loan. */
+void filch_guests_withdraw(filch_pool *pool);
+void filch_guests_shrink(filch_pool *pool);
+
+/* Waits until the guests that are in the pool have left. */
+void filch_guests_await(filch_pool *pool);
+
+void filch_guests_destroy(filch_pool *pool);
+
+#endif

@@ -1,0 +1,125 @@
+/* All accesses to `searching`, `awake` and the flags are sequentially consistent; see README.md. */
+#include "runtime/idle.h"
+
+#include "runtime/guest.h"
+#include "runtime/search.h"
+
+/* How long the memory of a burst is kept for the next one. */
+#define TIDY_DELAY (100 * MILLISECONDS)
+
+/* The caller has counted the sleeper as searching. The earliest goes first, so the rest time out.
+ */
+static bool wake_earliest(filch_pool *pool) {
+  struct filch_worker *sleeper = filch_roster_unflag_first(&pool->workers);
+  if (sleeper) filch_unpark(&sleeper->parker);
+  return sleeper != NULL;
+}
+
+void filch_idle_wake_one(filch_pool *pool) {
+  do {
+    unsigned none = 0;
+    if (!CAS(&pool->searching, &none, 1, SEQ_CST, SEQ_CST) || wake_earliest(pool)) return;
+    /* A worker may have gone to sleep trusting that count. */
+  } while (FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1 &&
+           filch_roster_any_flagged(&pool->workers));
+}
+
+void filch_idle_wake_all(filch_pool *pool) {
+  struct filch_roster_walk walk = filch_roster_walk(&pool->workers, 0);
+  for (struct filch_worker *sleeper; (sleeper = filch_roster_next(&walk));) {
+    if (!filch_roster_unflag(sleeper->seat)) continue;
+    FETCH_ADD(&pool->searching, 1, SEQ_CST);
+    filch_unpark(&sleeper->parker);
+  }
+}
+
+enum filch_spin_style filch_idle_spin_style(const filch_pool *pool) {
+  if (pool->cpus == 1) return FILCH_SPIN_NEVER;
+  /* One CPU is left for whoever feeds the pool. */
+  return LOAD(&pool->awake, RELAXED) >= pool->cpus ? FILCH_SPIN_YIELDING : FILCH_SPIN_PAUSING;
+}
+
+bool filch_idle_begin_search(filch_pool *pool) {
+  return FETCH_ADD(&pool->searching, 1, SEQ_CST) * 2 < pool->cpus;
+}
+
+void filch_idle_end_search(filch_pool *pool) {
+  /* Producers woke nobody while it searched, so if they may have left more, pass the role on. */
+  if (FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1 && filch_roster_any_flagged(&pool->workers) &&
+      (filch_queue_size(&pool->queue) > 0 || filch_roster_any_flagged(&pool->lanes))) {
+    filch_idle_wake_one(pool);
+  }
+}
+
+void filch_idle_request_tidy(filch_pool *pool) {
+  if (LOAD(&pool->guests_are_untidy, RELAXED)) return;
+  STORE(&pool->guests_are_untidy, true, SEQ_CST);
+  filch_idle_notify(pool);
+}
+
+/* Gives back the memory of a burst if that is due. Returns when it will be, if it is not. */
+static int64_t tidy(struct filch_worker *worker) {
+  filch_pool *pool = worker->lane.pool;
+  bool untidy = LOAD(&pool->guests_are_untidy, SEQ_CST) || filch_lane_is_oversized(&worker->lane) ||
+                filch_queue_is_oversized(&pool->queue);
+  if (untidy) {
+    int64_t now = filch_clock_now();
+    if (!worker->tidy_at) worker->tidy_at = now + TIDY_DELAY;
+    if (now < worker->tidy_at) return worker->tidy_at;
+    if (EXCHANGE(&pool->guests_are_untidy, false, SEQ_CST)) filch_guests_shrink(pool);
+    filch_lane_shrink(&worker->lane);
+    filch_queue_shrink(&pool->queue);
+  }
+  worker->tidy_at = 0;
+  return FILCH_FOREVER;
+}
+
+void filch_idle_count_out(filch_pool *pool) {
+  if (FETCH_SUB(&pool->awake, 1, SEQ_CST) == 1 && LOAD(&pool->quiet_is_awaited, SEQ_CST)) {
+    filch_unpark(&pool->quiet);
+  }
+}
+
+void filch_idle_await_quiet(filch_pool *pool) {
+  STORE(&pool->quiet_is_awaited, true, SEQ_CST);
+  /* A worker is counted before it takes a task, so look at the queue first. */
+  while (filch_queue_size(&pool->queue) > 0 || LOAD(&pool->awake, SEQ_CST) > 0) {
+    filch_park(&pool->quiet, FILCH_FOREVER);
+  }
+  STORE(&pool->quiet_is_awaited, false, RELAXED);
+}
+
+/* False if it was not woken before it was due to retire. */
+static bool park(struct filch_worker *worker, int64_t idle_since) {
+  filch_pool *pool = worker->lane.pool;
+  filch_queue_release_reader(&pool->queue, &worker->reader);
+  COUNT(&worker->sleeps);
+  filch_idle_count_out(pool);
+  bool woken = false;
+  for (bool is_due = false; !woken && !is_due;) {
+    int64_t tidy_at = tidy(worker);
+    int64_t retire_at = filch_crew_retirement_time(pool, idle_since);
+    is_due = retire_at <= tidy_at;
+    woken = filch_park(&worker->parker, is_due ? retire_at : tidy_at);
+  }
+  FETCH_ADD(&pool->awake, 1, SEQ_CST);
+  return woken;
+}
+
+enum filch_waking filch_idle_sleep(struct filch_worker *worker, int64_t idle_since) {
+  filch_pool *pool = worker->lane.pool;
+  filch_roster_flag(worker->seat);
+  RACE_POINT("idle flagged");
+  bool was_last = FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1;
+  bool saw_work = was_last && filch_search_sees_work(worker);
+  RACE_POINT("idle looked");
+  if (!saw_work && park(worker, idle_since)) return FILCH_WAKING_WOKEN;
+
+  if (!filch_roster_unflag(worker->seat)) {
+    filch_park(&worker->parker, FILCH_FOREVER); /* whoever cleared the flag is about to wake it */
+    return saw_work ? FILCH_WAKING_SAW_WORK : FILCH_WAKING_WOKEN;
+  }
+  if (!saw_work && filch_crew_retire(pool, idle_since)) return FILCH_WAKING_RETIRED;
+  FETCH_ADD(&pool->searching, 1, SEQ_CST);
+  return saw_work ? FILCH_WAKING_SAW_WORK : FILCH_WAKING_WOKEN;
+}

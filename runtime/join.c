@@ -1,0 +1,100 @@
+/* The slow path of a join: taking a frame back, or helping and waiting until its thief is done. */
+#include "runtime/idle.h"
+#include "runtime/publish.h"
+#include "runtime/steal.h"
+
+/* How far a joiner follows thieves that are themselves waiting, between sleeps. */
+#define MOST_HOPS 8
+
+static bool is_done(filch_frame *frame) {
+  return LOAD(&frame->state, SEQ_CST) == FILCH_DONE; /* from filch_run_stolen */
+}
+
+static bool steal_from_thieves(struct filch_lane *lane, filch_frame *frame, bool insist,
+                               struct filch_job *fork) {
+  uintptr_t state = LOAD(&frame->state, ACQUIRE); /* from the thief's claim */
+  if (filch_stage_of(state) != FILCH_STOLEN) return false;
+  struct filch_lane *thief = (struct filch_lane *)(state & ~FILCH_STAGE_BITS);
+  STORE(&lane->waits_for, thief, RELEASE); /* to the load below, in other joiners */
+  for (int hops = 0; thief && thief != lane && hops < MOST_HOPS; hops++) {
+    if (filch_steal_fork(lane, thief, frame, insist, fork)) return true;
+    thief = LOAD(&thief->waits_for, ACQUIRE);
+  }
+  return false;
+}
+
+static bool spin_or_steal(struct filch_lane *lane, filch_frame *frame, struct filch_job *fork) {
+  struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(lane->pool));
+  while (!is_done(frame)) {
+    bool insist = filch_spin_elapsed(&spin) >= FILCH_STEAL_PATIENCE;
+    if (filch_spin_may_probe(&spin) && steal_from_thieves(lane, frame, insist, fork)) return true;
+    if (!filch_spin_again(&spin)) break;
+  }
+  return false;
+}
+
+static bool steal_from_any_lane(struct filch_lane *lane, filch_frame *frame,
+                                struct filch_job *fork) {
+  filch_ask_all_lanes(lane->pool, lane);
+  struct filch_roster_walk walk = filch_roster_walk(&lane->pool->lanes, 0);
+  for (struct filch_lane *victim; (victim = filch_roster_next(&walk));) {
+    if (victim != lane && filch_steal_fork(lane, victim, frame, true, fork)) return true;
+  }
+  return false;
+}
+
+/* The thief's finish ends the sleep, and so does the publication of any descendant. */
+static bool sleep_or_steal(struct filch_lane *lane, filch_frame *frame, struct filch_job *fork) {
+  /* Against the loads in filch_run_stolen and wake_joiners_above. */
+  STORE(&lane->sleeps_on, frame, SEQ_CST);
+  FETCH_ADD(&lane->pool->sleeping_joiners, 1, SEQ_CST);
+  bool stole = !is_done(frame) && steal_from_any_lane(lane, frame, fork);
+  RACE_POINT("join sleep");
+  if (!stole && !is_done(frame)) filch_park(&lane->parker, FILCH_FOREVER);
+  FETCH_SUB(&lane->pool->sleeping_joiners, 1, RELAXED);
+  STORE(&lane->sleeps_on, NULL, RELAXED);
+  return stole;
+}
+
+static void await_thief(struct filch_lane *lane, filch_frame *frame) {
+  /* What is run meanwhile finds its cursor by looking for the first free frame. */
+  STORE(&frame->run, filch_frame_placeholder, RELAXED);
+  while (!is_done(frame)) {
+    struct filch_job fork;
+    bool stole = spin_or_steal(lane, frame, &fork) ||
+                 (!is_done(frame) && sleep_or_steal(lane, frame, &fork));
+    STORE(&lane->waits_for, NULL, RELAXED);
+    if (stole) filch_run_stolen(lane, fork, filch_frames_advance(frame));
+  }
+  STORE(&frame->run, NULL, RELAXED);
+}
+
+/* Undoes what a rescuer has begun, unless it has claimed the frame. */
+static enum filch_frame_stage revoke_marks(filch_frame *frame) {
+  /* Watch, then state. If this wipes out a rescuer's redirection, it also sees that one's mark. */
+  filch_signal *home = filch_frame_home(frame);
+  if (LOAD(&frame->watch, RELAXED) != home) STORE(&frame->watch, home, SEQ_CST);
+  RACE_POINT("join revoke");
+  uintptr_t state = LOAD(&frame->state, SEQ_CST);
+  while (filch_stage_of(state) == FILCH_MARKED || filch_stage_of(state) == FILCH_FENCED) {
+    if (CAS(&frame->state, &state, FILCH_LATENT, SEQ_CST, SEQ_CST)) return FILCH_LATENT;
+  }
+  return filch_stage_of(state);
+}
+
+bool filch_frame_joined(filch_frame *frame) {
+  if (!frame->chunk) return false;
+  struct filch_lane *lane = frame->chunk->lane;
+  enum filch_frame_stage stage = revoke_marks(frame);
+  if (stage == FILCH_LATENT) {
+    filch_lane_publish(lane, frame);
+    return false;
+  }
+  /* Newer frames have all been joined, so the bottom of the deque can only be this one. */
+  struct filch_job fork;
+  bool stolen = stage != FILCH_PUBLISHED || !filch_deque_pop(&lane->forks, &fork);
+  if (stolen) await_thief(lane, frame);
+  STORE(&frame->state, FILCH_LATENT, RELEASE); /* to the next mark, with the cleared `run` */
+  STORE(&lane->boundary, frame, RELEASE);      /* to rescuers */
+  return stolen;
+}

@@ -1,0 +1,75 @@
+/* What a thread needs to take part in a pool. A worker keeps one for life; a guest borrows one. */
+#ifndef FILCH_RUNTIME_LANE_H
+#define FILCH_RUNTIME_LANE_H
+
+#include "deque/deque.h"
+#include "runtime/frames.h"
+#include "runtime/parker.h"
+#include "runtime/roster.h"
+
+struct filch_lane {
+  /* Read by every fork and join. Anyone raises it to ask for work; the holder lowers it. */
+  alignas(2 * CACHE_LINE) filch_signal attention;
+
+  /* For the holder alone, or constant. */
+  alignas(2 * CACHE_LINE) struct filch_frames frames;
+  bool is_advertised;
+  struct filch_lane *outer; /* the lane that this thread held when it borrowed this one */
+  alignas(CACHE_LINE) filch_pool *pool;
+  struct filch_worker *worker;   /* NULL in a guest lane */
+  struct filch_roster_seat seat; /* in pool->lanes; none if there was no memory to join it */
+
+  /* What thieves look at. */
+  alignas(2 * CACHE_LINE) struct filch_deque forks; /* published frames */
+  _Atomic(filch_frame *) boundary; /* no frame below is latent; the holder and rescuers write it */
+  _Atomic(filch_frame *) scope;    /* the stolen frame that the holder is running, if any */
+  _Atomic(struct filch_lane *) waits_for; /* the thief of the frame that the holder is joining */
+  alignas(CACHE_LINE) struct filch_deque spawns; /* a worker's spawned tasks, taken oldest first */
+  _Atomic uintptr_t tickets;                     /* rescuers draw from it */
+
+  /* A joiner sleeps here. */
+  alignas(CACHE_LINE) _Atomic(filch_frame *) sleeps_on; /* the holder writes it */
+  struct filch_parker parker;
+
+  /* A guest lane's; see guest.c. */
+  alignas(2 * CACHE_LINE) _Atomic uint32_t loan;
+  _Atomic int64_t job_seen_at; /* zeroed by the guest, then set by the first thief to look */
+  struct filch_lane *next_guest;
+};
+
+/* The lane that the calling thread holds, or NULL outside every pool. */
+extern _Thread_local struct filch_lane *filch_current_lane
+    __attribute__((tls_model("initial-exec")));
+
+/* `lane` is zeroed. Allocates nothing. */
+void filch_lane_init(struct filch_lane *lane, filch_pool *pool, struct filch_worker *worker);
+
+static inline void filch_lane_raise_attention(struct filch_lane *lane) {
+  /* Against the lowering in filch_lane_publish. */
+  if (!LOAD(&lane->attention, SEQ_CST)) STORE(&lane->attention, 1, SEQ_CST);
+}
+
+/* The rest is for the holder. */
+
+static inline filch_frame *filch_lane_cursor(struct filch_lane *lane) {
+  if (UNLIKELY(!filch_frame_is_cursor(lane->frames.hint))) {
+    lane->frames.hint = filch_frames_search(lane);
+  }
+  return lane->frames.hint;
+}
+
+/* Lists the lane among those that thieves visit. It must be listed to hold any work. */
+static inline void filch_lane_advertise(struct filch_lane *lane) {
+  if (lane->is_advertised) return;
+  lane->is_advertised = true;
+  filch_roster_flag(lane->seat);
+}
+
+/* These need the lane to hold no work. */
+void filch_lane_withdraw(struct filch_lane *lane);
+bool filch_lane_is_oversized(const struct filch_lane *lane);
+void filch_lane_shrink(struct filch_lane *lane);
+/* Gives back all that it has allocated. It can be used again. */
+void filch_lane_release(struct filch_lane *lane);
+
+#endif

@@ -1,0 +1,142 @@
+#include "runtime/os/cgroup.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* One line of /proc/self/mountinfo, as proc(5) describes it. */
+struct mount {
+  char *subtree; /* the cgroup that the mount point shows */
+  char *point;
+  char *type;
+  char *options;
+};
+
+static unsigned least(unsigned a, unsigned b) { return a < b ? a : b; }
+
+static FILE *open_in(const char *directory, const char *name) {
+  char *path = NULL;
+  if (asprintf(&path, "%s/%s", directory, name) < 0) return NULL;
+  FILE *file = fopen(path, "re");
+  free(path);
+  return file;
+}
+
+/* The file's `index`th number. Not positive if it is missing, or "max", or malformed. */
+static long long read_number(const char *directory, const char *name, int index) {
+  FILE *file = open_in(directory, name);
+  if (!file) return 0;
+  char line[64];
+  char *rest = fgets(line, sizeof line, file);
+  fclose(file);
+  long long number = 0;
+  for (int i = 0; rest && i <= index; i++) number = strtoll(rest, &rest, 10);
+  return rest && strchr(" \t\r\n", *rest) ? number : 0;
+}
+
+static unsigned quota_in(const char *directory, bool unified) {
+  long long quota = read_number(directory, unified ? "cpu.max" : "cpu.cfs_quota_us", 0);
+  long long period = read_number(directory, unified ? "cpu.max" : "cpu.cfs_period_us", unified);
+  if (quota <= 0 || period <= 0) return UINT_MAX;
+  long long cpus = (quota - 1) / period + 1;
+  return cpus < UINT_MAX ? (unsigned)cpus : UINT_MAX;
+}
+
+static bool lists_cpu(const char *commas) {
+  for (const char *word = commas; (word = strstr(word, "cpu")); word++) {
+    if ((word == commas || word[-1] == ',') && strchr(",\n", word[3])) return true;
+  }
+  return false;
+}
+
+/* The kernel writes a space in a path as \040, and the like. */
+static void unescape(char *path) {
+  char *to = path;
+  for (const char *from = path; *from; to++) {
+    if (from[0] == '\\' && strspn(from + 1, "01234567") >= 3) {
+      *to = (char)((from[1] - '0') * 64 + (from[2] - '0') * 8 + (from[3] - '0'));
+      from += 4;
+    } else {
+      *to = *from++;
+    }
+  }
+  *to = '\0';
+}
+
+static bool parse_mount(char *line, struct mount *mount) {
+  char *filesystem = strstr(line, " - ");
+  if (!filesystem) return false;
+  *filesystem = '\0';
+  filesystem += strlen(" - ");
+  for (int field = 0; field < 4; field++) mount->subtree = strsep(&line, " ");
+  mount->point = strsep(&line, " ");
+  mount->type = strsep(&filesystem, " ");
+  strsep(&filesystem, " "); /* the source */
+  mount->options = filesystem;
+  if (!mount->point || !mount->options) return false;
+  unescape(mount->subtree);
+  unescape(mount->point);
+  return true;
+}
+
+/* The part of `cgroup` below `subtree`, or NULL if it lies elsewhere. */
+static const char *path_below(const char *subtree, const char *cgroup) {
+  size_t length = strcmp(subtree, "/") == 0 ? 0 : strlen(subtree);
+  bool inside = strncmp(cgroup, subtree, length) == 0 && strchr("/", cgroup[length]);
+  return inside ? cgroup + length : NULL;
+}
+
+static unsigned quota_on_path(const char *root, const char *point, const char *path, bool unified) {
+  char *directory = NULL;
+  if (asprintf(&directory, "%s%s%s", root, point, path) < 0) return UINT_MAX;
+  char *below = directory + strlen(root) + strlen(point);
+  unsigned quota = quota_in(directory, unified);
+  for (char *slash; (slash = strrchr(below, '/'));) {
+    *slash = '\0';
+    quota = least(quota, quota_in(directory, unified));
+  }
+  free(directory);
+  return quota;
+}
+
+static unsigned quota_of_cgroup(const char *root, const char *cgroup, bool unified) {
+  FILE *mounts = open_in(root, "proc/self/mountinfo");
+  if (!mounts) return UINT_MAX;
+  unsigned quota = UINT_MAX;
+  char *line = NULL;
+  for (size_t capacity = 0; getline(&line, &capacity, mounts) > 0;) {
+    struct mount mount;
+    if (!parse_mount(line, &mount)) continue;
+    if (strcmp(mount.type, unified ? "cgroup2" : "cgroup") != 0) continue;
+    if (!unified && !lists_cpu(mount.options)) continue;
+    const char *path = path_below(mount.subtree, cgroup);
+    if (path) quota = least(quota, quota_on_path(root, mount.point, path, unified));
+  }
+  free(line);
+  fclose(mounts);
+  return quota;
+}
+
+unsigned filch_cgroup_cpu_quota(const char *root) {
+  FILE *cgroups = open_in(root, "proc/self/cgroup");
+  if (!cgroups) return UINT_MAX;
+  unsigned quota = UINT_MAX;
+  char *line = NULL;
+  /* Each line is "hierarchy:controllers:path", with no controllers for v2. */
+  for (size_t capacity = 0; getline(&line, &capacity, cgroups) > 0;) {
+    char *path = line;
+    strsep(&path, ":");
+    const char *controllers = strsep(&path, ":");
+    if (!path) continue;
+    path[strcspn(path, "\n")] = '\0';
+    bool unified = *controllers == '\0';
+    if (unified || lists_cpu(controllers)) {
+      quota = least(quota, quota_of_cgroup(root, path, unified));
+    }
+  }
+  free(line);
+  fclose(cgroups);
+  return quota;
+}

@@ -1,0 +1,13 @@
+/* Waiting on a word in the kernel. */
+#ifndef FILCH_RUNTIME_OS_FUTEX_H
+#define FILCH_RUNTIME_OS_FUTEX_H
+
+#include "deque/atomics.h"
+
+/* Sleeps if `*word` is `expected`. It may return for no reason. False once `deadline` has come. */
+bool filch_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline);
+
+/* Wakes all who wait on `word`. It uses only the address, so the word may have been freed. */
+void filch_futex_wake(_Atomic uint32_t *word);
+
+#endif

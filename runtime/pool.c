@@ -1,0 +1,132 @@
+#include "runtime/pool.h"
+
+#include "runtime/guest.h"
+#include "runtime/idle.h"
+#include "runtime/memory.h"
+#include "runtime/os/barrier.h"
+#include "runtime/rcu.h"
+#include "runtime/status.h"
+#include "runtime/thread_config.h"
+
+/* The largest holds what piles up while a worker wakes, and still fits a CPU's own cache. */
+#define LEAST_RING 256
+#define MOST_RING 16384
+
+void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size) {
+  static _Atomic uint64_t pools_made;
+  filch_barrier_prepare();
+  filch_queue_init(&pool->queue, LEAST_RING, MOST_RING, &filch_rcu);
+  filch_queue_close(&pool->queue);
+  pool->serial = FETCH_ADD(&pools_made, 1, RELAXED) + 1;
+  pool->cpus = filch_cpu_count();
+  filch_crew_init(&pool->crew, name, stack_size ? stack_size : FILCH_DEFAULT_STACK_SIZE);
+  pthread_mutex_init(&pool->lock, NULL);
+}
+
+void filch_pool_finish(filch_pool *pool) {
+  filch_crew_close(pool);
+  filch_crew_await_end(pool, FILCH_FOREVER);
+  filch_crew_destroy(pool);
+  filch_guests_destroy(pool);
+  filch_roster_destroy(&pool->workers);
+  filch_roster_destroy(&pool->lanes);
+  filch_queue_destroy(&pool->queue);
+  pthread_mutex_destroy(&pool->lock);
+}
+
+static filch_status check_config(const filch_pool_config *config) {
+  filch_status status =
+      filch_check_size(config->size, sizeof *config, "config", "FILCH_POOL_CONFIG_INIT");
+  if (!status) status = filch_check_thread_count("workers", config->workers);
+  if (!status) status = filch_check_stack_size(config->stack_size);
+  if (!status) status = filch_check_name(config->name);
+  return status;
+}
+
+filch_status filch_pool_create(const filch_pool_config *config, filch_pool **pool) {
+  static const filch_pool_config defaults = FILCH_POOL_CONFIG_INIT;
+  if (!config) config = &defaults;
+  filch_status status = pool ? check_config(config) : filch_fail_null("pool");
+  if (status) return status;
+
+  filch_pool *made = filch_allocate_lines(sizeof *made);
+  if (!made) return filch_fail(FILCH_NO_MEMORY);
+  filch_pool_init(made, config->name ? config->name : "filch", config->stack_size);
+  struct filch_crew_limits limits =
+      filch_pool_fixed_size(config->workers ? config->workers : filch_pool_default_workers(made));
+  filch_crew_set_limits(made, &limits);
+  status = filch_crew_hire_core(made);
+  if (status) {
+    unsigned started = LOAD(&made->crew.size, RELAXED);
+    size_t stack_size = made->crew.stack_size;
+    filch_pool_finish(made);
+    free(made);
+    return filch_fail_because(status, "%s: worker %u of config.workers %u, with stack_size %zu",
+                              filch_status_text(status), started + 1, limits.core, stack_size);
+  }
+  filch_idle_await_quiet(made); /* so that every worker is up, and has its name */
+  *pool = made;
+  return FILCH_OK;
+}
+
+filch_status filch_pool_destroy(filch_pool *pool) {
+  if (!pool) return FILCH_OK;
+  if (filch_pool_is_common(pool)) {
+    return filch_fail_because(FILCH_INVALID, "the common pool cannot be destroyed");
+  }
+  if (filch_pool_holds_caller(pool)) {
+    return filch_fail_because(FILCH_WOULD_DEADLOCK, "a pool cannot be destroyed by its own task");
+  }
+  /* Every worker stays until the last task is done, since that one may still share its work. */
+  filch_guests_await(pool);
+  filch_idle_await_quiet(pool);
+  filch_pool_finish(pool);
+  free(pool);
+  return FILCH_OK;
+}
+
+filch_pool *filch_pool_or_default(const filch_pool *pool) {
+  if (pool) return (filch_pool *)pool;
+  return filch_current_lane ? filch_current_lane->pool : filch_common_pool();
+}
+
+bool filch_pool_holds_caller(const filch_pool *pool) {
+  const struct filch_lane *lane = filch_current_lane;
+  while (lane && lane->pool != pool) lane = lane->outer;
+  return lane != NULL;
+}
+
+filch_status filch_pool_inject(filch_pool *pool, struct filch_job job) {
+  if (UNLIKELY(LOAD(&pool->crew.size, RELAXED) < LOAD(&pool->crew.core, RELAXED)) &&
+      filch_crew_hire(pool, FILCH_HIRE_BELOW_CORE, job) == FILCH_OK) {
+    return FILCH_OK;
+  }
+  for (;;) {
+    enum filch_push pushed = filch_queue_push(&pool->queue, job, FILCH_QUEUE_UNBOUNDED);
+    if (LIKELY(pushed == FILCH_PUSH_DONE)) {
+      filch_idle_notify(pool);
+      return FILCH_OK;
+    }
+    if (pushed == FILCH_PUSH_NO_MEMORY) return filch_fail(FILCH_NO_MEMORY);
+    filch_status status = filch_crew_hire(pool, FILCH_HIRE_BELOW_ONE, job);
+    if (status != FILCH_REJECTED) return status ? filch_fail(status) : FILCH_OK;
+  }
+}
+
+unsigned filch_pool_workers(const filch_pool *pool) {
+  return LOAD(&filch_pool_or_default(pool)->crew.core, RELAXED);
+}
+
+filch_status filch_pool_worker_counters(const filch_pool *pool, unsigned worker,
+                                        filch_worker_counters *counters) {
+  if (!counters) return filch_fail_null("counters");
+  filch_status status =
+      filch_check_size(counters->size, sizeof *counters, "counters", "FILCH_WORKER_COUNTERS_INIT");
+  if (status) return status;
+  const struct filch_worker *found = filch_roster_at(&filch_pool_or_default(pool)->workers, worker);
+  if (!found) return filch_fail_because(FILCH_INVALID, "the pool has no worker %u", worker);
+  counters->steals = LOAD(&found->steals, RELAXED);
+  counters->sleeps = LOAD(&found->sleeps, RELAXED);
+  counters->outside_tasks = LOAD(&found->outside_tasks, RELAXED);
+  return FILCH_OK;
+}

@@ -1,0 +1,60 @@
+/* A pool: its queue, its lanes, its workers, and the counts by which they coordinate. */
+#ifndef FILCH_RUNTIME_POOL_H
+#define FILCH_RUNTIME_POOL_H
+
+#include "runtime/crew.h"
+
+struct filch_pool {
+  struct filch_queue queue;    /* tasks from outside */
+  struct filch_roster lanes;   /* flagged: may hold work */
+  struct filch_roster workers; /* flagged: asleep, and not yet claimed by a waker */
+
+  /* Workers that look for work, and those that a waker has sent to. */
+  alignas(2 * CACHE_LINE) _Atomic unsigned searching;
+
+  /* Each changes once per sleep. */
+  alignas(2 * CACHE_LINE) _Atomic unsigned awake;
+  _Atomic unsigned sleeping_joiners;
+
+  /* Seldom written. */
+  alignas(2 * CACHE_LINE) uint64_t serial; /* unlike its address, never reused */
+  unsigned cpus;
+  _Atomic(struct filch_lane *) guests;
+  _Atomic bool guests_are_untidy;
+  _Atomic bool quiet_is_awaited;
+  struct filch_parker quiet;
+  struct filch_crew crew;
+  pthread_mutex_t lock; /* for adding lanes and for the crew; never held around user code */
+};
+
+/* Makes zeroed memory a pool with no workers and no limits yet. Allocates nothing. */
+void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size);
+
+/* Closes the pool, waits for its end and frees all but the struct itself. */
+void filch_pool_finish(filch_pool *pool);
+
+/* What a NULL pool means to the calling thread. */
+filch_pool *filch_pool_or_default(const filch_pool *pool);
+
+/* Whether the calling thread is inside one of the pool's tasks, however deeply nested. */
+bool filch_pool_holds_caller(const filch_pool *pool);
+
+bool filch_pool_is_common(const filch_pool *pool);
+
+/* Queues a task, or starts a core worker with it. Sets the caller's message on failure. */
+filch_status filch_pool_inject(filch_pool *pool, struct filch_job job);
+
+/* One less than the CPUs, since a caller joins in, but at least one. */
+static inline unsigned filch_pool_default_workers(const filch_pool *pool) {
+  return pool->cpus > 1 ? pool->cpus - 1 : 1;
+}
+
+static inline struct filch_crew_limits filch_pool_fixed_size(unsigned workers) {
+  return (struct filch_crew_limits){workers, workers, workers, FILCH_FOREVER};
+}
+
+static inline bool filch_crew_is_too_large(const filch_pool *pool) {
+  return LOAD(&pool->crew.size, RELAXED) > LOAD(&pool->crew.most, RELAXED);
+}
+
+#endif

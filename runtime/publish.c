@@ -1,0 +1,64 @@
+#include "runtime/publish.h"
+
+#include "runtime/ancestry.h"
+#include "runtime/idle.h"
+#include "runtime/os/barrier.h"
+
+/* Bounds what one answer costs. Thieves that want more ask again. */
+#define MOST_PER_ANSWER 256
+
+/* False if the deque has no memory to grow. The frame then stays latent, for a rescuer. */
+static bool publish_frame(struct filch_lane *lane, filch_frame *frame) {
+  uintptr_t state = LOAD(&frame->state, RELAXED);
+  do {
+    if (filch_stage_of(state) >= FILCH_PUBLISHED) return true;              /* rescued already */
+  } while (!CAS(&frame->state, &state, FILCH_PUBLISHED, SEQ_CST, RELAXED)); /* against rescuers */
+
+  STORE(&frame->watch, &filch_always_raised, RELAXED);
+  filch_ancestry_record(frame, LOAD(&lane->scope, RELAXED));
+  RACE_POINT("publish");
+  if (filch_deque_push(&lane->forks, filch_job_of_fork(LOAD(&frame->run, RELAXED), frame))) {
+    return true;
+  }
+  STORE(&frame->state, FILCH_LATENT, SEQ_CST);
+  return false;
+}
+
+/* A joiner can help with any descendant of the frame that it sleeps on. */
+static void wake_joiners_above(struct filch_lane *lane) {
+  /* Against the stores in sleep_or_steal. */
+  if (!LOAD(&lane->pool->sleeping_joiners, SEQ_CST)) return;
+  for (filch_frame *frame = LOAD(&lane->scope, RELAXED); frame;
+       frame = LOAD(&frame->parent, RELAXED)) {
+    struct filch_lane *owner = frame->chunk->lane;
+    if (LOAD(&owner->sleeps_on, SEQ_CST) == frame) filch_unpark(&owner->parker);
+  }
+}
+
+void filch_lane_publish(struct filch_lane *lane, filch_frame *end) {
+  if (!LOAD(&lane->attention, RELAXED)) return;
+  filch_frame *frame = LOAD(&lane->boundary, RELAXED);
+  if (filch_frame_height(frame) >= filch_frame_height(end)) return;
+  size_t count = filch_frame_height(end) - filch_frame_height(frame);
+
+  filch_lane_advertise(lane);
+  /* Where no rescue is possible, attention stays raised and no frame stays latent. */
+  if (filch_barrier_works()) {
+    /* A sleeper whose request this wipes out is seen by the wake-ups below. */
+    STORE(&lane->attention, 0, SEQ_CST);
+    count = count < 2 * (size_t)MOST_PER_ANSWER ? (count + 1) / 2 : MOST_PER_ANSWER;
+  }
+  for (; count > 0 && publish_frame(lane, frame); count--) {
+    frame = filch_frame_above(frame);
+    STORE(&lane->boundary, frame, RELEASE); /* to rescuers, who then see the deque */
+  }
+  filch_idle_notify(lane->pool);
+  wake_joiners_above(lane);
+}
+
+filch_frame *filch_frame_forked(filch_frame *frame) {
+  if (!frame->chunk) return frame;
+  filch_frame *cursor = filch_frames_advance(frame);
+  filch_lane_publish(frame->chunk->lane, cursor->chunk ? cursor : frame);
+  return cursor;
+}

@@ -1,0 +1,101 @@
+#include "runtime/roster.h"
+
+#include <stdlib.h>
+
+#include "runtime/memory.h"
+
+#define PAGE FILCH_ROSTER_PAGE
+
+/* Sequentially consistent like the flags, so that a look at all of them misses no page. */
+static struct filch_roster_page *page_after(const struct filch_roster_page *page) {
+  return LOAD(&page->next, SEQ_CST);
+}
+
+static struct filch_roster_page *page_of(const struct filch_roster *roster, size_t index) {
+  struct filch_roster_page *page = (struct filch_roster_page *)&roster->first;
+  for (; index >= PAGE; index -= PAGE) page = page_after(page);
+  return page;
+}
+
+bool filch_roster_reserve(struct filch_roster *roster) {
+  size_t index = LOAD(&roster->size, RELAXED);
+  if (page_of(roster, index)) return true;
+  struct filch_roster_page *fresh = filch_allocate_lines(sizeof *fresh);
+  STORE(&page_of(roster, index - 1)->next, fresh, SEQ_CST);
+  return fresh != NULL;
+}
+
+void filch_roster_add(struct filch_roster *roster, void *member, struct filch_roster_seat *seat) {
+  size_t index = LOAD(&roster->size, RELAXED);
+  *seat = (struct filch_roster_seat){page_of(roster, index), (uint64_t)1 << (index % PAGE)};
+  STORE(&seat->page->members[index % PAGE], member, RELAXED);
+  STORE(&roster->size, index + 1, RELEASE); /* to filch_roster_at and filch_roster_walk */
+}
+
+void *filch_roster_at(const struct filch_roster *roster, size_t index) {
+  if (index >= LOAD(&roster->size, ACQUIRE)) return NULL;
+  return LOAD(&page_of(roster, index)->members[index % PAGE], RELAXED);
+}
+
+void filch_roster_destroy(struct filch_roster *roster) {
+  struct filch_roster_page *page = page_after(&roster->first);
+  while (page) {
+    struct filch_roster_page *next = page_after(page);
+    free(page);
+    page = next;
+  }
+}
+
+void filch_roster_flag(struct filch_roster_seat seat) {
+  FETCH_OR(&seat.page->flags, seat.bit, SEQ_CST);
+}
+
+bool filch_roster_unflag(struct filch_roster_seat seat) {
+  return FETCH_AND(&seat.page->flags, ~seat.bit, SEQ_CST) & seat.bit;
+}
+
+void *filch_roster_unflag_first(struct filch_roster *roster) {
+  for (struct filch_roster_page *page = &roster->first; page; page = page_after(page)) {
+    uint64_t flags = LOAD(&page->flags, SEQ_CST);
+    while (flags) {
+      if (CAS(&page->flags, &flags, flags & (flags - 1), SEQ_CST, SEQ_CST)) {
+        return LOAD(&page->members[__builtin_ctzll(flags)], RELAXED);
+      }
+    }
+  }
+  return NULL;
+}
+
+bool filch_roster_any_flagged(const struct filch_roster *roster) {
+  for (const struct filch_roster_page *page = &roster->first; page; page = page_after(page)) {
+    if (LOAD(&page->flags, SEQ_CST)) return true;
+  }
+  return false;
+}
+
+static void open_page(struct filch_roster_walk *walk, struct filch_roster_page *page) {
+  uint64_t flags = LOAD(&page->flags, SEQ_CST);
+  walk->page = page;
+  walk->unvisited = flags >> walk->rotation | flags << (-walk->rotation % PAGE);
+}
+
+struct filch_roster_walk filch_roster_walk(struct filch_roster *roster, size_t start) {
+  size_t size = LOAD(&roster->size, ACQUIRE);
+  size_t index = size ? start % size : 0;
+  struct filch_roster_walk walk = {
+      .roster = roster, .first_page = page_of(roster, index), .rotation = index % PAGE};
+  open_page(&walk, walk.first_page);
+  return walk;
+}
+
+void *filch_roster_next(struct filch_roster_walk *walk) {
+  while (!walk->unvisited) {
+    struct filch_roster_page *page = page_after(walk->page);
+    if (!page) page = &walk->roster->first;
+    if (page == walk->first_page) return NULL;
+    open_page(walk, page);
+  }
+  unsigned index = ((unsigned)__builtin_ctzll(walk->unvisited) + walk->rotation) % PAGE;
+  walk->unvisited &= walk->unvisited - 1;
+  return LOAD(&walk->page->members[index], RELAXED);
+}

@@ -1,0 +1,81 @@
+#include "runtime/search.h"
+
+#include "runtime/guest.h"
+#include "runtime/idle.h"
+#include "runtime/os/barrier.h"
+#include "runtime/rcu.h"
+#include "runtime/rescue.h"
+#include "runtime/steal.h"
+
+static size_t next_random(struct filch_worker *worker) {
+  worker->random = worker->random * 6364136223846793005U + 1442695040888963407U;
+  return (size_t)(worker->random >> 33);
+}
+
+static bool steal_spawned(struct filch_worker *worker, struct filch_lane *victim,
+                          struct filch_job *job) {
+  if (filch_deque_is_empty(&victim->spawns)) return false;
+  filch_rcu_enter();
+  bool stole = filch_deque_steal(&victim->spawns, job);
+  filch_rcu_leave();
+  if (stole) COUNT(&worker->steals);
+  return stole;
+}
+
+static bool is_worth_sharing(struct filch_lane *victim, struct filch_spin *spin) {
+  if (victim->worker || spin->style == FILCH_SPIN_NEVER) return true;
+  enum filch_job_age age = filch_guest_job_age(victim, spin->now);
+  /* While small jobs keep coming, stay up: a sleep would cost their caller a wake-up each time. */
+  if (age == FILCH_JOB_NEW) spin->start = spin->now;
+  return age == FILCH_JOB_RIPE;
+}
+
+static bool sweep_lanes(struct filch_worker *worker, struct filch_spin *spin, bool insist,
+                        struct filch_work *work) {
+  struct filch_lane *own = &worker->lane;
+  if (!filch_roster_any_flagged(&own->pool->lanes)) return false;
+  struct filch_roster_walk walk = filch_roster_walk(&own->pool->lanes, next_random(worker));
+  for (struct filch_lane *victim; (victim = filch_roster_next(&walk));) {
+    if (!is_worth_sharing(victim, spin)) continue;
+    work->kind = FILCH_WORK_SPAWNED;
+    if (steal_spawned(worker, victim, &work->job)) return true;
+    work->kind = FILCH_WORK_FORK;
+    if (filch_steal_fork(own, victim, NULL, insist, &work->job)) return true;
+  }
+  return false;
+}
+
+bool filch_search(struct filch_worker *worker, bool may_spin, bool insist,
+                  struct filch_work *work) {
+  filch_pool *pool = worker->lane.pool;
+  struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(pool));
+  do {
+    if (filch_take_outside(worker, work)) return true;
+    if (filch_spin_may_probe(&spin) &&
+        sweep_lanes(worker, &spin, insist || filch_spin_elapsed(&spin) >= FILCH_STEAL_PATIENCE,
+                    work)) {
+      return true;
+    }
+  } while (may_spin && filch_spin_again(&spin));
+  return false;
+}
+
+static bool holds_work(struct filch_lane *lane) {
+  filch_rcu_enter();
+  /* Frames move from latent to published, so look in that order. */
+  bool latent = filch_barrier_works() && filch_rescue_candidate(lane);
+  filch_rcu_leave();
+  return latent || !filch_deque_is_empty(&lane->forks) || !filch_deque_is_empty(&lane->spawns);
+}
+
+bool filch_search_sees_work(struct filch_worker *worker) {
+  filch_pool *pool = worker->lane.pool;
+  if (filch_queue_size(&pool->queue) > 0) return true;
+  filch_guests_withdraw(pool);
+  filch_ask_all_lanes(pool, &worker->lane);
+  struct filch_roster_walk walk = filch_roster_walk(&pool->lanes, 0);
+  for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
+    if (holds_work(lane)) return true;
+  }
+  return false;
+}

@@ -1,0 +1,18 @@
+/* Telling the caller why a call failed. */
+#ifndef FILCH_RUNTIME_STATUS_H
+#define FILCH_RUNTIME_STATUS_H
+
+#include <filch/base.h>
+
+/* Both set the text of filch_last_error(), and return `status`. The first uses the status's own. */
+filch_status filch_fail(filch_status status);
+__attribute__((format(printf, 2, 3))) filch_status filch_fail_because(filch_status status,
+                                                                      const char *format, ...);
+
+/* Fails for a NULL argument. */
+filch_status filch_fail_null(const char *argument);
+
+/* Checks the `size` field with which a caller's struct begins. `init` names its initialiser. */
+filch_status filch_check_size(size_t size, size_t known_size, const char *name, const char *init);
+
+#endif

@@ -1,0 +1,75 @@
+#include "runtime/worker.h"
+
+#include "runtime/idle.h"
+#include "runtime/search.h"
+#include "runtime/steal.h"
+
+static inline void run(struct filch_worker *worker, const struct filch_work *work) {
+  if (work->kind == FILCH_WORK_FORK) {
+    filch_run_stolen(&worker->lane, work->job, filch_lane_cursor(&worker->lane));
+    return;
+  }
+  if (work->kind == FILCH_WORK_OUTSIDE) COUNT(&worker->outside_tasks);
+  work->job.fn(work->job.arg);
+}
+
+static bool take_handed(struct filch_worker *worker, struct filch_work *work) {
+  *work = (struct filch_work){FILCH_WORK_OUTSIDE, worker->handed};
+  worker->handed.fn = NULL;
+  return work->job.fn != NULL;
+}
+
+/*
+ * Outside tasks and its own spawned ones take turns, each oldest first, so neither starves. Returns
+ * with no spawned task left: false if it has retired, or else with nothing in the queue either.
+ */
+static bool run_until_idle(struct filch_worker *worker) {
+  filch_pool *pool = worker->lane.pool;
+  for (;;) {
+    struct filch_work work = {.kind = FILCH_WORK_SPAWNED};
+    if (!filch_deque_is_empty(&worker->lane.spawns)) {
+      if (filch_deque_steal(&worker->lane.spawns, &work.job)) run(worker, &work);
+    } else if (UNLIKELY(filch_crew_is_too_large(pool)) && filch_crew_retire(pool, FILCH_FOREVER)) {
+      return false;
+    }
+    if (filch_take_outside(worker, &work)) {
+      run(worker, &work);
+    } else if (filch_deque_is_empty(&worker->lane.spawns)) {
+      return true;
+    }
+  }
+}
+
+/* Searches and sleeps by turns. False if it has retired instead. */
+static bool await_work(struct filch_worker *worker, struct filch_work *work) {
+  filch_pool *pool = worker->lane.pool;
+  int64_t idle_since = filch_clock_now();
+  filch_lane_withdraw(&worker->lane);
+  bool may_spin = filch_idle_begin_search(pool);
+  bool insist = false;
+  while (!filch_search(worker, may_spin, insist, work)) {
+    enum filch_waking waking = filch_idle_sleep(worker, idle_since);
+    if (waking == FILCH_WAKING_RETIRED) return false;
+    if (take_handed(worker, work)) break;
+    may_spin = true;
+    insist = waking == FILCH_WAKING_SAW_WORK;
+  }
+  filch_idle_end_search(pool);
+  return true;
+}
+
+void *filch_worker_main(void *context) {
+  struct filch_worker *worker = context;
+  filch_crew_arrive(worker);
+  filch_current_lane = &worker->lane;
+
+  struct filch_work work;
+  if (take_handed(worker, &work)) run(worker, &work);
+  while (run_until_idle(worker) && await_work(worker, &work)) run(worker, &work);
+
+  filch_current_lane = NULL;
+  filch_lane_release(&worker->lane);
+  filch_queue_release_reader(&worker->lane.pool->queue, &worker->reader);
+  filch_crew_depart(worker);
+  return NULL;
+}

@@ -1,0 +1,40 @@
+/* One of a pool's own threads. */
+#ifndef FILCH_RUNTIME_WORKER_H
+#define FILCH_RUNTIME_WORKER_H
+
+#include <pthread.h>
+
+#include "deque/queue.h"
+#include "runtime/lane.h"
+
+/* It lasts as long as its pool, and serves a new thread once the old one has retired. */
+struct filch_worker {
+  struct filch_lane lane;
+
+  /* For its thread alone, though anyone may read the counters. */
+  alignas(2 * CACHE_LINE) struct filch_queue_reader reader;
+  uint64_t random;
+  int64_t tidy_at; /* when to give back the memory of a burst; 0 if there is none */
+  _Atomic uint64_t steals, sleeps, outside_tasks;
+
+  /* Written by whoever starts or wakes the thread. */
+  alignas(2 * CACHE_LINE) struct filch_parker parker;
+  struct filch_job handed;       /* to be run first, unless `fn` is NULL */
+  struct filch_roster_seat seat; /* in pool->workers */
+
+  /* Under the pool's lock. */
+  pthread_t thread;
+  unsigned number; /* in its thread's name; 0 while it has no thread */
+  struct filch_worker *next_vacant;
+};
+
+/* What a worker has found to do. */
+struct filch_work {
+  enum { FILCH_WORK_OUTSIDE, FILCH_WORK_SPAWNED, FILCH_WORK_FORK } kind;
+  struct filch_job job;
+};
+
+/* The thread's entry point, and the one worker loop. */
+void *filch_worker_main(void *worker);
+
+#endif
