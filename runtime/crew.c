@@ -1,10 +1,11 @@
 #include "runtime/crew.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "runtime/idle.h"
-#include "runtime/memory.h"
 #include "runtime/os/futex.h"
+#include "runtime/os/memory.h"
 #include "runtime/os/thread.h"
 
 void filch_crew_init(struct filch_crew *crew, const char *name, size_t stack_size) {

@@ -1,7 +1,7 @@
 #include "runtime/frames.h"
 
 #include "runtime/lane.h"
-#include "runtime/memory.h"
+#include "runtime/os/memory.h"
 #include "runtime/rcu.h"
 
 /* Each chunk is about as large as all those below it, within these bounds. */

@@ -1,8 +1,10 @@
 #include "runtime/guest.h"
 
+#include <stdlib.h>
+
 #include "runtime/idle.h"
-#include "runtime/memory.h"
 #include "runtime/os/futex.h"
+#include "runtime/os/memory.h"
 
 /* Sharing a job costs both threads some cache misses, which a shorter one does not repay. */
 #define RIPE_AGE (5 * MICROSECONDS)

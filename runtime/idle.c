@@ -5,7 +5,7 @@
 #include "runtime/search.h"
 
 /* How long the memory of a burst is kept for the next one. */
-#define TIDY_DELAY (100 * MILLISECONDS)
+#define TIDY_DELAY (50 * MILLISECONDS)
 
 /* The caller has counted the sleeper as searching. The earliest goes first, so the rest time out.
  */

@@ -14,11 +14,11 @@ static bool steal_from_thieves(struct filch_lane *lane, filch_frame *frame, bool
                                struct filch_job *fork) {
   uintptr_t state = LOAD(&frame->state, ACQUIRE); /* from the thief's claim */
   if (filch_stage_of(state) != FILCH_STOLEN) return false;
-  struct filch_lane *thief = (struct filch_lane *)(state & ~FILCH_STAGE_BITS);
-  STORE(&lane->waits_for, thief, RELEASE); /* to the load below, in other joiners */
-  for (int hops = 0; thief && thief != lane && hops < MOST_HOPS; hops++) {
-    if (filch_steal_fork(lane, thief, frame, insist, fork)) return true;
-    thief = LOAD(&thief->waits_for, ACQUIRE);
+  struct filch_lane *victim = (struct filch_lane *)(state & ~FILCH_STAGE_BITS);
+  STORE(&lane->waits_for, victim, RELEASE); /* to the load below, in other joiners */
+  for (int hops = 0; victim && victim != lane && hops < MOST_HOPS; hops++) {
+    if (filch_steal_fork(lane, victim, frame, insist, fork)) return true;
+    victim = LOAD(&victim->waits_for, ACQUIRE);
   }
   return false;
 }

@@ -1,9 +1,11 @@
 #include "runtime/pool.h"
 
+#include <stdlib.h>
+
 #include "runtime/guest.h"
 #include "runtime/idle.h"
-#include "runtime/memory.h"
 #include "runtime/os/barrier.h"
+#include "runtime/os/memory.h"
 #include "runtime/rcu.h"
 #include "runtime/status.h"
 #include "runtime/thread_config.h"
@@ -46,7 +48,8 @@ static filch_status check_config(const filch_pool_config *config) {
 filch_status filch_pool_create(const filch_pool_config *config, filch_pool **pool) {
   static const filch_pool_config defaults = FILCH_POOL_CONFIG_INIT;
   if (!config) config = &defaults;
-  filch_status status = pool ? check_config(config) : filch_fail_null("pool");
+  if (!pool) return filch_fail_null("pool");
+  filch_status status = check_config(config);
   if (status) return status;
 
   filch_pool *made = filch_allocate_lines(sizeof *made);

@@ -1,10 +1,10 @@
 #include "runtime/rcu.h"
 
-#include <stdlib.h>
 #include <urcu/urcu-bp.h>
 
 #include "runtime/os/barrier.h"
 #include "runtime/os/clock.h"
+#include "runtime/os/memory.h"
 #include "runtime/os/thread.h"
 #include "runtime/parker.h"
 
@@ -43,7 +43,7 @@ static void free_batch(void) {
   if (__tsan_acquire) __tsan_acquire(&grace_period);
   while (block) {
     struct filch_retired *next = block->next;
-    free(block);
+    filch_free_to_system(block);
     block = next;
   }
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/memory.h"
+#include "runtime/os/memory.h"
 
 #define PAGE FILCH_ROSTER_PAGE
 

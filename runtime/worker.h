@@ -34,7 +34,7 @@ struct filch_work {
   struct filch_job job;
 };
 
-/* The thread's entry point, and the one worker loop. */
-void *filch_worker_main(void *worker);
+/* The thread's entry point, and the one worker loop. `context` is its worker. */
+void *filch_worker_main(void *context);
 
 #endif

@@ -31,7 +31,7 @@
 #define FILCH_FIELD_(type, name) type name;
 #define FILCH_LIST_(type, name) name,
 #define FILCH_STORE_(type, name)                                                                   \
-  __builtin_memcpy(filch_at_->payload + offsetof(filch_args_type_, name), &name, sizeof(type));
+  __builtin_memcpy(filch_at_->payload + offsetof(filch_args_type_, name), &(name), sizeof(type));
 
 #define FILCH_RETURN_(type) FILCH_UNLESS_VOID_(type)(return)
 

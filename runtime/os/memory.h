@@ -1,0 +1,13 @@
+/* The heap, where plain malloc and free will not do. */
+#ifndef FILCH_RUNTIME_OS_MEMORY_H
+#define FILCH_RUNTIME_OS_MEMORY_H
+
+#include <stddef.h>
+
+/* Zeroed, and aligned to a pair of cache lines, which some CPUs fetch together. NULL on failure. */
+void *filch_allocate_lines(size_t size);
+
+/* Frees a block and drops its pages, which malloc would otherwise keep resident. */
+void filch_free_to_system(void *block);
+
+#endif
