@@ -42,12 +42,22 @@ static int64_t plain_sum(const tree_node *node) {
   return node->value + left + plain_sum(node->right);
 }
 
+/* Inlining the recursion pays on the tiny tree, but gcc then walks the large one a quarter slower.
+ */
+__attribute__((noinline)) static int64_t plain_sum_by_calls(const tree_node *node) {
+  if (!node->left) return node->value;
+  int64_t left = plain_sum_by_calls(node->left);
+  return node->value + left + plain_sum_by_calls(node->right);
+}
+
 FILCH_TASK(int64_t, sum, (const tree_node *, node)) {
   if (!node->left) return node->value;
   FILCH_FORK(right, sum, node->right);
   int64_t left = FILCH_CALL(sum, node->left);
   return node->value + left + FILCH_JOIN(right);
 }
+
+static int64_t serial_large(int64_t levels, void *root) { return plain_sum_by_calls(root); }
 
 static int64_t serial_once(int64_t levels, void *root) { return plain_sum(root); }
 
@@ -72,7 +82,7 @@ BENCH_WORKLOAD(large) = {
     .metrics = {"time_ms"},
     .expected = expected_once,
     .create = create,
-    .serial = serial_once,
+    .serial = serial_large,
     .filch = parallel_once,
 };
 

@@ -10,7 +10,7 @@
 
 #include "bench/workloads/workload.h"
 
-enum { WORKERS = 16, IDLE_MICROSECONDS = 100000 };
+enum { WORKERS = 16, IDLE_MICROSECONDS = 300000 };
 
 typedef struct {
   int64_t depth; /* to go to, and then reached */
