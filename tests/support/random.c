@@ -1,0 +1,41 @@
+#include "tests/support/random.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#ifdef __SANITIZE_THREAD__
+enum { SLOWDOWN = 5 };
+#else
+enum { SLOWDOWN = 1 };
+#endif
+
+static uint64_t setting(const char *name) {
+  const char *text = getenv(name);
+  if (text == NULL) return 1;
+  char *rest = NULL;
+  long long value = strtoll(text, &rest, 10);
+  if (value > 0 && *rest == '\0') return (uint64_t)value;
+  fprintf(stderr, "%s is \"%s\", not a positive whole number\n", name, text);
+  abort();
+}
+
+uint64_t random_seed(uint64_t stream) {
+  uint64_t state = setting("FILCH_TEST_SEED") << 32 ^ stream;
+  return random_next(&state);
+}
+
+// SplitMix64, whose outputs make good states for further streams.
+uint64_t random_next(uint64_t *state) {
+  uint64_t bits = *state += 0x9e3779b97f4a7c15U;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+  return bits ^ bits >> 31;
+}
+
+unsigned random_below(uint64_t *state, unsigned bound) {
+  return (unsigned)(random_next(state) % bound);
+}
+
+unsigned scaled(unsigned count) {
+  return (unsigned)((count * setting("FILCH_TEST_SCALE") + SLOWDOWN - 1) / SLOWDOWN);
+}
