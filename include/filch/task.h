@@ -39,7 +39,7 @@
 #define FILCH_RUN(pool, task, ...) task##_filch_run(pool, __VA_ARGS__)
 
 /** In a task's body: runs a task here and now, and gives its result. */
-#define FILCH_CALL(task, ...) task##_filch_call(filch_unroll_, *filch_cursor_, __VA_ARGS__)
+#define FILCH_CALL(task, ...) task##_filch_call(filch_unroll_, filch_cursor_, __VA_ARGS__)
 
 /** In a task's body: lets any thread of the pool run a task, and declares `handle` for its join. */
 #define FILCH_FORK(handle, task, ...)                                   \

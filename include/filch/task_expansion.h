@@ -59,10 +59,11 @@
 #define FILCH_DECLARE_CALL_(linkage, type, task, ...)                                              \
   linkage type task##_filch_task(filch_frame *filch_at_ FILCH_PARAMETERS_(__VA_ARGS__));           \
   linkage type task##_filch_twin(filch_frame *filch_at_ FILCH_PARAMETERS_(__VA_ARGS__));           \
+  /* It reads the cursor only after the arguments, one of which may be a join. */                  \
   FILCH_INLINE_ type task##_filch_call(bool filch_unroll_,                                         \
-                                       filch_frame *filch_at_ FILCH_PARAMETERS_(__VA_ARGS__)) {    \
+      filch_frame *const *filch_cursor_ FILCH_PARAMETERS_(__VA_ARGS__)) {                          \
     FILCH_RETURN_(type) (filch_unroll_ ? task##_filch_twin : task##_filch_task)(                   \
-        filch_at_ FILCH_PASSED_(__VA_ARGS__));                                                     \
+        *filch_cursor_ FILCH_PASSED_(__VA_ARGS__));                                                \
   }                                                                                                \
   /* A filch_frame_fn. */                                                                          \
   static inline void task##_filch_unpack(void *filch_payload_, filch_frame *filch_at_) {           \
@@ -100,7 +101,7 @@
       return FILCH_UNLESS_VOID_(type)(task##_filch_result(filch_at_->payload));                    \
     }                                                                                              \
     const struct task##_filch_args *filch_args_ = &filch_handle_->args;                            \
-    FILCH_RETURN_(type) task##_filch_call(filch_unroll_, filch_at_ FILCH_UNPACKED_(__VA_ARGS__));  \
+    FILCH_RETURN_(type) task##_filch_call(filch_unroll_, &filch_at_ FILCH_UNPACKED_(__VA_ARGS__)); \
   }
 
 #define FILCH_DECLARE_RUN_(type, task, ...)                                                        \
