@@ -4,6 +4,7 @@ load("//tools:install.bzl", "installer", "merged_archive")
 LAYERS = [
     "//deque",
     "//runtime",
+    "//executor",
 ]
 
 cc_library(

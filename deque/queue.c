@@ -28,6 +28,8 @@ void filch_queue_init(struct filch_queue *queue, size_t least_ring, size_t most_
   atomic_init(&queue->head_seen, FIRST_POSITION);
   atomic_init(&queue->head, FIRST_POSITION);
   atomic_init(&queue->head_ring, &queue->no_ring);
+  atomic_init(&queue->discount, 0);
+  atomic_init(&queue->skipped, 0);
   queue->reclaimer = reclaimer;
   queue->least_ring = least_ring;
   queue->most_ring = most_ring;
@@ -45,6 +47,26 @@ void filch_queue_destroy(struct filch_queue *queue) {
 size_t filch_queue_size(const struct filch_queue *queue) {
   uint64_t head = LOAD(&queue->head, SEQ_CST);
   return (size_t)distance(head, LOAD(&queue->tail, SEQ_CST));
+}
+
+void filch_queue_discount(struct filch_queue *queue, int64_t change) {
+  FETCH_ADD(&queue->discount, change, SEQ_CST); /* against the load below */
+}
+
+/* `size` is from a head that has been read already, so no job is both taken and discounted. */
+static int64_t discounted(const struct filch_queue *queue, int64_t size) {
+  int64_t discount = LOAD(&queue->discount, SEQ_CST);
+  return discount > 0 ? size - discount : size;
+}
+
+size_t filch_queue_discounted_size(const struct filch_queue *queue) {
+  int64_t size = discounted(queue, (int64_t)filch_queue_size(queue));
+  return size > 0 ? (size_t)size : 0;
+}
+
+uint64_t filch_queue_total(const struct filch_queue *queue) {
+  uint64_t skipped = LOAD(&queue->skipped, ACQUIRE); /* from skip, so that the tail is no older */
+  return (position_of(LOAD(&queue->tail, RELAXED)) - FIRST_POSITION) / STEP - skipped;
 }
 
 /* The chain of rings. These run inside a read section, and any thread may finish their steps. */
@@ -94,8 +116,8 @@ static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
   if (LIKELY((uint64_t)distance(LOAD(&queue->head_seen, RELAXED), tail) < limit)) return false;
   uint64_t head = LOAD(&queue->head, SEQ_CST); /* against claim, for those who wait for room */
   STORE(&queue->head_seen, head, RELAXED);
-  int64_t size = distance(head, tail);
-  return size >= 0 && (uint64_t)size >= limit;
+  int64_t size = discounted(queue, distance(head, tail));
+  return (size > 0 ? (uint64_t)size : 0) >= limit;
 }
 
 /*
@@ -189,8 +211,10 @@ static void skip(struct filch_queue *queue, struct filch_ring *ring, uint64_t he
   FETCH_OR(&queue->tail, SEALED, SEQ_CST);
   filch_ring_hold(ring); /* for the producer */
   RACE_POINT("queue skip");
-  if (!CAS(&filch_ring_slot(ring, head)->stamp, &stamp, head | FILCH_STAMP_SKIPPED, SEQ_CST,
-           RELAXED)) {
+  if (CAS(&filch_ring_slot(ring, head)->stamp, &stamp, head | FILCH_STAMP_SKIPPED, SEQ_CST,
+          RELAXED)) {
+    FETCH_ADD(&queue->skipped, 1, RELEASE);
+  } else {
     filch_ring_release(ring, queue->reclaimer);
   }
 }

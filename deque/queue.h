@@ -13,6 +13,8 @@ struct filch_queue {
   /* Consumers write these. */
   alignas(2 * CACHE_LINE) _Atomic uint64_t head;
   _Atomic(struct filch_ring *) head_ring;
+  _Atomic int64_t discount; /* jobs that wait only to be thrown away */
+  _Atomic uint64_t skipped;
 
   alignas(2 * CACHE_LINE) const struct filch_reclaimer *reclaimer;
   size_t least_ring, most_ring;
@@ -63,6 +65,16 @@ void filch_queue_release_reader(struct filch_queue *queue, struct filch_queue_re
 
 /* Counts pushes that are still under way. Sequentially consistent, so a sleeper may rely on it. */
 size_t filch_queue_size(const struct filch_queue *queue);
+
+/*
+ * Stops counting `change` more jobs against the limit. For the limit to be exact, take the discount
+ * back before claiming a job that may have one.
+ */
+void filch_queue_discount(struct filch_queue *queue, int64_t change);
+size_t filch_queue_discounted_size(const struct filch_queue *queue);
+
+/* How many jobs have been pushed in all. */
+uint64_t filch_queue_total(const struct filch_queue *queue);
 
 /* A closed queue refuses pushes and still gives out what it holds. */
 void filch_queue_close(struct filch_queue *queue);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "runtime/idle.h"
-#include "runtime/os/futex.h"
 #include "runtime/os/memory.h"
 #include "runtime/os/thread.h"
 
@@ -51,7 +50,8 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first) {
   worker->number = crew->started + 1;
   unsigned size = FETCH_ADD(&crew->size, 1, SEQ_CST) + 1;
   FETCH_ADD(&pool->awake, 1, SEQ_CST);
-  if (filch_thread_start(&worker->thread, crew->stack_size, NULL, filch_worker_main, worker)) {
+  if (filch_thread_start(&worker->thread, crew->stack_size, crew->cpus, filch_worker_main,
+                         worker)) {
     worker->number = 0;
     FETCH_SUB(&crew->size, 1, SEQ_CST);
     filch_idle_count_out(pool);
@@ -59,7 +59,8 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first) {
   }
   crew->vacant = worker->next_vacant;
   crew->started++;
-  crew->threads++;
+  crew->holds++;
+  if (size > LOAD(&crew->largest, RELAXED)) STORE(&crew->largest, size, RELAXED);
   if (size == 1) filch_queue_reopen(&pool->queue);
   return FILCH_OK;
 }
@@ -86,11 +87,30 @@ filch_status filch_crew_hire_core(filch_pool *pool) {
   return status == FILCH_REJECTED ? FILCH_OK : status;
 }
 
+void filch_crew_rename(filch_pool *pool, const char *name) {
+  struct filch_crew *crew = &pool->crew;
+  pthread_mutex_lock(&pool->lock);
+  pthread_mutex_lock(&crew->name_lock);
+  snprintf(crew->name, sizeof crew->name, "%s", name);
+  struct filch_worker *worker;
+  for (size_t i = 0; (worker = filch_roster_at(&pool->workers, i)); i++) {
+    if (worker->number) filch_thread_name(worker->thread, name, worker->number);
+  }
+  pthread_mutex_unlock(&crew->name_lock);
+  pthread_mutex_unlock(&pool->lock);
+}
+
+static void announce(filch_pool *pool, enum filch_pool_event event) {
+  struct filch_front *front = filch_pool_front(pool);
+  if (front) front->announce(front, event);
+}
+
 void filch_crew_arrive(struct filch_worker *worker) {
   struct filch_crew *crew = &worker->lane.pool->crew;
   pthread_mutex_lock(&crew->name_lock);
   filch_thread_name(pthread_self(), crew->name, worker->number);
   pthread_mutex_unlock(&crew->name_lock);
+  announce(worker->lane.pool, FILCH_THREAD_STARTED);
 }
 
 int64_t filch_crew_retirement_time(const filch_pool *pool, int64_t idle_since) {
@@ -115,30 +135,48 @@ bool filch_crew_retire(filch_pool *pool, int64_t idle_since) {
   }
   if (retires) STORE(&crew->size, size - 1, SEQ_CST);
   pthread_mutex_unlock(&pool->lock);
+  if (retires) filch_gate_open(&pool->room);
   return retires;
 }
 
-/* Unlocks the pool, and ends it if it is closed and has no thread left. */
+/* Unlocks the pool, and ends it if it is closed and nothing holds it. */
 static void unlock_and_try_to_end(filch_pool *pool) {
   struct filch_crew *crew = &pool->crew;
-  bool ends = LOAD(&crew->phase, RELAXED) == FILCH_PHASE_CLOSED && crew->threads == 0;
+  bool ends = LOAD(&crew->phase, RELAXED) == FILCH_PHASE_CLOSED && crew->holds == 0;
   if (ends) STORE(&crew->phase, FILCH_PHASE_ENDING, RELAXED);
   pthread_mutex_unlock(&pool->lock);
   if (!ends) return;
-  STORE(&crew->phase, FILCH_PHASE_ENDED, RELEASE); /* to filch_crew_await_end */
-  filch_futex_wake(&crew->phase);
+  announce(pool, FILCH_POOL_ENDING);
+  /* The pool may be freed once the phase is seen, but not while its lock is held. */
+  pthread_mutex_lock(&pool->lock);
+  STORE(&crew->phase, FILCH_PHASE_ENDED, SEQ_CST);
+  filch_gate_open(&crew->ended);
+  pthread_mutex_unlock(&pool->lock);
+}
+
+void filch_crew_hold(filch_pool *pool) {
+  pthread_mutex_lock(&pool->lock);
+  pool->crew.holds++;
+  pthread_mutex_unlock(&pool->lock);
+}
+
+void filch_crew_let_go(filch_pool *pool) {
+  pthread_mutex_lock(&pool->lock);
+  pool->crew.holds--;
+  unlock_and_try_to_end(pool);
 }
 
 void filch_crew_depart(struct filch_worker *worker) {
   filch_pool *pool = worker->lane.pool;
   struct filch_crew *crew = &pool->crew;
+  announce(pool, FILCH_THREAD_LEAVING);
   filch_idle_count_out(pool);
 
   pthread_mutex_lock(&pool->lock);
   worker->number = 0;
   worker->next_vacant = crew->vacant;
   crew->vacant = worker;
-  crew->threads--;
+  crew->holds--;
   bool has_predecessor = crew->has_departed;
   pthread_t predecessor = crew->departed;
   crew->has_departed = true;
@@ -156,18 +194,20 @@ void filch_crew_close(filch_pool *pool) {
   unlock_and_try_to_end(pool);
 }
 
-bool filch_crew_await_end(filch_pool *pool, int64_t deadline) {
-  bool in_time = true;
+void filch_crew_await_end(filch_pool *pool) {
+  struct filch_crew *crew = &pool->crew;
   for (;;) {
-    uint32_t phase = LOAD(&pool->crew.phase, ACQUIRE);
-    if (phase == FILCH_PHASE_ENDED || !in_time) return phase == FILCH_PHASE_ENDED;
-    in_time = filch_futex_wait(&pool->crew.phase, phase, deadline);
+    uint32_t ticket = filch_gate_ticket(&crew->ended);
+    if (LOAD(&crew->phase, SEQ_CST) == FILCH_PHASE_ENDED) break;
+    filch_gate_wait(&crew->ended, ticket, FILCH_FOREVER);
   }
+  pthread_mutex_lock(&pool->lock); /* whoever ended it has let go */
+  pthread_mutex_unlock(&pool->lock);
+  if (crew->has_departed) pthread_join(crew->departed, NULL);
 }
 
 void filch_crew_destroy(filch_pool *pool) {
   struct filch_crew *crew = &pool->crew;
-  if (crew->has_departed) pthread_join(crew->departed, NULL);
   while (crew->vacant) {
     struct filch_worker *worker = crew->vacant;
     crew->vacant = worker->next_vacant;

@@ -2,6 +2,7 @@
 #ifndef FILCH_RUNTIME_CREW_H
 #define FILCH_RUNTIME_CREW_H
 
+#include "runtime/gate.h"
 #include "runtime/os/cpus.h"
 #include "runtime/worker.h"
 
@@ -20,23 +21,28 @@ enum filch_phase { FILCH_PHASE_OPEN, FILCH_PHASE_CLOSED, FILCH_PHASE_ENDING, FIL
  */
 struct filch_crew {
   _Atomic unsigned size; /* workers that have not retired */
+  _Atomic unsigned largest;
   _Atomic unsigned least, core, most;
   _Atomic int64_t keep_alive_ns;
   _Atomic uint32_t phase;
+  struct filch_gate ended;
 
-  unsigned threads; /* also counts those on their way out */
+  unsigned holds; /* what keeps the pool from ending: each thread until it has left, and others */
   unsigned started;
   struct filch_worker *vacant;
   bool has_departed;
   pthread_t departed; /* the last thread to leave, which the next one joins */
 
   size_t stack_size;
-  pthread_mutex_t name_lock; /* apart from the pool's, which is held while threads start */
+  const struct filch_cpus *cpus; /* NULL for the process's */
+  pthread_mutex_t name_lock;     /* apart from the pool's, which is held while threads start */
   char name[FILCH_MAX_NAME_LENGTH + 1];
 };
 
 void filch_crew_init(struct filch_crew *crew, const char *name, size_t stack_size);
 void filch_crew_set_limits(filch_pool *pool, const struct filch_crew_limits *limits);
+
+void filch_crew_rename(filch_pool *pool, const char *name);
 
 enum filch_hire_below { FILCH_HIRE_BELOW_ONE, FILCH_HIRE_BELOW_CORE, FILCH_HIRE_BELOW_MOST };
 
@@ -52,10 +58,14 @@ filch_status filch_crew_hire_core(filch_pool *pool);
 /* Refuses new tasks. The workers leave once the queue is empty. */
 void filch_crew_close(filch_pool *pool);
 
-/* After closing. False if `deadline` comes before the last worker has left. */
-bool filch_crew_await_end(filch_pool *pool, int64_t deadline);
+/* Keeps a closed pool from ending until it is let go of. */
+void filch_crew_hold(filch_pool *pool);
+void filch_crew_let_go(filch_pool *pool);
 
-/* After the end. Joins the last thread and frees the workers. */
+/* Once, after closing. Returns when the pool has ended and its last thread is gone. */
+void filch_crew_await_end(filch_pool *pool);
+
+/* After that. Frees the workers. */
 void filch_crew_destroy(filch_pool *pool);
 
 /* The rest is for a worker's own thread. `idle_since` is FILCH_FOREVER for one that is busy. */

@@ -1,6 +1,6 @@
 /* The ways into a pool from code that has no cursor: FILCH_RUN, filch_join and filch_spawn. */
 #include "runtime/guest.h"
-#include "runtime/idle.h"
+#include "runtime/inject.h"
 #include "runtime/status.h"
 
 /* The calling thread's lane, if it is a member of `pool`. */
@@ -61,11 +61,25 @@ void filch_join(filch_pool *pool, void (*a)(void *), void *a_arg, void (*b)(void
   }
 }
 
+static filch_status spawn_from_outside(filch_pool *pool, struct filch_job job) {
+  filch_status status;
+  do {
+    /* A worker that failed to start gets another chance. */
+    if (UNLIKELY(filch_crew_is_below_core(pool)) &&
+        filch_crew_hire(pool, FILCH_HIRE_BELOW_CORE, job) == FILCH_OK) {
+      return FILCH_OK;
+    }
+    status = filch_inject(pool, job, FILCH_QUEUE_UNBOUNDED);
+    if (status == FILCH_NO_THREAD) status = filch_crew_hire(pool, FILCH_HIRE_BELOW_ONE, job);
+  } while (status == FILCH_REJECTED);
+  return status ? filch_fail(status) : FILCH_OK;
+}
+
 filch_status filch_spawn(filch_pool *pool, void (*fn)(void *), void *arg) {
   if (!fn) return filch_fail_null("fn");
   struct filch_job job = {fn, arg};
   struct filch_lane *lane = lane_in(pool);
-  if (!lane || !lane->worker) return filch_pool_inject(filch_pool_or_default(pool), job);
+  if (!lane || !lane->worker) return spawn_from_outside(filch_pool_or_default(pool), job);
 
   filch_lane_advertise(lane);
   if (!filch_deque_push(&lane->spawns, job)) return filch_fail(FILCH_NO_MEMORY);

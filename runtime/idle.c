@@ -24,6 +24,15 @@ void filch_idle_wake_one(filch_pool *pool) {
            filch_roster_any_flagged(&pool->workers));
 }
 
+bool filch_idle_hand_off(filch_pool *pool, struct filch_job job) {
+  struct filch_worker *sleeper = filch_roster_unflag_first(&pool->workers);
+  if (!sleeper) return false;
+  FETCH_ADD(&pool->searching, 1, SEQ_CST);
+  sleeper->handed = job;
+  filch_unpark(&sleeper->parker);
+  return true;
+}
+
 void filch_idle_wake_all(filch_pool *pool) {
   struct filch_roster_walk walk = filch_roster_walk(&pool->workers, 0);
   for (struct filch_worker *sleeper; (sleeper = filch_roster_next(&walk));) {
@@ -41,6 +50,11 @@ enum filch_spin_style filch_idle_spin_style(const filch_pool *pool) {
 
 bool filch_idle_begin_search(filch_pool *pool) {
   return FETCH_ADD(&pool->searching, 1, SEQ_CST) * 2 < pool->cpus;
+}
+
+bool filch_idle_is_wanted_asleep(const filch_pool *pool) {
+  return LOAD(&pool->crew.phase, RELAXED) != FILCH_PHASE_OPEN ||
+         (LOAD(&pool->hands_off, RELAXED) && !filch_roster_any_flagged(&pool->lanes));
 }
 
 void filch_idle_end_search(filch_pool *pool) {
@@ -89,10 +103,18 @@ void filch_idle_await_quiet(filch_pool *pool) {
   STORE(&pool->quiet_is_awaited, false, RELAXED);
 }
 
+/* Where workers skip their search to be ready for a hand-off, they spin here instead. */
+static void spin_for_hand_off(struct filch_worker *worker) {
+  struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(worker->lane.pool));
+  while (!filch_parker_has_permit(&worker->parker) && filch_spin_again(&spin)) {
+  }
+}
+
 /* False if it was not woken before it was due to retire. */
 static bool park(struct filch_worker *worker, int64_t idle_since) {
   filch_pool *pool = worker->lane.pool;
   filch_queue_release_reader(&pool->queue, &worker->reader);
+  if (LOAD(&pool->hands_off, RELAXED)) spin_for_hand_off(worker);
   COUNT(&worker->sleeps);
   filch_idle_count_out(pool);
   bool woken = false;
@@ -109,6 +131,7 @@ static bool park(struct filch_worker *worker, int64_t idle_since) {
 enum filch_waking filch_idle_sleep(struct filch_worker *worker, int64_t idle_since) {
   filch_pool *pool = worker->lane.pool;
   filch_roster_flag(worker->seat);
+  filch_gate_open(&pool->room);
   RACE_POINT("idle flagged");
   bool was_last = FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1;
   bool saw_work = was_last && filch_search_sees_work(worker);

@@ -15,6 +15,9 @@ static inline void filch_idle_notify(filch_pool *pool) {
   }
 }
 
+/* Gives the job to a worker that has found nothing to do. False if there is none. */
+bool filch_idle_hand_off(filch_pool *pool, struct filch_job job);
+
 /* Has every sleeper look at the pool's limits and phase again. */
 void filch_idle_wake_all(filch_pool *pool);
 
@@ -30,6 +33,8 @@ enum filch_spin_style filch_idle_spin_style(const filch_pool *pool);
 
 /* Returns whether it may spin, or enough others do. */
 bool filch_idle_begin_search(filch_pool *pool);
+/* Whether spinning would only put off its retirement, or hide it from a hand-off. */
+bool filch_idle_is_wanted_asleep(const filch_pool *pool);
 void filch_idle_end_search(filch_pool *pool);
 
 enum filch_waking { FILCH_WAKING_WOKEN, FILCH_WAKING_SAW_WORK, FILCH_WAKING_RETIRED };

@@ -26,14 +26,19 @@ void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size) {
 }
 
 void filch_pool_finish(filch_pool *pool) {
-  filch_crew_close(pool);
-  filch_crew_await_end(pool, FILCH_FOREVER);
   filch_crew_destroy(pool);
   filch_guests_destroy(pool);
   filch_roster_destroy(&pool->workers);
   filch_roster_destroy(&pool->lanes);
   filch_queue_destroy(&pool->queue);
   pthread_mutex_destroy(&pool->lock);
+}
+
+static void stop_and_free(filch_pool *pool) {
+  filch_crew_close(pool);
+  filch_crew_await_end(pool);
+  filch_pool_finish(pool);
+  free(pool);
 }
 
 static filch_status check_config(const filch_pool_config *config) {
@@ -62,8 +67,7 @@ filch_status filch_pool_create(const filch_pool_config *config, filch_pool **poo
   if (status) {
     unsigned started = LOAD(&made->crew.size, RELAXED);
     size_t stack_size = made->crew.stack_size;
-    filch_pool_finish(made);
-    free(made);
+    stop_and_free(made);
     return filch_fail_because(status, "%s: worker %u of config.workers %u, with stack_size %zu",
                               filch_status_text(status), started + 1, limits.core, stack_size);
   }
@@ -83,8 +87,7 @@ filch_status filch_pool_destroy(filch_pool *pool) {
   /* Every worker stays until the last task is done, since that one may still share its work. */
   filch_guests_await(pool);
   filch_idle_await_quiet(pool);
-  filch_pool_finish(pool);
-  free(pool);
+  stop_and_free(pool);
   return FILCH_OK;
 }
 
@@ -97,23 +100,6 @@ bool filch_pool_holds_caller(const filch_pool *pool) {
   const struct filch_lane *lane = filch_current_lane;
   while (lane && lane->pool != pool) lane = lane->outer;
   return lane != NULL;
-}
-
-filch_status filch_pool_inject(filch_pool *pool, struct filch_job job) {
-  if (UNLIKELY(LOAD(&pool->crew.size, RELAXED) < LOAD(&pool->crew.core, RELAXED)) &&
-      filch_crew_hire(pool, FILCH_HIRE_BELOW_CORE, job) == FILCH_OK) {
-    return FILCH_OK;
-  }
-  for (;;) {
-    enum filch_push pushed = filch_queue_push(&pool->queue, job, FILCH_QUEUE_UNBOUNDED);
-    if (LIKELY(pushed == FILCH_PUSH_DONE)) {
-      filch_idle_notify(pool);
-      return FILCH_OK;
-    }
-    if (pushed == FILCH_PUSH_NO_MEMORY) return filch_fail(FILCH_NO_MEMORY);
-    filch_status status = filch_crew_hire(pool, FILCH_HIRE_BELOW_ONE, job);
-    if (status != FILCH_REJECTED) return status ? filch_fail(status) : FILCH_OK;
-  }
 }
 
 unsigned filch_pool_workers(const filch_pool *pool) {

@@ -3,6 +3,8 @@
 #define FILCH_RUNTIME_POOL_H
 
 #include "runtime/crew.h"
+#include "runtime/front.h"
+#include "runtime/gate.h"
 
 struct filch_pool {
   struct filch_queue queue;    /* tasks from outside */
@@ -19,6 +21,9 @@ struct filch_pool {
   /* Seldom written. */
   alignas(2 * CACHE_LINE) uint64_t serial; /* unlike its address, never reused */
   unsigned cpus;
+  _Atomic(struct filch_front *) front; /* NULL unless an executor feeds the pool */
+  _Atomic bool hands_off;              /* workers should be quick to offer themselves for that */
+  struct filch_gate room;              /* opened when a task that did not fit may do so now */
   _Atomic(struct filch_lane *) guests;
   _Atomic bool guests_are_untidy;
   _Atomic bool quiet_is_awaited;
@@ -30,7 +35,7 @@ struct filch_pool {
 /* Makes zeroed memory a pool with no workers and no limits yet. Allocates nothing. */
 void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size);
 
-/* Closes the pool, waits for its end and frees all but the struct itself. */
+/* Once the pool has ended, frees all but the struct itself. */
 void filch_pool_finish(filch_pool *pool);
 
 /* What a NULL pool means to the calling thread. */
@@ -41,16 +46,21 @@ bool filch_pool_holds_caller(const filch_pool *pool);
 
 bool filch_pool_is_common(const filch_pool *pool);
 
-/* Queues a task, or starts a core worker with it. Sets the caller's message on failure. */
-filch_status filch_pool_inject(filch_pool *pool, struct filch_job job);
-
 /* One less than the CPUs, since a caller joins in, but at least one. */
 static inline unsigned filch_pool_default_workers(const filch_pool *pool) {
   return pool->cpus > 1 ? pool->cpus - 1 : 1;
 }
 
+static inline struct filch_front *filch_pool_front(const filch_pool *pool) {
+  return LOAD(&pool->front, ACQUIRE); /* from the executor that installs it */
+}
+
 static inline struct filch_crew_limits filch_pool_fixed_size(unsigned workers) {
   return (struct filch_crew_limits){workers, workers, workers, FILCH_FOREVER};
+}
+
+static inline bool filch_crew_is_below_core(const filch_pool *pool) {
+  return LOAD(&pool->crew.size, RELAXED) < LOAD(&pool->crew.core, RELAXED);
 }
 
 static inline bool filch_crew_is_too_large(const filch_pool *pool) {

@@ -73,6 +73,14 @@ bool filch_roster_any_flagged(const struct filch_roster *roster) {
   return false;
 }
 
+unsigned filch_roster_count_flagged(const struct filch_roster *roster) {
+  int count = 0;
+  for (const struct filch_roster_page *page = &roster->first; page; page = page_after(page)) {
+    count += __builtin_popcountll(LOAD(&page->flags, SEQ_CST));
+  }
+  return (unsigned)count;
+}
+
 static void open_page(struct filch_roster_walk *walk, struct filch_roster_page *page) {
   uint64_t flags = LOAD(&page->flags, SEQ_CST);
   walk->page = page;

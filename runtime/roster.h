@@ -51,6 +51,7 @@ bool filch_roster_unflag(struct filch_roster_seat seat);
 /* Clears the flag of the earliest flagged member and returns it, or NULL if there is none. */
 void *filch_roster_unflag_first(struct filch_roster *roster);
 bool filch_roster_any_flagged(const struct filch_roster *roster);
+unsigned filch_roster_count_flagged(const struct filch_roster *roster);
 
 /* Different values of `start` begin at different members. */
 struct filch_roster_walk filch_roster_walk(struct filch_roster *roster, size_t start);

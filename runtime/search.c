@@ -49,6 +49,7 @@ bool filch_search(struct filch_worker *worker, bool may_spin, bool insist,
                   struct filch_work *work) {
   filch_pool *pool = worker->lane.pool;
   struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(pool));
+  if (filch_idle_is_wanted_asleep(pool)) may_spin = false;
   do {
     if (filch_take_outside(worker, work)) return true;
     if (filch_spin_may_probe(&spin) &&

@@ -5,8 +5,19 @@
 #include "runtime/pool.h"
 
 static inline bool filch_take_outside(struct filch_worker *worker, struct filch_work *work) {
-  work->kind = FILCH_WORK_OUTSIDE;
-  return filch_queue_take(&worker->lane.pool->queue, &worker->reader, &work->job);
+  filch_pool *pool = worker->lane.pool;
+  struct filch_queue_peek peek;
+  enum filch_take seen;
+  while ((seen = filch_queue_peek(&pool->queue, &worker->reader, &peek)) != FILCH_TAKE_EMPTY) {
+    if (seen != FILCH_TAKE_JOB) continue;
+    struct filch_front *front = filch_pool_front(pool);
+    if (front ? front->claim(front, &peek) : filch_queue_claim(&pool->queue, &peek)) {
+      *work = (struct filch_work){FILCH_WORK_OUTSIDE, peek.job};
+      return true;
+    }
+    filch_cpu_relax();
+  }
+  return false;
 }
 
 /* Looks once, or for a while if it `may_spin`. With `insist`, it rescues forks without waiting. */

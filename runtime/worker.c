@@ -9,8 +9,16 @@ static inline void run(struct filch_worker *worker, const struct filch_work *wor
     filch_run_stolen(&worker->lane, work->job, filch_lane_cursor(&worker->lane));
     return;
   }
-  if (work->kind == FILCH_WORK_OUTSIDE) COUNT(&worker->outside_tasks);
-  work->job.fn(work->job.arg);
+  struct filch_front *front = NULL;
+  if (work->kind == FILCH_WORK_OUTSIDE) {
+    COUNT(&worker->outside_tasks);
+    front = filch_pool_front(worker->lane.pool);
+  }
+  if (front) {
+    front->run(front, worker, work->job);
+  } else {
+    work->job.fn(work->job.arg);
+  }
 }
 
 static bool take_handed(struct filch_worker *worker, struct filch_work *work) {

@@ -16,6 +16,8 @@ struct filch_worker {
   uint64_t random;
   int64_t tidy_at; /* when to give back the memory of a burst; 0 if there is none */
   _Atomic uint64_t steals, sleeps, outside_tasks;
+  _Atomic uint64_t tasks_completed; /* these two are kept by the front */
+  _Atomic bool is_active;
 
   /* Written by whoever starts or wakes the thread. */
   alignas(2 * CACHE_LINE) struct filch_parker parker;

@@ -15,15 +15,27 @@
 /** Times are `int64_t` nanoseconds on the monotonic clock. This one never comes. */
 #define FILCH_FOREVER INT64_MAX
 
+/** The time now, for calls that take a deadline. */
+FILCH_API int64_t filch_now(void);
+
 /** Every status with its text. New ones go at the end, so numbers never change. */
-#define FILCH_STATUSES(X)                                     \
-  X(FILCH_OK, "success")                                      \
-  X(FILCH_INVALID, "invalid argument")                        \
-  X(FILCH_NO_MEMORY, "out of memory")                         \
-  X(FILCH_NO_THREAD, "a thread could not be started")         \
-  X(FILCH_SHUT_DOWN, "shut down, and taking no new work")     \
-  X(FILCH_WOULD_DEADLOCK, "the caller would wait for itself") \
-  X(FILCH_REJECTED, "no room for the task")
+#define FILCH_STATUSES(X)                                         \
+  X(FILCH_OK, "success")                                          \
+  X(FILCH_INVALID, "invalid argument")                            \
+  X(FILCH_NO_MEMORY, "out of memory")                             \
+  X(FILCH_NO_THREAD, "a thread could not be started")             \
+  X(FILCH_SHUT_DOWN, "shut down, and taking no new work")         \
+  X(FILCH_WOULD_DEADLOCK, "the caller would wait for itself")     \
+  X(FILCH_REJECTED, "no room for the task")                       \
+  X(FILCH_TIMED_OUT, "the wait timed out")                        \
+  X(FILCH_CANCELLED, "cancelled")                                 \
+  X(FILCH_TASK_FAILED, "the task returned an error")              \
+  X(FILCH_INTERRUPTED, "the calling task has been asked to stop") \
+  X(FILCH_DISCARDED, "discarded by the rejection policy")         \
+  X(FILCH_EXPIRED, "the future's timeout ran out")                \
+  X(FILCH_ABANDONED, "the promise was released unfulfilled")      \
+  X(FILCH_ALREADY_SETTLED, "the future has settled already")      \
+  X(FILCH_NO_DESCRIPTOR, "a file descriptor could not be opened")
 
 #define FILCH_STATUS_NAME_(name, text) name,
 /** What the library says of a call. Only `FILCH_OK` is zero. */

@@ -6,7 +6,7 @@ load("//tools:defs.bzl", "filch_test")
 _WRAPPED = ["malloc", "calloc", "realloc", "aligned_alloc", "pthread_create"]
 
 # The top layer, which brings those below it.
-_WITH_RACE_POINTS = "//runtime:race_points"
+_WITH_RACE_POINTS = "//executor:race_points"
 
 def filch_tests_in_folder(size = "small"):
     """Each test sees the folder's headers. A *_race_test.c gets the library with its race points."""

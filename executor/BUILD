@@ -1,0 +1,7 @@
+load("//tools:defs.bzl", "filch_layer")
+
+filch_layer(
+    name = "executor",
+    layers = ["//runtime"],
+    visibility = [],
+)

@@ -1,0 +1,164 @@
+#include "executor/admission.h"
+
+#include "executor/link.h"
+#include "executor/scope.h"
+#include "executor/wait.h"
+#include "runtime/inject.h"
+
+/* Whoever starts or revokes a task that is marked as queued makes room for another. */
+static filch_status enqueue_task(struct filch_task *task, size_t capacity) {
+  filch_executor *executor = task->executor;
+  _Atomic uint64_t *state = &task->future.state;
+  if (FETCH_OR(state, FUTURE_QUEUED, SEQ_CST) & FUTURE_STARTED)
+    filch_executor_write_off(executor, 1);
+  filch_status status =
+      filch_inject(executor->pool, (struct filch_job){filch_task_job, task}, capacity);
+  if (status && (FETCH_AND(state, ~(uint64_t)FUTURE_QUEUED, SEQ_CST) & FUTURE_STARTED)) {
+    filch_executor_write_off(executor, -1);
+  }
+  return status;
+}
+
+static filch_status hire(filch_executor *executor, enum filch_hire_below below,
+                         struct filch_job job) {
+  filch_status status = filch_crew_hire(executor->pool, below, job);
+  if (!status) FETCH_ADD(&executor->unqueued, 1, RELAXED);
+  return status;
+}
+
+static bool grow(filch_executor *executor, struct filch_job job) {
+  const struct filch_crew *crew = &executor->pool->crew;
+  return LOAD(&crew->size, SEQ_CST) < LOAD(&crew->most, SEQ_CST) && /* against the gate `room` */
+         hire(executor, FILCH_HIRE_BELOW_MOST, job) == FILCH_OK;
+}
+
+static bool bypass_queue(filch_executor *executor, struct filch_job job) {
+  filch_pool *pool = executor->pool;
+  if (filch_crew_is_below_core(pool) && !hire(executor, FILCH_HIRE_BELOW_CORE, job)) return true;
+  if (!LOAD(&pool->hands_off, RELAXED)) return false;
+  if (filch_idle_hand_off(pool, job)) {
+    FETCH_ADD(&executor->unqueued, 1, RELAXED);
+    return true;
+  }
+  return LOAD(&executor->grows_first, RELAXED) && grow(executor, job);
+}
+
+/* A new core thread, then the queue, then a new thread up to the maximum. */
+static inline filch_status place(filch_executor *executor, struct filch_job job, size_t capacity) {
+  filch_pool *pool = executor->pool;
+  struct filch_task *task = filch_task_in(job);
+  for (;;) {
+    if (UNLIKELY(filch_crew_is_below_core(pool) || LOAD(&pool->hands_off, RELAXED)) &&
+        bypass_queue(executor, job)) {
+      return FILCH_OK;
+    }
+    filch_status status = task ? enqueue_task(task, capacity) : filch_inject(pool, job, capacity);
+    if (LIKELY(status == FILCH_OK)) return status;
+    if (status == FILCH_REJECTED && grow(executor, job)) return FILCH_OK;
+    if (status != FILCH_NO_THREAD) return status;
+    status = hire(executor, FILCH_HIRE_BELOW_ONE, job);
+    if (status != FILCH_REJECTED) return status;
+  }
+}
+
+static inline filch_status offer(filch_executor *executor, struct filch_job job) {
+  if (UNLIKELY(!filch_executor_is_running(executor))) return FILCH_SHUT_DOWN;
+  return place(executor, job, LOAD(&executor->capacity, SEQ_CST));
+}
+
+filch_status filch_admit_accepted(struct filch_task *task) {
+  return place(task->executor, (struct filch_job){filch_task_job, task}, FILCH_UNBOUNDED);
+}
+
+/* The policies. */
+
+static void discard(struct filch_job job) {
+  struct filch_task *task = filch_task_in(job);
+  if (task) filch_task_drop(task, FILCH_DISCARDED);
+}
+
+static void discard_queued(filch_executor *executor, struct filch_job job) {
+  struct filch_task *task = filch_task_in(job);
+  if (!task) {
+    FETCH_SUB(&executor->unqueued, 1, RELAXED);
+  } else if (!filch_task_kind(task)->repeat) {
+    filch_task_drop(task, FILCH_DISCARDED);
+  } else {
+    filch_task_miss_turn(task);
+  }
+}
+
+static filch_status displace_oldest(filch_executor *executor, struct filch_job job) {
+  filch_status status = FILCH_REJECTED;
+  while (status == FILCH_REJECTED && LOAD(&executor->capacity, RELAXED) > 0) {
+    struct filch_job oldest;
+    if (filch_executor_take(executor, &oldest)) discard_queued(executor, oldest);
+    status = offer(executor, job);
+  }
+  return status;
+}
+
+struct attempt {
+  filch_executor *executor;
+  struct filch_job job;
+  filch_status status;
+};
+
+static bool try_again(void *context) {
+  struct attempt *attempt = context;
+  attempt->status = offer(attempt->executor, attempt->job);
+  return attempt->status != FILCH_REJECTED;
+}
+
+static filch_status await_room(filch_executor *executor, struct filch_job job) {
+  struct attempt attempt = {executor, job, FILCH_REJECTED};
+  filch_status waited = filch_wait(&executor->pool->room, try_again, &attempt,
+                                   LOAD(&executor->wait_timeout_ns, RELAXED));
+  return waited == FILCH_INTERRUPTED ? waited : attempt.status;
+}
+
+static filch_policy choose_policy(filch_executor *executor, struct filch_job job) {
+  filch_policy policy = LOAD(&executor->policy, RELAXED);
+  if (policy != FILCH_POLICY_HANDLER) return policy;
+  filch_task_view view = filch_job_view(job);
+  return executor->hooks.rejected(executor->hooks.user, &view);
+}
+
+/* `status` is FILCH_REJECTED or FILCH_SHUT_DOWN. */
+static filch_status reject(filch_executor *executor, struct filch_job job, filch_status status) {
+  filch_policy policy = choose_policy(executor, job);
+  if (policy == FILCH_POLICY_WAIT && status == FILCH_REJECTED) {
+    status = await_room(executor, job);
+    if (!status) return FILCH_OK;
+  }
+  FETCH_ADD(&executor->rejected, 1, RELAXED);
+
+  if (policy == FILCH_POLICY_CALLER_RUNS && status == FILCH_REJECTED) {
+    job.fn(job.arg);
+    return FILCH_OK;
+  }
+  if (policy != FILCH_POLICY_DISCARD && policy != FILCH_POLICY_DISCARD_OLDEST) return status;
+  if (policy == FILCH_POLICY_DISCARD_OLDEST && status == FILCH_REJECTED) {
+    status = displace_oldest(executor, job);
+  }
+  if (status != FILCH_REJECTED && status != FILCH_SHUT_DOWN) return status;
+  discard(job);
+  return FILCH_OK;
+}
+
+__attribute__((noinline)) static filch_status reject_in_scope(filch_executor *executor,
+                                                              struct filch_job job,
+                                                              filch_status status) {
+  if (status != FILCH_REJECTED && status != FILCH_SHUT_DOWN) return status;
+  struct filch_scope scope;
+  filch_scope_enter(&scope, executor, filch_innermost_scope ? filch_innermost_scope->task : NULL);
+  status = reject(executor, job, status);
+  filch_links_run();
+  filch_scope_leave(&scope);
+  return status;
+}
+
+filch_status filch_admit(filch_executor *executor, struct filch_job job) {
+  filch_status status = offer(executor, job);
+  return LIKELY(!status) ? FILCH_OK : reject_in_scope(executor, job, status);
+}

@@ -1,0 +1,14 @@
+/* Checking an executor's settings, and putting them in force. */
+#ifndef FILCH_EXECUTOR_CONFIG_H
+#define FILCH_EXECUTOR_CONFIG_H
+
+#include "executor/executor.h"
+
+/* Names the field at fault. */
+filch_status filch_config_check(const filch_executor_config *config);
+
+/* These take a checked config. The fixed fields are set once, before the first thread starts. */
+void filch_config_apply_fixed(filch_executor *executor, const filch_executor_config *config);
+void filch_config_apply(filch_executor *executor, const filch_executor_config *config);
+
+#endif

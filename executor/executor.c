@@ -1,0 +1,102 @@
+#include "executor/executor.h"
+
+#include "executor/config.h"
+#include "executor/lifecycle.h"
+#include "runtime/os/memory.h"
+#include "runtime/rcu.h"
+#include "runtime/status.h"
+
+static void init(filch_executor *executor, filch_pool *pool) {
+  executor->front = filch_executor_front;
+  executor->pool = pool;
+  atomic_init(&executor->pins, 1);
+  pthread_mutex_init(&executor->config_lock, NULL);
+}
+
+static void install(filch_executor *executor) {
+  STORE(&executor->pool->front, &executor->front, RELEASE); /* to filch_pool_front */
+}
+
+static filch_executor common;
+
+static void start_common(void) {
+  init(&common, filch_common_pool());
+  common.is_common = true;
+  common.config = filch_preset_fixed(filch_pool_workers(common.pool));
+  common.config.stack_size = common.pool->crew.stack_size;
+  atomic_init(&common.capacity, FILCH_UNBOUNDED);
+  install(&common);
+}
+
+filch_executor *filch_common_executor(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, start_common);
+  return &common;
+}
+
+filch_status filch_executor_create(const filch_executor_config *config, filch_executor **executor) {
+  static const filch_executor_config defaults = FILCH_EXECUTOR_CONFIG_INIT;
+  if (!config) config = &defaults;
+  if (!executor) return filch_fail_null("executor");
+  filch_status status = filch_config_check(config);
+  if (status) return status;
+
+  struct {
+    filch_executor executor;
+    filch_pool pool;
+  } *made = filch_allocate_lines(sizeof *made);
+  if (!made) return filch_fail(FILCH_NO_MEMORY);
+  filch_pool_init(&made->pool, config->name ? config->name : "filch-exec", config->stack_size);
+  init(&made->executor, &made->pool);
+  filch_config_apply_fixed(&made->executor, config);
+  filch_config_apply(&made->executor, config);
+  filch_lifecycle_begin(&made->executor);
+  install(&made->executor);
+  *executor = &made->executor;
+  return FILCH_OK;
+}
+
+void filch_executor_unpin(filch_executor *executor) {
+  if (FETCH_SUB(&executor->pins, 1, ACQ_REL) > 1) return; /* every use comes before the last */
+  filch_pool_finish(executor->pool);
+  pthread_mutex_destroy(&executor->config_lock);
+  filch_rcu_retire(&executor->retired); /* a cancel may still be writing off its task */
+}
+
+unsigned filch_executor_prestart(filch_executor *executor, unsigned count) {
+  filch_pool *pool = filch_executor_or_common(executor)->pool;
+  unsigned started = 0;
+  while (started < count && !filch_crew_hire(pool, FILCH_HIRE_BELOW_CORE, (struct filch_job){0})) {
+    started++;
+  }
+  return started;
+}
+
+filch_status filch_executor_get_counters(filch_executor *executor,
+                                         filch_executor_counters *counters) {
+  if (!counters) return filch_fail_null("counters");
+  filch_status status = filch_check_size(counters->size, sizeof *counters, "counters",
+                                         "FILCH_EXECUTOR_COUNTERS_INIT");
+  if (status) return status;
+  executor = filch_executor_or_common(executor);
+  filch_pool *pool = executor->pool;
+
+  *counters = (filch_executor_counters)FILCH_EXECUTOR_COUNTERS_INIT;
+  const struct filch_worker *worker;
+  for (size_t i = 0; (worker = filch_roster_at(&pool->workers, i)); i++) {
+    counters->completed += LOAD(&worker->tasks_completed, ACQUIRE); /* from filch_executor_after */
+    counters->active_threads += LOAD(&worker->is_active, RELAXED);
+  }
+  counters->threads = LOAD(&pool->crew.size, RELAXED);
+  counters->largest_threads = LOAD(&pool->crew.largest, RELAXED);
+  counters->idle_threads = filch_roster_count_flagged(&pool->workers);
+  counters->queued = filch_queue_discounted_size(&pool->queue);
+  counters->scheduled = filch_lifecycle_scheduled(executor);
+  int64_t submitted = (int64_t)filch_queue_total(&pool->queue) + LOAD(&executor->unqueued, RELAXED);
+  /* A task can finish before its submitter has counted it. */
+  counters->submitted =
+      submitted > (int64_t)counters->completed ? (uint64_t)submitted : counters->completed;
+  counters->failed = LOAD(&executor->failed, RELAXED);
+  counters->rejected = LOAD(&executor->rejected, RELAXED);
+  return FILCH_OK;
+}

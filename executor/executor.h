@@ -1,0 +1,82 @@
+/* An executor: settings, hooks and counters in front of a pool. */
+#ifndef FILCH_EXECUTOR_EXECUTOR_H
+#define FILCH_EXECUTOR_EXECUTOR_H
+
+#include <filch/executor.h>
+
+#include "runtime/pool.h"
+
+struct filch_executor {
+  struct filch_retired retired;
+  struct filch_front front;
+  filch_pool *pool;
+  bool is_common;
+  filch_executor_hooks hooks;
+  _Atomic filch_executor_state state; /* up to STOP; the rest follows from the pool's phase */
+
+  /* The settings that tasks read. Like `config`, they are written under `config_lock`. */
+  _Atomic size_t capacity;
+  _Atomic filch_policy policy;
+  _Atomic int64_t wait_timeout_ns;
+  _Atomic bool grows_first, keeps_delayed, keeps_periodic;
+
+  alignas(2 * CACHE_LINE) _Atomic size_t pins;
+  _Atomic size_t scheduled; /* see lifecycle.c */
+  _Atomic int64_t unqueued; /* tasks handed straight to a worker, less queued ones written off */
+  _Atomic uint64_t rejected, failed;
+  pthread_mutex_t config_lock;
+  filch_executor_config config; /* with its pointers cleared */
+  struct filch_cpus cpus;       /* empty for the process's */
+};
+
+filch_executor *filch_common_executor(void);
+
+static inline filch_executor *filch_executor_or_common(filch_executor *executor) {
+  return LIKELY(executor) ? executor : filch_common_executor();
+}
+
+static inline filch_executor *filch_executor_of(struct filch_front *front) {
+  return (filch_executor *)(void *)((char *)front - offsetof(filch_executor, front));
+}
+
+/* Sequentially consistent, since sleepers and timers look at the state after they have enlisted. */
+static inline bool filch_executor_is_running(const filch_executor *executor) {
+  return LOAD(&executor->state, SEQ_CST) == FILCH_EXECUTOR_RUNNING;
+}
+
+static inline bool filch_executor_is_stopping(const filch_executor *executor) {
+  return LOAD(&executor->state, SEQ_CST) == FILCH_EXECUTOR_STOP;
+}
+
+/* A pin keeps its memory alive, though not its threads. */
+static inline void filch_executor_pin(filch_executor *executor) {
+  FETCH_ADD(&executor->pins, 1, RELAXED);
+}
+void filch_executor_unpin(filch_executor *executor);
+
+/* So many of the queue's entries stop counting against its capacity. */
+static inline void filch_executor_make_room(filch_executor *executor, int64_t count) {
+  filch_queue_discount(&executor->pool->queue, count);
+  filch_gate_open(&executor->pool->room);
+}
+
+/* The same for tasks that will never run, and so stop counting as submitted. */
+static inline void filch_executor_write_off(filch_executor *executor, int64_t count) {
+  FETCH_SUB(&executor->unqueued, count, RELAXED);
+  filch_executor_make_room(executor, count);
+}
+
+/* The rest is in front.c. */
+
+extern const struct filch_front filch_executor_front;
+
+/* Takes the oldest queued job from outside the workers. False if there is none. */
+bool filch_executor_take(filch_executor *executor, struct filch_job *job);
+
+/* Hooks and counters around a task on a worker. The first's result is for the second. */
+bool filch_executor_before(filch_executor *executor, struct filch_worker *worker,
+                           struct filch_job job);
+void filch_executor_after(filch_executor *executor, struct filch_worker *worker,
+                          struct filch_job job, int error, bool was_active);
+
+#endif

@@ -1,0 +1,89 @@
+/* An executor's part in its workers' loop. */
+#include "executor/link.h"
+#include "executor/scope.h"
+#include "executor/task.h"
+
+/* A task with a future may have been discounted, and is in any case discounted when it starts. */
+static inline bool claim(filch_executor *executor, const struct filch_queue_peek *peek) {
+  filch_pool *pool = executor->pool;
+  bool has_future = filch_task_in(peek->job) != NULL;
+  if (has_future) filch_queue_discount(&pool->queue, -1);
+  bool claimed = filch_queue_claim(&pool->queue, peek);
+  if (has_future && !claimed) filch_queue_discount(&pool->queue, 1);
+  filch_gate_open(&pool->room);
+  return claimed;
+}
+
+bool filch_executor_take(filch_executor *executor, struct filch_job *job) {
+  struct filch_queue *queue = &executor->pool->queue;
+  struct filch_queue_reader reader = {0};
+  struct filch_queue_peek peek;
+  enum filch_take seen;
+  do {
+    seen = filch_queue_peek(queue, &reader, &peek);
+  } while (seen == FILCH_TAKE_LOST || (seen == FILCH_TAKE_JOB && !claim(executor, &peek)));
+  filch_queue_release_reader(queue, &reader);
+  if (seen == FILCH_TAKE_EMPTY) return false;
+  *job = peek.job;
+  return true;
+}
+
+static bool claim_for_worker(struct filch_front *front, const struct filch_queue_peek *peek) {
+  filch_executor *executor = filch_executor_of(front);
+  if (LIKELY(!filch_executor_is_stopping(executor))) return claim(executor, peek);
+  /* What is queued is for shutdown_now to report, so stand aside until it has. */
+  filch_pool *pool = executor->pool;
+  uint32_t ticket = filch_gate_ticket(&pool->room);
+  if (filch_queue_size(&pool->queue) > 0) filch_gate_wait(&pool->room, ticket, FILCH_FOREVER);
+  return false;
+}
+
+inline bool filch_executor_before(filch_executor *executor, struct filch_worker *worker,
+                                  struct filch_job job) {
+  bool was_active = LOAD(&worker->is_active, RELAXED);
+  STORE(&worker->is_active, true, RELAXED);
+  if (UNLIKELY(executor->hooks.before)) {
+    filch_task_view view = filch_job_view(job);
+    executor->hooks.before(executor->hooks.user, &view);
+  }
+  return was_active;
+}
+
+inline void filch_executor_after(filch_executor *executor, struct filch_worker *worker,
+                                 struct filch_job job, int error, bool was_active) {
+  if (UNLIKELY(executor->hooks.after)) {
+    filch_task_view view = filch_job_view(job);
+    executor->hooks.after(executor->hooks.user, &view, error);
+  }
+  STORE(&worker->is_active, was_active, RELAXED);
+  /* Whoever reads the count, in filch_executor_get_counters, also sees what the task did. */
+  STORE(&worker->tasks_completed, LOAD(&worker->tasks_completed, RELAXED) + 1, RELEASE);
+}
+
+static void run(struct filch_front *front, struct filch_worker *worker, struct filch_job job) {
+  struct filch_task *task = filch_task_in(job);
+  if (task) {
+    filch_task_run(task, worker);
+    filch_links_run();
+    return;
+  }
+  filch_executor *executor = filch_executor_of(front);
+  filch_executor_before(executor, worker, job);
+  job.fn(job.arg);
+  filch_executor_after(executor, worker, job, 0, false);
+}
+
+static void announce(struct filch_front *front, enum filch_pool_event event) {
+  filch_executor *executor = filch_executor_of(front);
+  const filch_executor_hooks *hooks = &executor->hooks;
+  void (*hook)(void *) = event == FILCH_THREAD_STARTED   ? hooks->thread_start
+                         : event == FILCH_THREAD_LEAVING ? hooks->thread_exit
+                                                         : hooks->terminated;
+  if (!hook) return;
+  struct filch_scope scope;
+  filch_scope_enter(&scope, executor, NULL);
+  hook(hooks->user);
+  filch_scope_leave(&scope);
+}
+
+const struct filch_front filch_executor_front = {claim_for_worker, run, announce};

@@ -1,0 +1,159 @@
+#include "executor/gather.h"
+
+#include <filch/stage.h>
+
+#include "executor/link.h"
+#include "runtime/status.h"
+
+/* All-of has one link, and moves it from the last input to the first. */
+struct all {
+  filch_future future;
+  struct filch_link link;
+  size_t count;
+  size_t unsettled; /* the inputs from here on have settled */
+  filch_future *inputs[];
+};
+
+static void release_inputs(struct all *all) {
+  while (all->count > 0) filch_future_unref(all->inputs[--all->count]);
+}
+
+static void dispose_all(filch_future *future) { release_inputs((struct all *)future); }
+
+/* These two use up the link's reference. A pair keeps its inputs, as its value. */
+static void end_all(struct all *all) {
+  if (!all->future.kind->dispose) release_inputs(all);
+  filch_future_unref(&all->future);
+}
+
+static void watch_next(struct all *all) {
+  filch_future *future = &all->future;
+  for (; all->unsettled > 0; all->unsettled--) {
+    filch_future *input = all->inputs[all->unsettled - 1];
+    if (filch_future_flags(input) & FUTURE_SETTLED) continue;
+    filch_link_follow(&all->link, filch_future_retain(input));
+    return;
+  }
+  filch_outcome outcome = {0};
+  for (size_t i = 0; i < all->count && !outcome.status; i++) {
+    outcome = filch_future_outcome(all->inputs[i]);
+  }
+  if (!outcome.status) outcome.value = future->kind->dispose ? all->inputs : NULL;
+  if (filch_future_claim(future)) filch_future_settle(future, outcome);
+  end_all(all);
+}
+
+static void notify_all(struct filch_link *link) {
+  filch_future *source = filch_link_take_source(link);
+  if (source) {
+    filch_future_unref(source);
+    watch_next((struct all *)link->owner);
+  } else {
+    end_all((struct all *)link->owner);
+  }
+}
+
+static void withdraw_all(filch_future *future) {
+  struct all *all = (struct all *)future;
+  if (filch_link_detach(&all->link)) end_all(all);
+}
+
+static const struct filch_future_kind all_kind = {notify_all, withdraw_all, NULL, false};
+static const struct filch_future_kind pair_kind = {notify_all, withdraw_all, dispose_all, false};
+
+static filch_future *gather_all(const struct filch_future_kind *kind, filch_future *const *futures,
+                                size_t count) {
+  struct all *all = filch_future_allocate(sizeof *all + count * sizeof(filch_future *), kind,
+                                          FUTURE_NO_BODY | FUTURE_HANDLE, 2, NULL);
+  if (!all) return NULL;
+  filch_link_init(&all->link, &all->future);
+  all->count = all->unsettled = count;
+  for (size_t i = 0; i < count; i++) all->inputs[i] = filch_future_retain(futures[i]);
+  watch_next(all);
+  return &all->future;
+}
+
+filch_future *filch_gather_pair(filch_future *left, filch_future *right) {
+  return gather_all(&pair_kind, (filch_future *[]){left, right}, 2);
+}
+
+/* Any-of has a link for each input. */
+struct any {
+  filch_future future;
+  size_t count;
+  _Atomic size_t failures_to_ignore;
+  struct filch_link links[];
+};
+
+static void withdraw_any(filch_future *future) {
+  struct any *any = (struct any *)future;
+  /* The last goes first, so that a cancelled task's worker does not start the next. */
+  for (size_t i = any->count; i-- > 0;) {
+    if (filch_link_detach(&any->links[i])) filch_future_unref(future);
+  }
+}
+
+static void notify_any(struct filch_link *link) {
+  struct any *any = (struct any *)link->owner;
+  filch_future *source = filch_link_take_source(link);
+  if (source) {
+    bool decides = !any->future.kind->owns_sources || !filch_future_outcome(source).status ||
+                   FETCH_SUB(&any->failures_to_ignore, 1, RELAXED) == 0;
+    if (decides && filch_future_claim(&any->future)) {
+      filch_future_forward(&any->future, source);
+      withdraw_any(&any->future);
+    }
+    filch_future_unref(source);
+  }
+  filch_future_unref(&any->future);
+}
+
+static const struct filch_future_kind any_kind = {notify_any, withdraw_any, NULL, false};
+static const struct filch_future_kind race_kind = {notify_any, withdraw_any, NULL, true};
+
+static filch_future *gather_any(const struct filch_future_kind *kind, filch_future *const *futures,
+                                size_t count) {
+  struct any *any = filch_future_allocate(sizeof *any + count * sizeof any->links[0], kind,
+                                          FUTURE_NO_BODY | FUTURE_HANDLE, 1 + count, NULL);
+  if (!any) return NULL;
+  any->count = count;
+  atomic_init(&any->failures_to_ignore, count - 1);
+  for (size_t i = 0; i < count; i++) filch_link_init(&any->links[i], &any->future);
+  for (size_t i = 0; i < count; i++)
+    filch_link_attach(&any->links[i], filch_future_retain(futures[i]));
+  /* An early winner has missed the links that came after it. */
+  if (filch_future_flags(&any->future) & FUTURE_CLAIMED) withdraw_any(&any->future);
+  return &any->future;
+}
+
+filch_future *filch_gather_first_success(filch_future *const *futures, size_t count) {
+  return gather_any(&race_kind, futures, count);
+}
+
+static filch_status check_inputs(filch_future *const *futures, size_t count) {
+  if (count && !futures) return filch_fail_null("futures");
+  for (size_t i = 0; i < count; i++) {
+    if (!futures[i]) return filch_fail_because(FILCH_INVALID, "futures[%zu] is NULL", i);
+  }
+  return FILCH_OK;
+}
+
+static filch_status hand_out(filch_future *made, filch_future **future) {
+  if (!made) return filch_fail(FILCH_NO_MEMORY);
+  *future = made;
+  filch_links_run();
+  return FILCH_OK;
+}
+
+filch_status filch_future_all_of(filch_future *const *futures, size_t count, filch_future **all) {
+  if (!all) return filch_fail_null("all");
+  filch_status status = check_inputs(futures, count);
+  return status ? status : hand_out(gather_all(&all_kind, futures, count), all);
+}
+
+filch_status filch_future_any_of(filch_future *const *futures, size_t count, filch_future **any) {
+  if (!any) return filch_fail_null("any");
+  if (!count) return filch_fail_because(FILCH_INVALID, "count is 0, so any-of could never settle");
+  filch_status status = check_inputs(futures, count);
+  return status ? status : hand_out(gather_any(&any_kind, futures, count), any);
+}

@@ -1,0 +1,26 @@
+/* From running to terminated. Scheduled tasks keep the pool open after a shutdown. */
+#ifndef FILCH_EXECUTOR_LIFECYCLE_H
+#define FILCH_EXECUTOR_LIFECYCLE_H
+
+#include "executor/executor.h"
+
+void filch_lifecycle_begin(filch_executor *executor);
+
+/* False after a shutdown. */
+bool filch_lifecycle_add_scheduled(filch_executor *executor);
+/* The executor may terminate, and be destroyed, from this call on. */
+void filch_lifecycle_remove_scheduled(filch_executor *executor);
+size_t filch_lifecycle_scheduled(const filch_executor *executor);
+
+/* Who is shown the tasks that shutdown_now drops. */
+struct filch_reporter {
+  void (*report)(void *user, const filch_task_view *task);
+  void *user;
+};
+
+/* Reports a job that has left the queue or the clock, unless it has been cancelled, and drops it.
+ */
+void filch_lifecycle_drop(filch_executor *executor, struct filch_job job,
+                          const struct filch_reporter *reporter);
+
+#endif

@@ -1,0 +1,34 @@
+#include "executor/relay.h"
+
+#include "executor/admission.h"
+#include "runtime/status.h"
+
+/* Its own threads, so that a timeout needs no free worker; several, so that a slow callback holds
+ * up no other. */
+#define MOST_THREADS 16
+
+static _Atomic(filch_executor *) relay;
+
+filch_status filch_relay_prepare(void) {
+  if (LIKELY(LOAD(&relay, ACQUIRE))) return FILCH_OK; /* from the exchange below */
+  if (!filch_timers_start()) return filch_fail(FILCH_NO_THREAD);
+  filch_executor_config config = FILCH_EXECUTOR_CONFIG_INIT;
+  config.name = "filch-timeout";
+  config.core_threads = 0;
+  config.max_threads = MOST_THREADS;
+  config.grow_before_queueing = true;
+  config.keep_alive_ns = SECONDS;
+  filch_executor *made = NULL, *none = NULL;
+  filch_status status = filch_executor_create(&config, &made);
+  if (!status && !CAS(&relay, &none, made, RELEASE, ACQUIRE)) filch_executor_destroy(made);
+  return status;
+}
+
+void filch_relay_retry(struct filch_timer *timer) {
+  timer->deadline = filch_now() + FILCH_TIMER_RETRY;
+  filch_timer_arm(timer, NULL);
+}
+
+void filch_relay(struct filch_timer *timer, void (*fn)(void *), void *arg) {
+  if (filch_admit(LOAD(&relay, ACQUIRE), (struct filch_job){fn, arg})) filch_relay_retry(timer);
+}

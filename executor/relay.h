@@ -1,0 +1,18 @@
+/* Threads that run what the clock thread must not: callbacks, cleanups and destructors. */
+#ifndef FILCH_EXECUTOR_RELAY_H
+#define FILCH_EXECUTOR_RELAY_H
+
+#include <filch/base.h>
+
+#include "runtime/timers.h"
+
+/* Call before arming a timer. Starts the clock thread too. Sets the caller's message on failure. */
+filch_status filch_relay_prepare(void);
+
+/* For an expiry: has `fn(arg)` run elsewhere. If that fails, the timer will expire again soon. */
+void filch_relay(struct filch_timer *timer, void (*fn)(void *), void *arg);
+
+/* For an expiry that could not be carried out now. */
+void filch_relay_retry(struct filch_timer *timer);
+
+#endif

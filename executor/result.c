@@ -1,0 +1,59 @@
+/* Waiting for a future, and reading how it settled. */
+#include "executor/link.h"
+#include "executor/scope.h"
+#include "executor/task.h"
+#include "executor/wait.h"
+#include "runtime/status.h"
+
+static bool has_settled(void *future) { return filch_future_flags(future) & FUTURE_SETTLED; }
+
+static bool has_stopped(void *future) { return filch_future_flags(future) & FUTURE_STOPPED; }
+
+static filch_status await(filch_future *future, bool (*is_ready)(void *), int64_t timeout_ns) {
+  if (!future) return filch_fail_null("future");
+  if (is_ready(future)) return FILCH_OK;
+  if (filch_scope_is_in_task(future)) return filch_fail(FILCH_WOULD_DEADLOCK);
+  if (timeout_ns == FILCH_FOREVER) {
+    filch_links_flush(); /* one of them may queue it */
+    filch_task_help(future);
+  }
+  filch_status status = filch_wait(&future->gate, is_ready, future, timeout_ns);
+  return status ? filch_fail(status) : FILCH_OK;
+}
+
+filch_status filch_future_get(filch_future *future, int64_t timeout_ns, void **result) {
+  if (result) *result = NULL;
+  filch_status status = await(future, has_settled, timeout_ns);
+  if (status) return status;
+  filch_outcome outcome = filch_future_outcome(future);
+  if (result) *result = outcome.value;
+  return outcome.status ? filch_fail(outcome.status) : FILCH_OK;
+}
+
+filch_status filch_future_take(filch_future *future, int64_t timeout_ns, void **result) {
+  if (!result) return filch_fail_null("result");
+  filch_status status = filch_future_get(future, timeout_ns, result);
+  if (status || !*result) return status;
+  filch_future *owner = filch_future_flags(future) & FUTURE_FORWARDS ? future->value : future;
+  if (!owner->destroy_value || !(FETCH_OR(&owner->state, FUTURE_TAKEN, SEQ_CST) & FUTURE_TAKEN)) {
+    return FILCH_OK;
+  }
+  *result = NULL;
+  return filch_fail_because(FILCH_INVALID, "the future's value has been taken already");
+}
+
+filch_status filch_future_await_stop(filch_future *future, int64_t timeout_ns) {
+  return await(future, has_stopped, timeout_ns);
+}
+
+int filch_future_error(const filch_future *future) {
+  return future && (filch_future_flags(future) & FUTURE_SETTLED) ? future->error : 0;
+}
+
+filch_future_state filch_future_state_of(const filch_future *future) {
+  if (!future) return FILCH_FUTURE_FAILED;
+  uint64_t state = filch_future_flags(future);
+  if (!(state & FUTURE_SETTLED)) return FILCH_FUTURE_PENDING;
+  if (state & FUTURE_CANCELLED) return FILCH_FUTURE_CANCELLED;
+  return filch_future_outcome(future).status ? FILCH_FUTURE_FAILED : FILCH_FUTURE_SUCCEEDED;
+}

@@ -1,0 +1,19 @@
+/* Settling a future from outside: by a cancel, a timeout, a rejection policy or a shutdown. */
+#ifndef FILCH_EXECUTOR_REVOKE_H
+#define FILCH_EXECUTOR_REVOKE_H
+
+#include "executor/future.h"
+
+/*
+ * Claims the future and sets `flags`. A body that has not started never will, and its place in the
+ * queue is free at once. Runs no user code. False, with nothing changed, if it was claimed already.
+ */
+bool filch_future_revoke(filch_future *future, uint64_t flags);
+
+/* For whoever revoked it, once it is settled: cleans up a dropped body and withdraws the future. */
+void filch_future_wind_up(filch_future *future);
+
+/* All of it: revokes, settles with `status` and winds up. */
+bool filch_future_abort(filch_future *future, filch_status status, uint64_t flags);
+
+#endif

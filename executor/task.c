@@ -1,0 +1,173 @@
+#include "executor/task.h"
+
+#include <stdlib.h>
+
+#include "executor/link.h"
+#include "executor/scope.h"
+
+static const filch_executor_hooks no_hooks;
+
+void *filch_task_create(size_t size, const struct filch_task_kind *kind,
+                        const struct filch_task_parts *parts) {
+  filch_executor *executor = parts->executor;
+  bool captures = executor && executor->hooks.capture;
+  uint64_t flags = parts->flags | (captures ? FUTURE_CAPTURED | FUTURE_PINS : 0);
+  if (!executor || executor->is_common) flags &= ~(uint64_t)FUTURE_PINS;
+  struct filch_task *task = filch_future_allocate(
+      size, &kind->future, flags, flags & FUTURE_HANDLE ? 2 : 1, parts->destroy_result);
+  if (!task) return NULL;
+  task->executor = executor;
+  task->fn = parts->fn;
+  task->arg = parts->arg;
+  task->cleanup = parts->cleanup;
+  task->context = captures ? executor->hooks.capture(executor->hooks.user) : NULL;
+  if (flags & FUTURE_PINS) filch_executor_pin(executor);
+  return task;
+}
+
+void filch_task_dispose(filch_future *future) {
+  if (filch_future_flags(future) & FUTURE_PINS)
+    filch_executor_unpin(filch_task_of(future)->executor);
+}
+
+static void release_context(struct filch_task *task) {
+  if (!(filch_future_flags(&task->future) & FUTURE_CAPTURED)) return;
+  const filch_executor_hooks *hooks = &task->executor->hooks;
+  if (hooks->release) hooks->release(hooks->user, task->context);
+}
+
+void filch_task_unmake(struct filch_task *task) {
+  release_context(task);
+  filch_task_dispose(&task->future);
+  free(task);
+}
+
+filch_task_view filch_job_view(struct filch_job job) {
+  const struct filch_task *task = filch_task_in(job);
+  if (!task) return (filch_task_view){.run = job.fn, .arg = job.arg};
+  filch_task_view view = {.arg = task->arg};
+  if (filch_task_kind(task)->shows == FILCH_SHOWS_RUN) view.run = (void (*)(void *))task->fn;
+  if (filch_task_kind(task)->shows == FILCH_SHOWS_CALL)
+    view.call = (int (*)(void *, void **))task->fn;
+  return view;
+}
+
+bool filch_task_start(struct filch_task *task) {
+  uint64_t state = filch_future_flags(&task->future);
+  if (!filch_is_unobserved(state)) state = FETCH_OR(&task->future.state, FUTURE_STARTED, SEQ_CST);
+  if (state & FUTURE_STARTED) return false;
+  if (state & FUTURE_QUEUED) filch_executor_make_room(task->executor, 1);
+  return true;
+}
+
+bool filch_task_claim(struct filch_task *task) {
+  uint64_t state = filch_future_flags(&task->future);
+  return filch_is_unobserved(state) ? !(state & FUTURE_CLAIMED) : filch_future_claim(&task->future);
+}
+
+void filch_task_resolve(struct filch_task *task, int error, void *result) {
+  filch_future *future = &task->future;
+  if (filch_task_claim(task)) {
+    filch_future_settle(future, error ? (filch_outcome){.status = FILCH_TASK_FAILED, .error = error}
+                                      : (filch_outcome){.value = result});
+  } else if (!error && result && future->destroy_value) {
+    future->destroy_value(result);
+  }
+}
+
+void filch_task_stop(struct filch_task *task) {
+  filch_future *future = &task->future;
+  struct filch_scope scope;
+  filch_scope_enter(&scope, task->executor, future);
+  if (task->cleanup) task->cleanup(task->arg);
+  release_context(task);
+  filch_scope_leave(&scope);
+  if (filch_is_unobserved(filch_future_flags(future))) return;
+  FETCH_OR(&future->state, FUTURE_STOPPED, SEQ_CST);
+  filch_gate_open(&future->gate);
+}
+
+static void call_with_hooks(struct filch_task *task, struct filch_worker *worker) {
+  filch_executor *executor = task->executor;
+  const filch_executor_hooks *hooks = executor ? &executor->hooks : &no_hooks;
+  struct filch_job job = {filch_task_job, task};
+  struct filch_scope scope;
+  filch_scope_enter(&scope, executor, &task->future);
+  void *previous = hooks->enter ? hooks->enter(hooks->user, task->context) : NULL;
+  bool was_active = worker && filch_executor_before(executor, worker, job);
+
+  int error = filch_task_kind(task)->call(task);
+  if (error && executor) {
+    FETCH_ADD(&executor->failed, 1, RELAXED);
+    filch_task_view view = filch_job_view(job);
+    if (hooks->error) hooks->error(hooks->user, &view, error);
+  }
+
+  if (worker) filch_executor_after(executor, worker, job, error, was_active);
+  if (hooks->leave) hooks->leave(hooks->user, previous);
+  filch_scope_leave(&scope);
+}
+
+void filch_task_retire(struct filch_task *task) {
+  if (filch_task_kind(task)->retire) filch_task_kind(task)->retire(task);
+  filch_future_unref(&task->future);
+}
+
+static void repeat_or_end(struct filch_task *task) {
+  if (filch_task_kind(task)->repeat && filch_task_kind(task)->repeat(task)) return;
+  filch_task_stop(task);
+  filch_task_retire(task);
+}
+
+void filch_task_miss_turn(struct filch_task *task) {
+  if (!filch_task_start(task)) {
+    filch_task_retire(task);
+    return;
+  }
+  FETCH_SUB(&task->executor->unqueued, 1, RELAXED);
+  repeat_or_end(task);
+}
+
+void filch_task_run(struct filch_task *task, struct filch_worker *worker) {
+  if (filch_task_start(task)) {
+    call_with_hooks(task, worker);
+    repeat_or_end(task);
+    return;
+  }
+  if (worker && !(filch_future_flags(&task->future) & FUTURE_QUEUED)) {
+    FETCH_SUB(&task->executor->unqueued, 1, RELAXED); /* cancelled on its way to this worker */
+  }
+  filch_task_retire(task);
+}
+
+void filch_task_job(void *task) {
+  filch_task_run(task, NULL);
+  filch_links_run();
+}
+
+void filch_task_skip(struct filch_task *task, filch_status status) {
+  filch_future *future = &task->future;
+  uint64_t state = FETCH_OR(&future->state, FUTURE_STARTED | FUTURE_SKIPPED, SEQ_CST);
+  if (state & FUTURE_QUEUED) FETCH_SUB(&task->executor->unqueued, 1, RELAXED);
+  if (filch_future_claim(future)) {
+    if (status == FILCH_CANCELLED) FETCH_OR(&future->state, FUTURE_CANCELLED, SEQ_CST);
+    filch_future_settle(future, (filch_outcome){.status = status});
+  }
+  filch_task_stop(task);
+}
+
+void filch_task_drop(struct filch_task *task, filch_status status) {
+  if (filch_task_start(task)) filch_task_skip(task, status);
+  filch_task_retire(task);
+}
+
+void filch_task_help(filch_future *future) {
+  if ((filch_future_flags(future) & (FUTURE_QUEUED | FUTURE_STARTED)) != FUTURE_QUEUED) return;
+  struct filch_task *task = filch_task_of(future);
+  struct filch_lane *lane = filch_current_lane;
+  if (!lane || !lane->worker || task->executor != filch_scope_employer()) return;
+  if (filch_task_kind(task)->repeat || filch_is_interrupted() || !filch_task_start(task)) return;
+  call_with_hooks(task, lane->worker); /* the ticket stays in the queue */
+  filch_task_stop(task);
+  filch_links_run();
+}

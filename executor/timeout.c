@@ -1,0 +1,110 @@
+#include "executor/timeout.h"
+
+#include <filch/schedule.h>
+
+#include "executor/link.h"
+#include "executor/relay.h"
+#include "executor/revoke.h"
+#include "runtime/status.h"
+
+/* Its link and its timer each hold a reference. Whichever takes the link's source decides. */
+struct filch_timeout {
+  filch_future future; /* settled from the start, with the outcome to forward */
+  struct filch_link link;
+  struct filch_timer timer;
+  filch_future *target; /* set at expiry, if that came first */
+};
+
+static struct filch_timeout *timeout_of(struct filch_timer *timer) {
+  return (struct filch_timeout *)(void *)((char *)timer - offsetof(struct filch_timeout, timer));
+}
+
+static void let_go(void *context) {
+  struct filch_timeout *timeout = context;
+  if (timeout->target) filch_future_unref(timeout->target);
+  filch_future_unref(&timeout->future);
+}
+
+static void wind_up(void *context) {
+  struct filch_timeout *timeout = context;
+  filch_future_notify(timeout->target);
+  filch_future_wind_up(timeout->target);
+  let_go(timeout);
+  filch_links_run();
+}
+
+static void relay_let_go(struct filch_timer *timer) {
+  filch_relay(timer, let_go, timeout_of(timer));
+}
+
+static void relay_wind_up(struct filch_timer *timer) {
+  filch_relay(timer, wind_up, timeout_of(timer));
+}
+
+/* Waiters see the outcome at once. Everything that runs user code is left to the relay. */
+static void expire(struct filch_timer *timer) {
+  struct filch_timeout *timeout = timeout_of(timer);
+  timeout->target = filch_link_take_source(&timeout->link);
+  bool wins = timeout->target && filch_future_revoke(timeout->target, FUTURE_INTERRUPTED);
+  if (wins) filch_future_forward_quietly(timeout->target, &timeout->future);
+  timer->expire = wins ? relay_wind_up : relay_let_go;
+  timer->expire(timer);
+}
+
+static void notify(struct filch_link *link) {
+  struct filch_timeout *timeout = (struct filch_timeout *)link->owner;
+  filch_future *target = filch_link_take_source(link);
+  if (target) {
+    if (filch_timer_disarm(&timeout->timer)) filch_future_unref(&timeout->future);
+    filch_future_unref(target);
+  }
+  filch_future_unref(&timeout->future);
+}
+
+static const struct filch_future_kind timeout_kind = {.notify = notify};
+
+filch_status filch_timeout_make(int64_t timeout_ns, struct filch_timeout **timeout) {
+  filch_status status = filch_relay_prepare();
+  if (status) return status;
+  struct filch_timeout *made =
+      filch_future_allocate(sizeof *made, &timeout_kind, FUTURE_NO_BODY, 2, NULL);
+  if (!made) return filch_fail(FILCH_NO_MEMORY);
+  filch_link_init(&made->link, &made->future);
+  made->timer =
+      (struct filch_timer){.deadline = filch_clock_add(filch_now(), timeout_ns), .expire = expire};
+  made->target = NULL;
+  *timeout = made;
+  return FILCH_OK;
+}
+
+static bool is_undecided(struct filch_timer *timer) {
+  return LOAD(&timeout_of(timer)->link.source, SEQ_CST) != NULL;
+}
+
+void filch_timeout_start(struct filch_timeout *timeout, filch_future *target, filch_outcome outcome,
+                         void (*destroy_value)(void *)) {
+  timeout->future.destroy_value = destroy_value;
+  filch_future_settle(&timeout->future, outcome);
+  filch_link_attach(&timeout->link, filch_future_retain(target));
+  if (!filch_timer_arm(&timeout->timer, is_undecided)) filch_future_unref(&timeout->future);
+}
+
+static filch_status limit(filch_future *future, int64_t timeout_ns, filch_outcome outcome,
+                          void (*destroy_value)(void *)) {
+  if (!future) return filch_fail_null("future");
+  struct filch_timeout *timeout = NULL;
+  filch_status status = filch_timeout_make(timeout_ns, &timeout);
+  if (!timeout) return status;
+  filch_timeout_start(timeout, future, outcome, destroy_value);
+  filch_links_run();
+  return FILCH_OK;
+}
+
+filch_status filch_future_timeout(filch_future *future, int64_t timeout_ns) {
+  return limit(future, timeout_ns, (filch_outcome){.status = FILCH_EXPIRED}, NULL);
+}
+
+filch_status filch_future_timeout_or(filch_future *future, int64_t timeout_ns, void *fallback,
+                                     void (*destroy_fallback)(void *)) {
+  return limit(future, timeout_ns, (filch_outcome){.value = fallback}, destroy_fallback);
+}

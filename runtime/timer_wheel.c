@@ -1,0 +1,101 @@
+#include "runtime/timer_wheel.h"
+
+struct place {
+  unsigned level, digit;
+};
+
+static int64_t key_of(const struct filch_timer_wheel *wheel, const struct filch_timer *timer) {
+  return timer->deadline > wheel->time ? timer->deadline : wheel->time;
+}
+
+/* Time only advances within the earliest slot, which leaves all other timers' places as they are.
+ */
+static struct place place_of(const struct filch_timer_wheel *wheel, int64_t key) {
+  uint64_t difference = (uint64_t)(key ^ wheel->time) | 1;
+  unsigned level = (63 - (unsigned)__builtin_clzll(difference)) / FILCH_WHEEL_DIGIT_BITS;
+  return (struct place){level,
+                        (unsigned)(key >> (level * FILCH_WHEEL_DIGIT_BITS)) % FILCH_WHEEL_SLOTS};
+}
+
+static struct filch_wheel_slot *slot_at(struct filch_timer_wheel *wheel, struct place place) {
+  return &wheel->slots[place.level][place.digit];
+}
+
+void filch_wheel_add(struct filch_timer_wheel *wheel, struct filch_timer *timer) {
+  int64_t key = key_of(wheel, timer);
+  struct place place = place_of(wheel, key);
+  struct filch_wheel_slot *slot = slot_at(wheel, place);
+  if (!slot->first) {
+    *slot = (struct filch_wheel_slot){timer, key};
+    timer->next = timer->previous = timer;
+    wheel->occupied[place.level] |= (uint64_t)1 << place.digit;
+    return;
+  }
+  if (key < slot->earliest) slot->earliest = key;
+  timer->next = slot->first;
+  timer->previous = slot->first->previous;
+  timer->previous->next = timer->next->previous = timer;
+}
+
+/* Empties a slot, and returns its timers as a list that ends in NULL. */
+static struct filch_timer *take_slot(struct filch_timer_wheel *wheel, struct place place) {
+  struct filch_timer *first = slot_at(wheel, place)->first;
+  slot_at(wheel, place)->first = NULL;
+  wheel->occupied[place.level] &= ~((uint64_t)1 << place.digit);
+  if (first) first->previous->next = NULL;
+  return first;
+}
+
+void filch_wheel_remove(struct filch_timer_wheel *wheel, struct filch_timer *timer) {
+  struct place place = place_of(wheel, key_of(wheel, timer));
+  if (timer->next == timer) {
+    take_slot(wheel, place);
+    return;
+  }
+  if (slot_at(wheel, place)->first == timer) slot_at(wheel, place)->first = timer->next;
+  timer->previous->next = timer->next;
+  timer->next->previous = timer->previous;
+  timer->next = NULL;
+}
+
+static bool find_earliest(const struct filch_timer_wheel *wheel, struct place *place) {
+  for (unsigned level = 0; level < FILCH_WHEEL_LEVELS; level++) {
+    if (!wheel->occupied[level]) continue;
+    *place = (struct place){level, (unsigned)__builtin_ctzll(wheel->occupied[level])};
+    return true;
+  }
+  return false;
+}
+
+int64_t filch_wheel_next_deadline(struct filch_timer_wheel *wheel) {
+  struct place place;
+  return find_earliest(wheel, &place) ? slot_at(wheel, place)->earliest : FILCH_FOREVER;
+}
+
+struct filch_timer *filch_wheel_pop(struct filch_timer_wheel *wheel, int64_t now) {
+  struct place place;
+  while (find_earliest(wheel, &place) && slot_at(wheel, place)->earliest <= now) {
+    wheel->time = slot_at(wheel, place)->earliest;
+    if (place.level == 0) {
+      struct filch_timer *due = slot_at(wheel, place)->first;
+      filch_wheel_remove(wheel, due);
+      return due;
+    }
+    for (struct filch_timer *timer = take_slot(wheel, place), *next; timer; timer = next) {
+      next = timer->next;
+      filch_wheel_add(wheel, timer); /* to a lower level */
+    }
+  }
+  return NULL;
+}
+
+void filch_wheel_move_if(struct filch_timer_wheel *from, struct filch_timer_wheel *to,
+                         filch_timer_filter *filter, void *context) {
+  for (unsigned index = 0; index < FILCH_WHEEL_LEVELS * FILCH_WHEEL_SLOTS; index++) {
+    struct place place = {index / FILCH_WHEEL_SLOTS, index % FILCH_WHEEL_SLOTS};
+    for (struct filch_timer *timer = take_slot(from, place), *next; timer; timer = next) {
+      next = timer->next;
+      filch_wheel_add(filter(timer, context) ? to : from, timer);
+    }
+  }
+}

@@ -1,0 +1,33 @@
+/* The clock thread: it sleeps until the next deadline, and calls `expire`, which never blocks. */
+#ifndef FILCH_RUNTIME_TIMERS_H
+#define FILCH_RUNTIME_TIMERS_H
+
+#include "runtime/os/clock.h"
+#include "runtime/timer_wheel.h"
+
+/* How soon an expiry that could not start a thread or allocate tries again. */
+#define FILCH_TIMER_RETRY (10 * MILLISECONDS)
+
+/* Call before arming. False if the thread cannot be started; a later call tries again. */
+bool filch_timers_start(void);
+
+/*
+ * Arms the timer unless `is_wanted`, which may be NULL, says no. That is asked under the same lock
+ * as disarming takes, so whoever makes it false and then disarms cannot miss the timer.
+ */
+bool filch_timer_arm(struct filch_timer *timer, bool (*is_wanted)(struct filch_timer *));
+
+/* True if it was armed. Its expiry will then not happen. */
+bool filch_timer_disarm(struct filch_timer *timer);
+
+/* Disarms the timers that `filter` picks, then calls `each` for them by deadline, with no lock. */
+void filch_timers_disarm_if(filch_timer_filter *filter,
+                            void (*each)(struct filch_timer *, void *context), void *context);
+
+#ifdef FILCH_RACE_POINTS
+/* For tests: time stands still from the first call on, and moves only here. Expiries run here too.
+ */
+void filch_timers_advance(int64_t duration);
+#endif
+
+#endif
