@@ -65,6 +65,13 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first) {
   return FILCH_OK;
 }
 
+/* A closed pool takes no new task, but its workers may get help with those that are queued. */
+static bool may_hire(const filch_pool *pool, struct filch_job first) {
+  if (LOAD(&pool->crew.phase, RELAXED) == FILCH_PHASE_OPEN) return true;
+  return !first.fn && LOAD(&pool->crew.size, RELAXED) > 0 &&
+         filch_queue_discounted_size(&pool->queue) > 0;
+}
+
 filch_status filch_crew_hire(filch_pool *pool, enum filch_hire_below below,
                              struct filch_job first) {
   struct filch_crew *crew = &pool->crew;
@@ -72,9 +79,9 @@ filch_status filch_crew_hire(filch_pool *pool, enum filch_hire_below below,
   unsigned enough = below == FILCH_HIRE_BELOW_ONE    ? 1
                     : below == FILCH_HIRE_BELOW_CORE ? LOAD(&crew->core, RELAXED)
                                                      : LOAD(&crew->most, RELAXED);
-  filch_status status = LOAD(&crew->phase, RELAXED) != FILCH_PHASE_OPEN ? FILCH_SHUT_DOWN
-                        : LOAD(&crew->size, RELAXED) >= enough          ? FILCH_REJECTED
-                                                                        : start_worker(pool, first);
+  filch_status status = !may_hire(pool, first)                 ? FILCH_SHUT_DOWN
+                        : LOAD(&crew->size, RELAXED) >= enough ? FILCH_REJECTED
+                                                               : start_worker(pool, first);
   pthread_mutex_unlock(&pool->lock);
   return status;
 }
