@@ -40,6 +40,15 @@ void filch_race_point(const char *name);
 #define RACE_POINT(name) ((void)0)
 #endif
 
+static inline void filch_prefetch_to_write(const void *address) {
+#if defined(__x86_64__)
+  /* Compilers emit this only when told of a newer CPU, though older ones just ignore it. */
+  __asm__("prefetchw %0" : : "m"(*(const char *)address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 static inline void filch_cpu_relax(void) {
 #if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause();

@@ -13,6 +13,9 @@
 /* Some microseconds: a producer that is running needs far less to fill its slot. */
 #define PATIENCE 256
 
+/* How many slots ahead a producer asks for the cache line, which a consumer had last. */
+#define AHEAD 32
+
 static uint64_t position_of(uint64_t word) { return word & ~(STEP - 1); }
 
 /* Negative if `to` comes first, as when one of the two was read long ago. */
@@ -148,6 +151,7 @@ static inline bool fill(struct filch_queue *queue, struct filch_ring *ring, uint
                         struct filch_job job) {
   RACE_POINT("queue fill");
   struct filch_slot *slot = filch_ring_slot(ring, position);
+  filch_prefetch_to_write(filch_ring_slot(ring, position + AHEAD * STEP));
   filch_job_write(&slot->cell, job);
   uint64_t stamp = LOAD(&slot->stamp, ACQUIRE); /* from skip, with its hold on the ring */
   if (LIKELY(stamp != (position | FILCH_STAMP_SKIPPED) &&
@@ -235,6 +239,14 @@ static void clear_the_way(struct filch_queue *queue, struct filch_queue_reader *
   }
 }
 
+/* Reading right behind a producer would take each cache line from it. The longer the stream has
+ * lasted, the further this lets it get ahead. */
+static void stand_back(struct filch_queue_reader *reader) {
+  size_t pauses = reader->streak < PATIENCE / 4 ? 4 * reader->streak : PATIENCE;
+  reader->streak = 0;
+  while (pauses-- > 0) filch_cpu_relax();
+}
+
 enum filch_take filch_queue_peek(struct filch_queue *queue, struct filch_queue_reader *reader,
                                  struct filch_queue_peek *peek) {
   uint64_t head = LOAD(&queue->head, ACQUIRE); /* from claim, so that the tail is no older */
@@ -242,9 +254,14 @@ enum filch_take filch_queue_peek(struct filch_queue *queue, struct filch_queue_r
     struct filch_slot *slot = filch_ring_slot(reader->ring, head);
     if (LIKELY(LOAD(&slot->stamp, ACQUIRE) == (head | FILCH_STAMP_FILLED))) { /* from fill */
       *peek = (struct filch_queue_peek){filch_job_read(&slot->cell), head};
+      reader->streak++;
       RACE_POINT("queue peek");
       return FILCH_TAKE_JOB;
     }
+  }
+  if (reader->streak > 0) {
+    stand_back(reader);
+    return FILCH_TAKE_LOST;
   }
   if (distance(head, LOAD(&queue->tail, ACQUIRE)) == 0) return FILCH_TAKE_EMPTY;
   clear_the_way(queue, reader, head);

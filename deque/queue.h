@@ -24,6 +24,7 @@ struct filch_queue {
 /* One consumer's hold on the ring it last read. It spares each take a read section. */
 struct filch_queue_reader {
   struct filch_ring *ring; /* NULL at first */
+  size_t streak;           /* jobs seen since it last caught up with the producers */
 };
 
 /* The oldest job as a consumer saw it. It is the consumer's only once it has been claimed. */
