@@ -51,6 +51,7 @@ static filch_status check_fields(const filch_executor_config *config) {
       filch_check_size(config->size, sizeof *config, "config", "FILCH_EXECUTOR_CONFIG_INIT");
   if (!status) status = check_sizes(config);
   if (!status) status = check_rules(config);
+  if (!status) status = filch_check_thread_count("max_spares", config->max_spares);
   if (!status) status = filch_check_name(config->name);
   if (!status) status = filch_check_stack_size(config->stack_size);
   if (!status && (config->cpus || config->cpu_count)) status = check_cpus(config);
@@ -114,6 +115,7 @@ void filch_config_apply(filch_executor *executor, const filch_executor_config *c
   STORE(&executor->keeps_periodic, config->keep_periodic_on_shutdown, SEQ_CST);
   STORE(&pool->hands_off, config->grow_before_queueing || config->queue_capacity == 0, SEQ_CST);
   filch_crew_set_limits(pool, &limits);
+  filch_spares_configure(pool, config->max_spares, config->stall_watch);
   filch_gate_open(&pool->room);
 }
 

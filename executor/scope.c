@@ -17,8 +17,7 @@ bool filch_scope_is_in_executor(const filch_executor *executor) {
 }
 
 filch_executor *filch_scope_employer(void) {
-  struct filch_lane *lane = filch_current_lane;
-  while (lane && !lane->worker) lane = lane->outer;
-  struct filch_front *front = lane ? filch_pool_front(lane->pool) : NULL;
+  const struct filch_worker *worker = filch_current_worker();
+  struct filch_front *front = worker ? filch_pool_front(worker->lane.pool) : NULL;
   return front ? filch_executor_of(front) : NULL;
 }

@@ -1,5 +1,7 @@
 #include "executor/wait.h"
 
+#include <filch/blocking.h>
+
 #include "executor/executor.h"
 #include "executor/link.h"
 #include "executor/scope.h"
@@ -86,6 +88,7 @@ static filch_status sleep_at(struct filch_gate *gate, bool (*is_ready)(void *), 
   if (bucket) enlist(bucket, &sleeper);
   if (task) FETCH_OR(&task->state, FUTURE_BLOCKED, SEQ_CST);
 
+  filch_blocking_begin();
   filch_status status = FILCH_OK;
   for (bool in_time = true; !status;) {
     uint32_t ticket = filch_gate_ticket(gate);
@@ -94,6 +97,7 @@ static filch_status sleep_at(struct filch_gate *gate, bool (*is_ready)(void *), 
     RACE_POINT("wait sleep");
     if (!status) in_time = filch_gate_wait(gate, ticket, deadline);
   }
+  filch_blocking_end();
   if (bucket) delist(bucket, &sleeper);
   return status;
 }

@@ -41,6 +41,7 @@ static void start(void) {
   filch_pool_init(&common, "filch-common", 0);
   struct filch_crew_limits limits = filch_pool_fixed_size(choose_workers());
   filch_crew_set_limits(&common, &limits);
+  atomic_init(&common.spares.watch, FILCH_WATCH_DORMANT);
   filch_crew_hire_core(&common); /* any that fail to start are tried again as tasks come in */
 }
 

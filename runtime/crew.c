@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "runtime/idle.h"
 #include "runtime/os/memory.h"
@@ -21,6 +22,7 @@ void filch_crew_set_limits(filch_pool *pool, const struct filch_crew_limits *lim
   STORE(&crew->core, limits->core, SEQ_CST);
   STORE(&crew->most, limits->most, SEQ_CST);
   STORE(&crew->keep_alive_ns, limits->keep_alive_ns, SEQ_CST);
+  STORE(&crew->spares_are_extra, limits->spares_are_extra, SEQ_CST);
   pthread_mutex_unlock(&pool->lock);
   filch_idle_wake_all(pool);
 }
@@ -72,16 +74,37 @@ static bool may_hire(const filch_pool *pool, struct filch_job first) {
          filch_queue_discounted_size(&pool->queue) > 0;
 }
 
+static unsigned ceiling(const filch_pool *pool, unsigned spares) {
+  return LOAD(&pool->crew.most, SEQ_CST) +
+         (LOAD(&pool->crew.spares_are_extra, SEQ_CST) ? spares : 0);
+}
+
+static bool has_enough(const filch_pool *pool, enum filch_hire_below below) {
+  unsigned size = LOAD(&pool->crew.size, RELAXED), spares = LOAD(&pool->spares.hired, RELAXED);
+  switch (below) {
+    case FILCH_HIRE_BELOW_ONE:
+      return size >= 1;
+    case FILCH_HIRE_BELOW_CORE:
+      return size >= LOAD(&pool->crew.core, RELAXED);
+    case FILCH_HIRE_BELOW_MOST:
+      return size >= ceiling(pool, spares);
+    default:
+      return spares >= filch_spares_wanted(&pool->spares) || size >= ceiling(pool, spares + 1);
+  }
+}
+
 filch_status filch_crew_hire(filch_pool *pool, enum filch_hire_below below,
                              struct filch_job first) {
-  struct filch_crew *crew = &pool->crew;
   pthread_mutex_lock(&pool->lock);
-  unsigned enough = below == FILCH_HIRE_BELOW_ONE    ? 1
-                    : below == FILCH_HIRE_BELOW_CORE ? LOAD(&crew->core, RELAXED)
-                                                     : LOAD(&crew->most, RELAXED);
-  filch_status status = !may_hire(pool, first)                 ? FILCH_SHUT_DOWN
-                        : LOAD(&crew->size, RELAXED) >= enough ? FILCH_REJECTED
-                                                               : start_worker(pool, first);
+  bool is_spare = below == FILCH_HIRE_SPARE;
+  filch_status status = !may_hire(pool, first)    ? FILCH_SHUT_DOWN
+                        : has_enough(pool, below) ? FILCH_REJECTED
+                                                  : FILCH_OK;
+  if (!status) {
+    if (is_spare) FETCH_ADD(&pool->spares.hired, 1, SEQ_CST);
+    status = start_worker(pool, first);
+    if (is_spare && status) FETCH_SUB(&pool->spares.hired, 1, SEQ_CST);
+  }
   pthread_mutex_unlock(&pool->lock);
   return status;
 }
@@ -114,33 +137,46 @@ static void announce(filch_pool *pool, enum filch_pool_event event) {
 
 void filch_crew_arrive(struct filch_worker *worker) {
   struct filch_crew *crew = &worker->lane.pool->crew;
+  STORE(&worker->thread_id, gettid(), RELAXED);
   pthread_mutex_lock(&crew->name_lock);
   filch_thread_name(pthread_self(), crew->name, worker->number);
   pthread_mutex_unlock(&crew->name_lock);
   announce(worker->lane.pool, FILCH_THREAD_STARTED);
 }
 
+static bool is_over_ceiling(const filch_pool *pool) {
+  return LOAD(&pool->crew.size, SEQ_CST) > ceiling(pool, LOAD(&pool->spares.hired, SEQ_CST));
+}
+
 int64_t filch_crew_retirement_time(const filch_pool *pool, int64_t idle_since) {
   const struct filch_crew *crew = &pool->crew;
-  unsigned size = LOAD(&crew->size, SEQ_CST);
-  if (size > LOAD(&crew->most, SEQ_CST)) return 0;
-  if (idle_since == FILCH_FOREVER) return FILCH_FOREVER;
+  if (is_over_ceiling(pool)) return 0;
+  int64_t as_spare = filch_spares_retirement_time(&pool->spares);
+  if (idle_since == FILCH_FOREVER) return as_spare;
   if (LOAD(&crew->phase, SEQ_CST) != FILCH_PHASE_OPEN) return 0;
-  if (size <= LOAD(&crew->least, SEQ_CST)) return FILCH_FOREVER;
-  return filch_clock_add(idle_since, LOAD(&crew->keep_alive_ns, SEQ_CST));
+  unsigned standing_in = filch_spares_wanted(&pool->spares);
+  if (LOAD(&crew->size, SEQ_CST) <= LOAD(&crew->least, SEQ_CST) + standing_in) return as_spare;
+  int64_t as_idle = filch_clock_add(idle_since, LOAD(&crew->keep_alive_ns, SEQ_CST));
+  return as_idle < as_spare ? as_idle : as_spare;
 }
 
 bool filch_crew_retire(filch_pool *pool, int64_t idle_since) {
   struct filch_crew *crew = &pool->crew;
+  int64_t now = filch_clock_now();
+  if (filch_crew_retirement_time(pool, idle_since) > now) return false;
   pthread_mutex_lock(&pool->lock);
   unsigned size = LOAD(&crew->size, RELAXED);
-  bool retires = filch_crew_retirement_time(pool, idle_since) <= filch_clock_now();
-  if (retires && size <= LOAD(&crew->most, RELAXED)) {
+  bool retires = filch_crew_retirement_time(pool, idle_since) <= now;
+  bool is_surplus = size > 1 && filch_crew_retirement_time(pool, FILCH_FOREVER) <= now;
+  if (retires && !is_surplus) {
     RACE_POINT("crew retire");
     retires =
         size == 1 ? filch_queue_close_if_empty(&pool->queue) : filch_queue_size(&pool->queue) == 0;
   }
-  if (retires) STORE(&crew->size, size - 1, SEQ_CST);
+  if (retires) {
+    STORE(&crew->size, size - 1, SEQ_CST);
+    if (LOAD(&pool->spares.hired, RELAXED)) FETCH_SUB(&pool->spares.hired, 1, SEQ_CST);
+  }
   pthread_mutex_unlock(&pool->lock);
   if (retires) filch_gate_open(&pool->room);
   return retires;

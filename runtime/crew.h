@@ -11,6 +11,7 @@ struct filch_crew_limits {
   unsigned core;  /* below this many, each outside task starts a worker */
   unsigned most;  /* workers beyond this many retire after their task */
   int64_t keep_alive_ns;
+  bool spares_are_extra; /* or else they count against `most` */
 };
 
 enum filch_phase { FILCH_PHASE_OPEN, FILCH_PHASE_CLOSED, FILCH_PHASE_ENDING, FILCH_PHASE_ENDED };
@@ -24,6 +25,7 @@ struct filch_crew {
   _Atomic unsigned largest;
   _Atomic unsigned least, core, most;
   _Atomic int64_t keep_alive_ns;
+  _Atomic bool spares_are_extra;
   _Atomic uint32_t phase;
   struct filch_gate ended;
 
@@ -44,7 +46,12 @@ void filch_crew_set_limits(filch_pool *pool, const struct filch_crew_limits *lim
 
 void filch_crew_rename(filch_pool *pool, const char *name);
 
-enum filch_hire_below { FILCH_HIRE_BELOW_ONE, FILCH_HIRE_BELOW_CORE, FILCH_HIRE_BELOW_MOST };
+enum filch_hire_below {
+  FILCH_HIRE_BELOW_ONE,
+  FILCH_HIRE_BELOW_CORE,
+  FILCH_HIRE_BELOW_MOST,
+  FILCH_HIRE_SPARE
+};
 
 /*
  * Starts a worker, which runs `first` if that has a function. FILCH_REJECTED if there are enough;

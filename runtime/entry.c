@@ -3,14 +3,8 @@
 #include "runtime/inject.h"
 #include "runtime/status.h"
 
-/* The calling thread's lane, if it is a member of `pool`. */
-static struct filch_lane *lane_in(const filch_pool *pool) {
-  struct filch_lane *lane = filch_current_lane;
-  return LIKELY(lane && (!pool || pool == lane->pool)) ? lane : NULL;
-}
-
 void filch_frame_enter(filch_pool *pool, filch_frame_fn *root, void *payload) {
-  struct filch_lane *lane = lane_in(pool);
+  struct filch_lane *lane = filch_lane_in(pool);
   if (lane) {
     root(payload, filch_lane_cursor(lane));
   } else {
@@ -53,7 +47,7 @@ __attribute__((noinline)) static void enter_and_join(filch_pool *pool, void (*a)
 }
 
 void filch_join(filch_pool *pool, void (*a)(void *), void *a_arg, void (*b)(void *), void *b_arg) {
-  struct filch_lane *lane = lane_in(pool);
+  struct filch_lane *lane = filch_lane_in(pool);
   if (LIKELY(lane && a && b && filch_frame_is_cursor(lane->frames.hint))) {
     join_at(lane, lane->frames.hint, (struct filch_job){a, a_arg}, (struct filch_job){b, b_arg});
   } else {
@@ -78,7 +72,7 @@ static filch_status spawn_from_outside(filch_pool *pool, struct filch_job job) {
 filch_status filch_spawn(filch_pool *pool, void (*fn)(void *), void *arg) {
   if (!fn) return filch_fail_null("fn");
   struct filch_job job = {fn, arg};
-  struct filch_lane *lane = lane_in(pool);
+  struct filch_lane *lane = filch_lane_in(pool);
   if (!lane || !lane->worker) return spawn_from_outside(filch_pool_or_default(pool), job);
 
   filch_lane_advertise(lane);

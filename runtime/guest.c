@@ -77,17 +77,27 @@ __attribute__((noinline)) static void run_alone(filch_pool *pool, filch_frame_fn
   run_in(&lane, root, payload);
 }
 
-void filch_guest_run(filch_pool *pool, filch_frame_fn *root, void *payload) {
+static inline __attribute__((always_inline)) void visit(filch_pool *pool, filch_frame_fn *root,
+                                                        void *payload, bool publishes) {
   struct filch_lane *lane = borrow(pool);
   if (!lane) {
     run_alone(pool, root, payload);
     return;
   }
   STORE(&lane->job_seen_at, 0, RELAXED);
-  STORE(&lane->attention, 1, RELAXED); /* the first fork is the largest, and may be the only one */
+  /* The first fork is the largest, and may be the only one. */
+  if (publishes) STORE(&lane->attention, 1, RELAXED);
   run_in(lane, root, payload);
   if (filch_lane_is_oversized(lane)) filch_idle_request_tidy(pool);
   give_back(lane);
+}
+
+void filch_guest_run(filch_pool *pool, filch_frame_fn *root, void *payload) {
+  visit(pool, root, payload, true);
+}
+
+void filch_guest_run_quietly(filch_pool *pool, filch_frame_fn *root, void *payload) {
+  visit(pool, root, payload, false);
 }
 
 enum filch_job_age filch_guest_job_age(struct filch_lane *lane, int64_t now) {

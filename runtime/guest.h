@@ -7,6 +7,14 @@
 /* Calls `root` with a borrowed lane as the calling thread's own. */
 void filch_guest_run(filch_pool *pool, filch_frame_fn *root, void *payload);
 
+/* The same, but the first fork stays latent like any other, unless a thief has asked. */
+void filch_guest_run_quietly(filch_pool *pool, filch_frame_fn *root, void *payload);
+
+/* For a guest that knows its job to be worth sharing from the start. */
+static inline void filch_guest_ripen(struct filch_lane *lane) {
+  STORE(&lane->job_seen_at, 1, RELAXED);
+}
+
 enum filch_job_age {
   FILCH_JOB_NEW,   /* no thief had seen it */
   FILCH_JOB_YOUNG, /* it may well end before a thief could be of use */

@@ -2,6 +2,8 @@
 #include "runtime/idle.h"
 
 #include "runtime/guest.h"
+#include "runtime/parallel/group.h"
+#include "runtime/parallel/offer.h"
 #include "runtime/search.h"
 
 /* How long the memory of a burst is kept for the next one. */
@@ -22,6 +24,7 @@ void filch_idle_wake_one(filch_pool *pool) {
     /* A worker may have gone to sleep trusting that count. */
   } while (FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1 &&
            filch_roster_any_flagged(&pool->workers));
+  filch_stall_watch_activate(pool);
 }
 
 bool filch_idle_hand_off(filch_pool *pool, struct filch_job job) {
@@ -59,8 +62,9 @@ bool filch_idle_is_wanted_asleep(const filch_pool *pool) {
 
 void filch_idle_end_search(filch_pool *pool) {
   /* Producers woke nobody while it searched, so if they may have left more, pass the role on. */
-  if (FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1 && filch_roster_any_flagged(&pool->workers) &&
-      (filch_queue_size(&pool->queue) > 0 || filch_roster_any_flagged(&pool->lanes))) {
+  if (FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1 && filch_idle_has_reserves(pool) &&
+      (filch_queue_size(&pool->queue) > 0 || filch_roster_any_flagged(&pool->lanes) ||
+       filch_roster_any_flagged(&pool->groups) || filch_offer_is_open(pool))) {
     filch_idle_wake_one(pool);
   }
 }
@@ -80,7 +84,10 @@ static int64_t tidy(struct filch_worker *worker) {
     int64_t now = filch_clock_now();
     if (!worker->tidy_at) worker->tidy_at = now + TIDY_DELAY;
     if (now < worker->tidy_at) return worker->tidy_at;
-    if (EXCHANGE(&pool->guests_are_untidy, false, SEQ_CST)) filch_guests_shrink(pool);
+    if (EXCHANGE(&pool->guests_are_untidy, false, SEQ_CST)) {
+      filch_guests_shrink(pool);
+      filch_groups_shrink(pool);
+    }
     filch_lane_shrink(&worker->lane);
     filch_queue_shrink(&pool->queue);
   }
@@ -97,7 +104,8 @@ void filch_idle_count_out(filch_pool *pool) {
 void filch_idle_await_quiet(filch_pool *pool) {
   STORE(&pool->quiet_is_awaited, true, SEQ_CST);
   /* A worker is counted before it takes a task, so look at the queue first. */
-  while (filch_queue_size(&pool->queue) > 0 || LOAD(&pool->awake, SEQ_CST) > 0) {
+  while (filch_queue_size(&pool->queue) > 0 || filch_roster_any_flagged(&pool->groups) ||
+         LOAD(&pool->awake, SEQ_CST) > 0) {
     filch_park(&pool->quiet, FILCH_FOREVER);
   }
   STORE(&pool->quiet_is_awaited, false, RELAXED);
@@ -134,7 +142,7 @@ enum filch_waking filch_idle_sleep(struct filch_worker *worker, int64_t idle_sin
   filch_gate_open(&pool->room);
   RACE_POINT("idle flagged");
   bool was_last = FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1;
-  bool saw_work = was_last && filch_search_sees_work(worker);
+  bool saw_work = was_last && filch_search_sees_work(pool, &worker->lane);
   RACE_POINT("idle looked");
   if (!saw_work && park(worker, idle_since)) return FILCH_WAKING_WOKEN;
 

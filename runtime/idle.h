@@ -4,15 +4,19 @@
 
 #include "runtime/pool.h"
 #include "runtime/spin.h"
+#include "runtime/stall_watch.h"
+
+/* Whether there is a sleeper to wake, or else a stall watch. */
+static inline bool filch_idle_has_reserves(const filch_pool *pool) {
+  return filch_roster_any_flagged(&pool->workers) || filch_stall_watch_is_dormant(pool);
+}
 
 void filch_idle_wake_one(filch_pool *pool);
 
 /* Call after a sequentially consistent store that makes work visible. */
 static inline void filch_idle_notify(filch_pool *pool) {
   /* A searcher finds the work, or takes a last look before it sleeps, or wakes a successor. */
-  if (!LOAD(&pool->searching, SEQ_CST) && filch_roster_any_flagged(&pool->workers)) {
-    filch_idle_wake_one(pool);
-  }
+  if (!LOAD(&pool->searching, SEQ_CST) && filch_idle_has_reserves(pool)) filch_idle_wake_one(pool);
 }
 
 /* Gives the job to a worker that has found nothing to do. False if there is none. */

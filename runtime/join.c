@@ -36,11 +36,7 @@ static bool spin_or_steal(struct filch_lane *lane, filch_frame *frame, struct fi
 static bool steal_from_any_lane(struct filch_lane *lane, filch_frame *frame,
                                 struct filch_job *fork) {
   filch_ask_all_lanes(lane->pool, lane);
-  struct filch_roster_walk walk = filch_roster_walk(&lane->pool->lanes, 0);
-  for (struct filch_lane *victim; (victim = filch_roster_next(&walk));) {
-    if (victim != lane && filch_steal_fork(lane, victim, frame, true, fork)) return true;
-  }
-  return false;
+  return filch_steal_from_any_lane(lane, frame, true, fork);
 }
 
 /* The thief's finish ends the sleep, and so does the publication of any descendant. */

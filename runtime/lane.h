@@ -4,6 +4,7 @@
 
 #include "deque/deque.h"
 #include "runtime/frames.h"
+#include "runtime/parallel/costs.h"
 #include "runtime/parker.h"
 #include "runtime/roster.h"
 
@@ -15,6 +16,7 @@ struct filch_lane {
   alignas(2 * CACHE_LINE) struct filch_frames frames;
   bool is_advertised;
   struct filch_lane *outer; /* the lane that this thread held when it borrowed this one */
+  struct filch_costs costs;
   alignas(CACHE_LINE) filch_pool *pool;
   struct filch_worker *worker;   /* NULL in a guest lane */
   struct filch_roster_seat seat; /* in pool->lanes; none if there was no memory to join it */
@@ -40,6 +42,12 @@ struct filch_lane {
 /* The lane that the calling thread holds, or NULL outside every pool. */
 extern _Thread_local struct filch_lane *filch_current_lane
     __attribute__((tls_model("initial-exec")));
+
+/* The calling thread's lane, if it is a member of `pool`. */
+static inline struct filch_lane *filch_lane_in(const filch_pool *pool) {
+  struct filch_lane *lane = filch_current_lane;
+  return LIKELY(lane && (!pool || pool == lane->pool)) ? lane : NULL;
+}
 
 /* `lane` is zeroed. Allocates nothing. */
 void filch_lane_init(struct filch_lane *lane, filch_pool *pool, struct filch_worker *worker);

@@ -1,12 +1,15 @@
 #include "runtime/pool.h"
 
+#include <filch/blocking.h>
 #include <stdlib.h>
 
 #include "runtime/guest.h"
 #include "runtime/idle.h"
 #include "runtime/os/barrier.h"
 #include "runtime/os/memory.h"
+#include "runtime/parallel/group.h"
 #include "runtime/rcu.h"
+#include "runtime/stall_watch.h"
 #include "runtime/status.h"
 #include "runtime/thread_config.h"
 
@@ -23,10 +26,13 @@ void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size) {
   pool->cpus = filch_cpu_count();
   filch_crew_init(&pool->crew, name, stack_size ? stack_size : FILCH_DEFAULT_STACK_SIZE);
   pthread_mutex_init(&pool->lock, NULL);
+  atomic_init(&pool->spares.cap, FILCH_DEFAULT_MAX_SPARES);
 }
 
 void filch_pool_finish(filch_pool *pool) {
+  filch_stall_watch_set(pool, false);
   filch_crew_destroy(pool);
+  filch_groups_destroy(pool);
   filch_guests_destroy(pool);
   filch_roster_destroy(&pool->workers);
   filch_roster_destroy(&pool->lanes);

@@ -5,14 +5,18 @@
 #include "runtime/crew.h"
 #include "runtime/front.h"
 #include "runtime/gate.h"
+#include "runtime/spares.h"
 
 struct filch_pool {
-  struct filch_queue queue;    /* tasks from outside */
-  struct filch_roster lanes;   /* flagged: may hold work */
-  struct filch_roster workers; /* flagged: asleep, and not yet claimed by a waker */
+  struct filch_queue queue;          /* tasks from outside */
+  struct filch_roster lanes;         /* flagged: may hold work */
+  struct filch_roster workers;       /* flagged: asleep, and not yet claimed by a waker */
+  struct filch_roster groups;        /* flagged: may have unstarted tasks */
+  struct filch_roster vacant_groups; /* the same records, flagged while they are free */
 
   /* Workers that look for work, and those that a waker has sent to. */
   alignas(2 * CACHE_LINE) _Atomic unsigned searching;
+  _Atomic(filch_frame *) offer; /* its taker writes both, so they share a line */
 
   /* Each changes once per sleep. */
   alignas(2 * CACHE_LINE) _Atomic unsigned awake;
@@ -29,6 +33,7 @@ struct filch_pool {
   _Atomic bool quiet_is_awaited;
   struct filch_parker quiet;
   struct filch_crew crew;
+  struct filch_spares spares;
   pthread_mutex_t lock; /* for adding lanes and for the crew; never held around user code */
 };
 
@@ -56,15 +61,16 @@ static inline struct filch_front *filch_pool_front(const filch_pool *pool) {
 }
 
 static inline struct filch_crew_limits filch_pool_fixed_size(unsigned workers) {
-  return (struct filch_crew_limits){workers, workers, workers, FILCH_FOREVER};
+  return (struct filch_crew_limits){workers, workers, workers, FILCH_FOREVER, true};
 }
 
 static inline bool filch_crew_is_below_core(const filch_pool *pool) {
   return LOAD(&pool->crew.size, RELAXED) < LOAD(&pool->crew.core, RELAXED);
 }
 
-static inline bool filch_crew_is_too_large(const filch_pool *pool) {
-  return LOAD(&pool->crew.size, RELAXED) > LOAD(&pool->crew.most, RELAXED);
+static inline bool filch_crew_may_be_too_large(const filch_pool *pool) {
+  return LOAD(&pool->crew.size, RELAXED) > LOAD(&pool->crew.most, RELAXED) ||
+         LOAD(&pool->spares.hired, RELAXED);
 }
 
 #endif

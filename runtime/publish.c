@@ -3,6 +3,7 @@
 #include "runtime/ancestry.h"
 #include "runtime/idle.h"
 #include "runtime/os/barrier.h"
+#include "runtime/parallel/group.h"
 
 /* Bounds what one answer costs. Thieves that want more ask again. */
 #define MOST_PER_ANSWER 256
@@ -30,6 +31,10 @@ static void wake_joiners_above(struct filch_lane *lane) {
   if (!LOAD(&lane->pool->sleeping_joiners, SEQ_CST)) return;
   for (filch_frame *frame = LOAD(&lane->scope, RELAXED); frame;
        frame = LOAD(&frame->parent, RELAXED)) {
+    if (!frame->chunk) { /* a group's root, which is the last */
+      filch_gate_open(&filch_group_of_scope(frame)->news);
+      return;
+    }
     struct filch_lane *owner = frame->chunk->lane;
     if (LOAD(&owner->sleeps_on, SEQ_CST) == frame) filch_unpark(&owner->parker);
   }

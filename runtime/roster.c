@@ -66,13 +66,6 @@ void *filch_roster_unflag_first(struct filch_roster *roster) {
   return NULL;
 }
 
-bool filch_roster_any_flagged(const struct filch_roster *roster) {
-  for (const struct filch_roster_page *page = &roster->first; page; page = page_after(page)) {
-    if (LOAD(&page->flags, SEQ_CST)) return true;
-  }
-  return false;
-}
-
 unsigned filch_roster_count_flagged(const struct filch_roster *roster) {
   int count = 0;
   for (const struct filch_roster_page *page = &roster->first; page; page = page_after(page)) {

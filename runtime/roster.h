@@ -45,12 +45,20 @@ void *filch_roster_at(const struct filch_roster *roster, size_t index);
 /* Frees the roster's own memory, and none of its members. */
 void filch_roster_destroy(struct filch_roster *roster);
 
+static inline bool filch_roster_is_flagged(struct filch_roster_seat seat) {
+  return LOAD(&seat.page->flags, SEQ_CST) & seat.bit;
+}
+
 void filch_roster_flag(struct filch_roster_seat seat);
 /* Whether it was this call that cleared the flag. */
 bool filch_roster_unflag(struct filch_roster_seat seat);
 /* Clears the flag of the earliest flagged member and returns it, or NULL if there is none. */
 void *filch_roster_unflag_first(struct filch_roster *roster);
-bool filch_roster_any_flagged(const struct filch_roster *roster);
+static inline bool filch_roster_any_flagged(const struct filch_roster *roster) {
+  const struct filch_roster_page *page = &roster->first;
+  while (page && !LOAD(&page->flags, SEQ_CST)) page = LOAD(&page->next, SEQ_CST);
+  return page != NULL;
+}
 unsigned filch_roster_count_flagged(const struct filch_roster *roster);
 
 /* Different values of `start` begin at different members. */

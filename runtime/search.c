@@ -3,6 +3,8 @@
 #include "runtime/guest.h"
 #include "runtime/idle.h"
 #include "runtime/os/barrier.h"
+#include "runtime/parallel/group.h"
+#include "runtime/parallel/offer.h"
 #include "runtime/rcu.h"
 #include "runtime/rescue.h"
 #include "runtime/steal.h"
@@ -50,8 +52,10 @@ bool filch_search(struct filch_worker *worker, bool may_spin, bool insist,
   filch_pool *pool = worker->lane.pool;
   struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(pool));
   if (filch_idle_is_wanted_asleep(pool)) may_spin = false;
+  filch_offer_expect_another(worker, &spin);
   do {
-    if (filch_take_outside(worker, work)) return true;
+    if (filch_take_offer(worker, work) || filch_take_outside(worker, work)) return true;
+    if (filch_take_group(worker, work)) return true;
     if (filch_spin_may_probe(&spin) &&
         sweep_lanes(worker, &spin, insist || filch_spin_elapsed(&spin) >= FILCH_STEAL_PATIENCE,
                     work)) {
@@ -69,14 +73,23 @@ static bool holds_work(struct filch_lane *lane) {
   return latent || !filch_deque_is_empty(&lane->forks) || !filch_deque_is_empty(&lane->spawns);
 }
 
-bool filch_search_sees_work(struct filch_worker *worker) {
-  filch_pool *pool = worker->lane.pool;
-  if (filch_queue_size(&pool->queue) > 0) return true;
-  filch_guests_withdraw(pool);
-  filch_ask_all_lanes(pool, &worker->lane);
+static bool has_work_outside_lanes(filch_pool *pool) {
+  return filch_queue_size(&pool->queue) > 0 || filch_offer_is_open(pool) ||
+         filch_roster_any_flagged(&pool->groups);
+}
+
+bool filch_search_glimpses_work(filch_pool *pool) {
+  if (has_work_outside_lanes(pool)) return true;
   struct filch_roster_walk walk = filch_roster_walk(&pool->lanes, 0);
   for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
     if (holds_work(lane)) return true;
   }
   return false;
+}
+
+bool filch_search_sees_work(filch_pool *pool, const struct filch_lane *own) {
+  if (has_work_outside_lanes(pool)) return true;
+  filch_guests_withdraw(pool);
+  filch_ask_all_lanes(pool, own);
+  return filch_search_glimpses_work(pool);
 }

@@ -24,6 +24,9 @@ static inline bool filch_take_outside(struct filch_worker *worker, struct filch_
 bool filch_search(struct filch_worker *worker, bool may_spin, bool insist, struct filch_work *work);
 
 /* The last look before a sleep. If it sees nothing, whoever makes more work will wake a worker. */
-bool filch_search_sees_work(struct filch_worker *worker);
+bool filch_search_sees_work(filch_pool *pool, const struct filch_lane *own);
+
+/* A look that disturbs nobody, and may miss a fork. */
+bool filch_search_glimpses_work(filch_pool *pool);
 
 #endif

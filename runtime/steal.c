@@ -45,6 +45,15 @@ bool filch_steal_fork(struct filch_lane *thief, struct filch_lane *victim,
   return true;
 }
 
+bool filch_steal_from_any_lane(struct filch_lane *thief, const filch_frame *ancestor, bool insist,
+                               struct filch_job *fork) {
+  struct filch_roster_walk walk = filch_roster_walk(&thief->pool->lanes, 0);
+  for (struct filch_lane *victim; (victim = filch_roster_next(&walk));) {
+    if (victim != thief && filch_steal_fork(thief, victim, ancestor, insist, fork)) return true;
+  }
+  return false;
+}
+
 void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_frame *cursor) {
   filch_frame *frame = fork.arg;
   struct filch_lane *owner = frame->chunk->lane;

@@ -15,6 +15,10 @@
 bool filch_steal_fork(struct filch_lane *thief, struct filch_lane *victim,
                       const filch_frame *ancestor, bool insist, struct filch_job *fork);
 
+/* The same, from whichever other lane has such a fork. */
+bool filch_steal_from_any_lane(struct filch_lane *thief, const filch_frame *ancestor, bool insist,
+                               struct filch_job *fork);
+
 /* Runs a fork that the lane's holder has stolen, and tells its owner. */
 void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_frame *cursor);
 

@@ -1,10 +1,11 @@
 #include "runtime/worker.h"
 
 #include "runtime/idle.h"
+#include "runtime/parallel/group.h"
 #include "runtime/search.h"
 #include "runtime/steal.h"
 
-static inline void run(struct filch_worker *worker, const struct filch_work *work) {
+static inline void call(struct filch_worker *worker, const struct filch_work *work) {
   if (work->kind == FILCH_WORK_FORK) {
     filch_run_stolen(&worker->lane, work->job, filch_lane_cursor(&worker->lane));
     return;
@@ -19,6 +20,11 @@ static inline void run(struct filch_worker *worker, const struct filch_work *wor
   } else {
     work->job.fn(work->job.arg);
   }
+}
+
+static inline void run(struct filch_worker *worker, const struct filch_work *work) {
+  call(worker, work);
+  if (UNLIKELY(LOAD(&worker->blocking_depth, RELAXED))) filch_spares_end_regions(worker);
 }
 
 static bool take_handed(struct filch_worker *worker, struct filch_work *work) {
@@ -37,9 +43,11 @@ static bool run_until_idle(struct filch_worker *worker) {
     struct filch_work work = {.kind = FILCH_WORK_SPAWNED};
     if (!filch_deque_is_empty(&worker->lane.spawns)) {
       if (filch_deque_steal(&worker->lane.spawns, &work.job)) run(worker, &work);
-    } else if (UNLIKELY(filch_crew_is_too_large(pool)) && filch_crew_retire(pool, FILCH_FOREVER)) {
+    } else if (UNLIKELY(filch_crew_may_be_too_large(pool)) &&
+               filch_crew_retire(pool, FILCH_FOREVER)) {
       return false;
     }
+    if (filch_take_group(worker, &work)) run(worker, &work);
     if (filch_take_outside(worker, &work)) {
       run(worker, &work);
     } else if (filch_deque_is_empty(&worker->lane.spawns)) {

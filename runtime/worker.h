@@ -14,10 +14,14 @@ struct filch_worker {
   /* For its thread alone, though anyone may read the counters. */
   alignas(2 * CACHE_LINE) struct filch_queue_reader reader;
   uint64_t random;
-  int64_t tidy_at; /* when to give back the memory of a burst; 0 if there is none */
+  size_t next_group; /* where it next looks in pool->groups */
+  bool took_offer;   /* as its latest search ended */
+  int64_t tidy_at;   /* when to give back the memory of a burst; 0 if there is none */
   _Atomic uint64_t steals, sleeps, outside_tasks;
   _Atomic uint64_t tasks_completed; /* these two are kept by the front */
   _Atomic bool is_active;
+  _Atomic unsigned blocking_depth;
+  _Atomic pid_t thread_id;
 
   /* Written by whoever starts or wakes the thread. */
   alignas(2 * CACHE_LINE) struct filch_parker parker;
@@ -28,7 +32,18 @@ struct filch_worker {
   pthread_t thread;
   unsigned number; /* in its thread's name; 0 while it has no thread */
   struct filch_worker *next_vacant;
+
+  /* Under the stall watch's lock. */
+  int64_t cpu_time_seen;
+  bool is_suspect;
 };
+
+/* The worker that the calling thread is, even while it is a guest in another pool; or NULL. */
+static inline struct filch_worker *filch_current_worker(void) {
+  struct filch_lane *lane = filch_current_lane;
+  while (lane && !lane->worker) lane = lane->outer;
+  return lane ? lane->worker : NULL;
+}
 
 /* What a worker has found to do. */
 struct filch_work {

@@ -77,6 +77,8 @@ typedef struct filch_executor_config {
   bool grow_before_queueing;       /**< try an idle thread, then a new one, and the queue last */
   bool cancel_delayed_on_shutdown; /**< by default, tasks that are not yet due still run */
   bool keep_periodic_on_shutdown;  /**< by default, periodic tasks are cancelled */
+  bool stall_watch;                /**< see <filch/blocking.h> */
+  unsigned max_spares; /**< threads added for blocked ones, within `max_threads`. Default: 0 */
   const char
       *name; /**< threads are "NAME-1", "NAME-2", cut to fit. Copied. Default: "filch-exec" */
 
@@ -87,11 +89,11 @@ typedef struct filch_executor_config {
   const filch_executor_hooks *hooks;
 } filch_executor_config;
 
-#define FILCH_EXECUTOR_CONFIG_INIT                                                                 \
-  {                                                                                                \
-    sizeof(filch_executor_config), FILCH_AUTO_THREADS, FILCH_AUTO_THREADS, FILCH_UNBOUNDED,        \
-        INT64_C(60000000000), FILCH_POLICY_ABORT, FILCH_FOREVER, false, false, false, false, NULL, \
-        0, NULL, 0, NULL                                                                           \
+#define FILCH_EXECUTOR_CONFIG_INIT                                                           \
+  {                                                                                          \
+    sizeof(filch_executor_config), FILCH_AUTO_THREADS, FILCH_AUTO_THREADS, FILCH_UNBOUNDED,  \
+        INT64_C(60000000000), FILCH_POLICY_ABORT, FILCH_FOREVER, false, false, false, false, \
+        false, 0, NULL, 0, NULL, 0, NULL                                                     \
   }
 
 /** So many threads and an unbounded queue. */

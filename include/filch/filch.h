@@ -3,10 +3,14 @@
 #define FILCH_FILCH_H
 
 #include <filch/base.h>
+#include <filch/blocking.h>
 #include <filch/executor.h>
 #include <filch/future.h>
+#include <filch/group.h>
+#include <filch/loop.h>
 #include <filch/pool.h>
 #include <filch/schedule.h>
+#include <filch/sort.h>
 #include <filch/stage.h>
 #include <filch/task.h>
 

@@ -33,9 +33,11 @@
 #include <type_traits>
 #define FILCH_STATIC_ASSERT_ static_assert
 #define FILCH_IS_PLAIN_(type) std::is_trivially_copyable<type>::value
+#define FILCH_WRITABLE_(type) std::remove_cv_t<type>
 #else
 #define FILCH_STATIC_ASSERT_ _Static_assert
 #define FILCH_IS_PLAIN_(type) 1
+#define FILCH_WRITABLE_(type) type
 #endif
 
 #endif

@@ -14,6 +14,15 @@ void *filch_allocate_lines(size_t size) {
   return block ? memset(block, 0, size) : NULL;
 }
 
+void *filch_allocate_scratch(size_t size) {
+  const uintptr_t huge_page = (uintptr_t)2 << 20;
+  void *block = aligned_alloc(CACHE_LINE, (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE);
+  uintptr_t first = ((uintptr_t)block + huge_page - 1) / huge_page * huge_page;
+  uintptr_t end = ((uintptr_t)block + size) / huge_page * huge_page;
+  if (block && first < end) madvise((void *)first, end - first, MADV_HUGEPAGE);
+  return block;
+}
+
 void filch_free_to_system(void *block) {
   uintptr_t page = (uintptr_t)getpagesize();
   uintptr_t first = ((uintptr_t)block + page - 1) / page * page;

@@ -7,6 +7,9 @@
 /* Zeroed, and aligned to a pair of cache lines, which some CPUs fetch together. NULL on failure. */
 void *filch_allocate_lines(size_t size);
 
+/* Not zeroed, aligned to a cache line, and in huge pages where that pays. NULL on failure. */
+void *filch_allocate_scratch(size_t size);
+
 /* Frees a block and drops its pages, which malloc would otherwise keep resident. */
 void filch_free_to_system(void *block);
 

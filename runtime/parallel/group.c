@@ -1,0 +1,61 @@
+/* The public calls on a group. */
+#include "runtime/parallel/group.h"
+
+#include "runtime/status.h"
+
+filch_status filch_group_create(filch_pool *pool, const filch_group_config *config,
+                                filch_group **group) {
+  static const filch_group_config defaults = FILCH_GROUP_CONFIG_INIT;
+  if (!config) config = &defaults;
+  if (!group) return filch_fail_null("group");
+  filch_status status =
+      filch_check_size(config->size, sizeof *config, "config", "FILCH_GROUP_CONFIG_INIT");
+  if (status) return status;
+
+  filch_group *made = filch_group_take_record(filch_pool_or_default(pool));
+  if (!made) return filch_fail(FILCH_NO_MEMORY);
+  made->on_drop = config->on_drop;
+  filch_group_nest(made, config->is_independent ? NULL : filch_group_current());
+  *group = made;
+  return FILCH_OK;
+}
+
+filch_status filch_group_spawn(filch_group *group, int (*fn)(void *arg), void *arg) {
+  if (UNLIKELY(!group || !fn)) return filch_fail_null(group ? "fn" : "group");
+  if (UNLIKELY(!group->pool)) return filch_fail(FILCH_SHUT_DOWN);
+  if (UNLIKELY(filch_group_has_stopped(group))) return filch_fail(FILCH_CANCELLED);
+  return filch_group_push(group, fn, arg) ? FILCH_OK : filch_fail(FILCH_NO_MEMORY);
+}
+
+static filch_status await_from_outside(filch_group *group) {
+  if (filch_group_is_done(group)) return FILCH_OK;
+  if (filch_group_encloses_caller(group)) {
+    return filch_fail_because(FILCH_WOULD_DEADLOCK, "a group cannot be awaited by its own task");
+  }
+  filch_group_await(group);
+  return FILCH_OK;
+}
+
+filch_status filch_group_wait(filch_group *group, int *error) {
+  int unwanted;
+  if (!error) error = &unwanted;
+  *error = 0;
+  filch_status status = group ? await_from_outside(group) : filch_fail_null("group");
+  return status ? status : filch_group_verdict(group, error);
+}
+
+void filch_group_cancel(filch_group *group) {
+  if (group) filch_group_stop(group, FILCH_CANCELLED, 0);
+}
+
+bool filch_group_is_stopped(const filch_group *group) {
+  filch_group *asked = group ? (filch_group *)group : filch_group_current();
+  return asked && filch_group_has_stopped(asked);
+}
+
+filch_status filch_group_destroy(filch_group *group) {
+  if (!group) return FILCH_OK;
+  filch_status status = await_from_outside(group);
+  if (!status) filch_group_release(group);
+  return status;
+}

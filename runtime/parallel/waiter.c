@@ -1,0 +1,113 @@
+/* Waiting for a group: running its tasks, helping with their forks, and sleeping. */
+#include "runtime/idle.h"
+#include "runtime/parallel/group.h"
+#include "runtime/parallel/hold.h"
+#include "runtime/parallel/split.h"
+#include "runtime/publish.h"
+#include "runtime/steal.h"
+
+/* A latent frame counts as forked in its lane's present scope, so none may see the scope change. */
+static bool publish_all(struct filch_lane *lane, filch_frame *cursor) {
+  if (!cursor->chunk) return false;
+  for (filch_frame *boundary; (boundary = LOAD(&lane->boundary, RELAXED)) != cursor;) {
+    filch_lane_raise_attention(lane);
+    filch_lane_publish(lane, cursor);
+    if (LOAD(&lane->boundary, RELAXED) == boundary) return false;
+  }
+  return true;
+}
+
+static bool is_idle(const filch_group *group) {
+  return !filch_group_is_done(group) && !filch_group_has_tasks(group);
+}
+
+/* Takes a fork that descends from a task that a worker is running. `lane` is NULL if it may not. */
+static bool steal_descendant(struct filch_lane *lane, filch_group *group, bool insist,
+                             struct filch_job *fork) {
+  return lane && filch_steal_from_any_lane(lane, &group->root, insist, fork);
+}
+
+/* A spawn, the end of the last run and the publication of a descendant all end the sleep. */
+static bool sleep_or_steal(struct filch_lane *lane, filch_group *group, struct filch_job *fork) {
+  uint32_t ticket = filch_gate_ticket(&group->news);
+  FETCH_ADD(&group->pool->sleeping_joiners, 1, SEQ_CST);  /* against wake_joiners_above */
+  if (lane) filch_ask_all_lanes(group->pool, lane);
+  bool stole = steal_descendant(lane, group, true, fork);
+  RACE_POINT("group sleep");
+  if (!stole && is_idle(group)) filch_gate_wait(&group->news, ticket, FILCH_FOREVER);
+  FETCH_SUB(&group->pool->sleeping_joiners, 1, RELAXED);
+  return stole;
+}
+
+/* Returns with a fork to run, or else when the group may have changed. */
+static bool await_news(struct filch_lane *lane, filch_group *group, struct filch_job *fork) {
+  struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(group->pool));
+  do {
+    if (filch_group_is_done(group)) return false;
+    if (!filch_spin_may_probe(&spin)) continue;
+    if (filch_group_has_tasks(group)) return false;
+    bool insist = filch_spin_elapsed(&spin) >= FILCH_STEAL_PATIENCE;
+    if (steal_descendant(lane, group, insist, fork)) return true;
+  } while (filch_spin_again(&spin));
+  return sleep_or_steal(lane, group, fork);
+}
+
+static void help_until_done(struct filch_lane *lane, filch_group *group) {
+  while (!filch_group_is_done(group)) {
+    struct filch_job fork;
+    if (filch_group_has_tasks(group)) {
+      filch_group_run_tasks(group);
+    } else if (await_news(lane, group, &fork)) {
+      filch_run_stolen(lane, fork, filch_lane_cursor(lane));
+    }
+  }
+}
+
+static void help_while_awaited(struct filch_lane *lane, filch_group *group) {
+  (void)lane;
+  while (LOAD(&group->waiters, RELAXED) && filch_group_run_tasks(group)) {
+  }
+}
+
+/* The scope tells the forks of the tasks that `help` runs which group they belong to. */
+static void in_scope_of(filch_group *group, filch_frame *frame,
+                        void (*help)(struct filch_lane *, filch_group *)) {
+  struct filch_lane *lane = filch_current_lane;
+  if (!publish_all(lane, frame)) {
+    help(NULL, group);
+    return;
+  }
+  filch_frame *outer_scope = LOAD(&lane->scope, RELAXED);
+  filch_group_put_in_frame(group, frame);
+  filch_frame_hold(lane, frame, filch_group_scope);
+  STORE(&lane->scope, frame, RELEASE); /* to rescuers */
+  help(lane, group);
+  STORE(&lane->scope, outer_scope, RELEASE);
+  filch_frame_let_go(lane, frame);
+}
+
+static void accept_invitation(void *payload, filch_frame *cursor) {
+  filch_group *group;
+  __builtin_memcpy((void *)&group, payload, sizeof(filch_group *));
+  in_scope_of(group, cursor, help_while_awaited);
+}
+
+/* Whoever waits for the caller may take only forks, so one fork invites it to run tasks too. */
+static void await(void *context, filch_frame *frame) {
+  filch_group *group = context;
+  struct filch_lane *lane = filch_current_lane;
+  bool invites = LOAD(&lane->scope, RELAXED) && filch_group_has_tasks(group);
+  filch_frame *cursor = frame;
+  FETCH_ADD(&group->waiters, 1, RELAXED);
+  if (invites) {
+    filch_group_put_in_frame(group, frame);
+    cursor = filch_frame_fork(frame, accept_invitation);
+  }
+  in_scope_of(group, cursor, help_until_done);
+  FETCH_SUB(&group->waiters, 1, RELAXED);
+  if (invites) filch_frame_join(frame);
+  lane->frames.hint = frame;
+  filch_group_withdraw(group);
+}
+
+void filch_group_await(filch_group *group) { filch_split_enter(group->pool, await, group); }

@@ -1,0 +1,116 @@
+#include "runtime/stall_watch.h"
+
+#include "runtime/idle.h"
+#include "runtime/os/thread_state.h"
+#include "runtime/search.h"
+#include "runtime/timers.h"
+
+/* Looks come quickly while a worker seems blocked, and thin out while all are computing. */
+#define LEAST_GAP (500 * MICROSECONDS)
+#define MOST_GAP (4 * MILLISECONDS)
+
+static void look(struct filch_timer *expired);
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static filch_pool *watched; /* the pools whose watch is active */
+static struct filch_timer timer = {.expire = look};
+static bool is_ticking;
+static int64_t gap;
+
+static void tick_after(int64_t delay) {
+  gap = delay < MOST_GAP ? delay : MOST_GAP;
+  timer.deadline = filch_now() + gap;
+  is_ticking = filch_timer_arm(&timer, NULL);
+}
+
+/* A joiner is left out: if its thief is blocked, that one counts. */
+static bool seems_blocked(struct filch_worker *worker) {
+  if (!worker->number || LOAD(&worker->blocking_depth, RELAXED) ||
+      LOAD(&worker->lane.sleeps_on, RELAXED) || filch_roster_is_flagged(worker->seat)) {
+    return false;
+  }
+  int64_t used_before = worker->cpu_time_seen;
+  worker->cpu_time_seen = filch_thread_cpu_time(worker->thread);
+  return worker->cpu_time_seen - used_before < gap / 4 &&
+         filch_thread_is_asleep(LOAD(&worker->thread_id, RELAXED));
+}
+
+/* It takes two looks in a row, so that a brush with a lock does not count. */
+static unsigned count_stalled(filch_pool *pool, bool *has_new_suspect) {
+  unsigned stalled = 0;
+  struct filch_worker *worker;
+  pthread_mutex_lock(&pool->lock); /* keeps each thread alive */
+  for (size_t i = 0; (worker = filch_roster_at(&pool->workers, i)); i++) {
+    bool was_suspect = worker->is_suspect;
+    worker->is_suspect = seems_blocked(worker);
+    stalled += worker->is_suspect && was_suspect;
+    *has_new_suspect |= worker->is_suspect && !was_suspect;
+  }
+  pthread_mutex_unlock(&pool->lock);
+  return stalled;
+}
+
+static void clear_suspects(filch_pool *pool) {
+  struct filch_worker *worker;
+  for (size_t i = 0; (worker = filch_roster_at(&pool->workers, i)); i++) worker->is_suspect = false;
+  /* Sleepers set their alarms by that count. */
+  if (EXCHANGE(&pool->spares.stalled, 0, SEQ_CST)) filch_idle_wake_all(pool);
+}
+
+static bool has_no_free_worker(filch_pool *pool) {
+  return !LOAD(&pool->searching, SEQ_CST) && !filch_roster_any_flagged(&pool->workers);
+}
+
+/* The same last look as a sleeper's. A free worker alerts the watch if it leaves work behind. */
+static bool goes_dormant(filch_pool *pool) {
+  if (has_no_free_worker(pool) && filch_search_glimpses_work(pool)) return false;
+  STORE(&pool->spares.watch, FILCH_WATCH_DORMANT, SEQ_CST);
+  if (!has_no_free_worker(pool) || !filch_search_sees_work(pool, NULL)) return true;
+  STORE(&pool->spares.watch, FILCH_WATCH_ACTIVE, SEQ_CST);
+  return false;
+}
+
+static void look(struct filch_timer *expired) {
+  (void)expired;
+  bool looks_again_soon = false;
+  pthread_mutex_lock(&lock);
+  for (filch_pool **from = &watched, *pool; (pool = *from);) {
+    if (goes_dormant(pool)) {
+      clear_suspects(pool);
+      *from = pool->spares.next_watched;
+      continue;
+    }
+    unsigned stalled = count_stalled(pool, &looks_again_soon);
+    looks_again_soon |= EXCHANGE(&pool->spares.stalled, stalled, SEQ_CST) < stalled;
+    if (stalled) filch_spares_top_up(pool);
+    from = &pool->spares.next_watched;
+  }
+  is_ticking = false;
+  if (watched) tick_after(looks_again_soon ? LEAST_GAP : 2 * gap);
+  pthread_mutex_unlock(&lock);
+}
+
+void filch_stall_watch_activate(filch_pool *pool) {
+  if (!filch_stall_watch_is_dormant(pool) || !filch_timers_start()) return;
+  pthread_mutex_lock(&lock);
+  if (filch_stall_watch_is_dormant(pool)) {
+    STORE(&pool->spares.watch, FILCH_WATCH_ACTIVE, SEQ_CST);
+    pool->spares.next_watched = watched;
+    watched = pool;
+    if (!is_ticking) tick_after(2 * LEAST_GAP);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+void filch_stall_watch_set(filch_pool *pool, bool on) {
+  pthread_mutex_lock(&lock);
+  if (LOAD(&pool->spares.watch, RELAXED) == FILCH_WATCH_ACTIVE) {
+    filch_pool **from = &watched;
+    while (*from != pool) from = &(*from)->spares.next_watched;
+    *from = pool->spares.next_watched;
+    clear_suspects(pool);
+  }
+  STORE(&pool->spares.watch, on ? FILCH_WATCH_DORMANT : FILCH_WATCH_OFF, SEQ_CST);
+  pthread_mutex_unlock(&lock);
+  if (on && filch_search_sees_work(pool, NULL)) filch_stall_watch_activate(pool);
+}
