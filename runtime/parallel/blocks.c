@@ -86,5 +86,6 @@ void filch_blocks_fold(const struct filch_blocks *blocks, size_t first, size_t e
   void *value = filch_block_value(blocks, place);
   filch_value_copy(reducer, value, reducer->identity);
   if (first == end || filch_stop_is_set(blocks->options->stop)) return;
-  reducer->fold(filch_block_begin(blocks, first), filch_block_begin(blocks, end), value, blocks->ctx);
+  reducer->fold(filch_block_begin(blocks, first), filch_block_begin(blocks, end), value,
+                blocks->ctx);
 }

@@ -14,7 +14,7 @@ struct filch_blocks {
   void *ctx;
   const filch_loop_options *options;
   size_t begin, end;
-  size_t count; /* 0 for an empty range, and 1 if there was no memory for more */
+  size_t count;  /* 0 for an empty range, and 1 if there was no memory for more */
   size_t length; /* of each but the last, which takes what is left */
   unsigned char *values;
   void *borrowed; /* from the heap, or NULL */

@@ -1,6 +1,7 @@
 /*
  * A comparison of random keys cannot be predicted, so no branch depends on one. Each step then has
- * to wait for the one before, so two merges run at once, each from both ends, for the CPU to overlap.
+ * to wait for the one before, so two merges run at once, each from both ends, for the CPU to
+ * overlap.
  */
 #include "runtime/parallel/merge.h"
 
@@ -14,18 +15,18 @@
 
 /* Inlined for each common element size, so that a copy is one move. */
 #define SIZED static inline __attribute__((always_inline))
-#define WITH_SIZE(function, order, ...)          \
-  switch ((order)->size) {                       \
-    case 4:                                      \
-      function(4, order, __VA_ARGS__);           \
-      break;                                     \
-    case 8:                                      \
-      function(8, order, __VA_ARGS__);           \
-      break;                                     \
-    case 16:                                     \
-      function(16, order, __VA_ARGS__);          \
-      break;                                     \
-    default:                                     \
+#define WITH_SIZE(function, order, ...)            \
+  switch ((order)->size) {                         \
+    case 4:                                        \
+      function(4, order, __VA_ARGS__);             \
+      break;                                       \
+    case 8:                                        \
+      function(8, order, __VA_ARGS__);             \
+      break;                                       \
+    case 16:                                       \
+      function(16, order, __VA_ARGS__);            \
+      break;                                       \
+    default:                                       \
       function((order)->size, order, __VA_ARGS__); \
   }
 
@@ -92,9 +93,8 @@ SIZED void merge_one(size_t size, const struct filch_order *order, struct merge 
   memcpy(merge.out.end - bytes_in(merge.right), merge.right.begin, bytes_in(merge.right));
 }
 
-static void finish(const struct filch_order *order, const struct merge *merge) {
-  WITH_SIZE(merge_one, order, *merge)
-}
+static void finish(const struct filch_order *order,
+                   const struct merge *merge){WITH_SIZE(merge_one, order, *merge)}
 
 SIZED void merge_two(size_t size, const struct filch_order *order, struct merge a, struct merge b) {
   if (!is_in_order(size, order, &a) && !is_in_order(size, order, &b)) {

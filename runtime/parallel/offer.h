@@ -15,7 +15,8 @@ static inline bool filch_offer_is_possible(struct filch_lane *lane, const filch_
          (!lane->worker || LOAD(&lane->pool->searching, RELAXED));
 }
 
-/* Forks `frame`, whose payload is filled in. Returns the next cursor, or NULL if the slot is full. */
+/* Forks `frame`, whose payload is filled in. Returns the next cursor, or NULL if the slot is full.
+ */
 filch_frame *filch_offer_make(struct filch_lane *lane, filch_frame *frame);
 
 /* Joins it. True: a worker has run it. False: the caller must. */
@@ -28,7 +29,8 @@ static inline bool filch_offer_is_open(const filch_pool *pool) {
 bool filch_take_offer(struct filch_worker *worker, struct filch_work *work);
 
 /* Loops tend to follow each other, and a look at their caller's lane would delay the next. */
-static inline void filch_offer_expect_another(struct filch_worker *worker, struct filch_spin *spin) {
+static inline void filch_offer_expect_another(struct filch_worker *worker,
+                                              struct filch_spin *spin) {
   if (!worker->took_offer) return;
   worker->took_offer = false;
   spin->last_probe = spin->now;

@@ -11,7 +11,8 @@ static void fold_blocks(size_t first, size_t end, void *context) {
   }
 }
 
-/* One level of the tree. Its values are `stride` blocks apart, and each pair ends up in its left. */
+/* One level of the tree. Its values are `stride` blocks apart, and each pair ends up in its left.
+ */
 struct level {
   const struct filch_blocks *blocks;
   size_t stride;

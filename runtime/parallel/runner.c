@@ -184,8 +184,7 @@ static void serve(void *context) {
 
 /* Workers go round the groups, so each has its turn. */
 bool filch_take_flagged_group(struct filch_worker *worker, struct filch_work *work) {
-  struct filch_roster_walk walk =
-      filch_roster_walk(&worker->lane.pool->groups, worker->next_group);
+  struct filch_roster_walk walk = filch_roster_walk(&worker->lane.pool->groups, worker->next_group);
   filch_group *group = filch_roster_next(&walk);
   if (!group) return false;
   worker->next_group = group->number + 1;

@@ -3,7 +3,8 @@
 #include "runtime/pool.h"
 #include "runtime/status.h"
 
-/* A long range goes in rounds of short blocks, so that what is folded stays cached until emitted. */
+/* A long range goes in rounds of short blocks, so that what is folded stays cached until emitted.
+ */
 #define CACHED_BLOCK 2048
 #define BLOCKS_PER_THREAD 16
 

@@ -142,7 +142,8 @@ static filch_status check_array(const void *base, size_t count, size_t size,
   if (!base && count) return filch_fail_null("base");
   if (!size) return filch_fail_because(FILCH_INVALID, "size is 0");
   if (count <= PTRDIFF_MAX / size) return FILCH_OK;
-  return filch_fail_because(FILCH_INVALID, "count %zu times size %zu exceeds any array", count, size);
+  return filch_fail_because(FILCH_INVALID, "count %zu times size %zu exceeds any array", count,
+                            size);
 }
 
 void filch_sort(filch_pool *pool, void *base, size_t count, size_t size, filch_compare_fn *compare,

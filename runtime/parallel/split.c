@@ -5,7 +5,8 @@
 
 /* Long enough to hide a clock read, and short enough to answer a thief before it insists. */
 #define PIECE_TIME (8 * MICROSECONDS)
-/* The least that sharing a loop costs its caller. Between distant cores it is several times more. */
+/* The least that sharing a loop costs its caller. Between distant cores it is several times more.
+ */
 #define LEAST_TOLL 250
 /* A longer loop can afford to find its grain afresh, which is safer if its body is uneven. */
 #define WORTH_PROBING (200 * MICROSECONDS)
@@ -244,5 +245,6 @@ void filch_split_enter(filch_pool *pool, filch_frame_fn *root, void *payload) {
 
 void filch_split(filch_pool *pool, const struct filch_loop *loop, size_t begin, size_t end,
                  uintptr_t site, float weight) {
-  if (begin < end) filch_split_enter(pool, run_call, &(struct call){loop, begin, end, site, weight});
+  if (begin < end)
+    filch_split_enter(pool, run_call, &(struct call){loop, begin, end, site, weight});
 }

@@ -30,7 +30,7 @@ static bool steal_descendant(struct filch_lane *lane, filch_group *group, bool i
 /* A spawn, the end of the last run and the publication of a descendant all end the sleep. */
 static bool sleep_or_steal(struct filch_lane *lane, filch_group *group, struct filch_job *fork) {
   uint32_t ticket = filch_gate_ticket(&group->news);
-  FETCH_ADD(&group->pool->sleeping_joiners, 1, SEQ_CST);  /* against wake_joiners_above */
+  FETCH_ADD(&group->pool->sleeping_joiners, 1, SEQ_CST); /* against wake_joiners_above */
   if (lane) filch_ask_all_lanes(group->pool, lane);
   bool stole = steal_descendant(lane, group, true, fork);
   RACE_POINT("group sleep");
