@@ -16,4 +16,9 @@ peer(
     linkopts = ["-fopenmp"],
 )
 
+peer(
+    "pthreadpool.c",
+    linkopts = ["-lpthreadpool"],
+)
+
 peer("rayon.rs")

@@ -1,13 +1,19 @@
 // oneTBB: parallel_invoke for two-way forks, and a task_group for more.
 #include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_invoke.h>
+#include <oneapi/tbb/parallel_reduce.h>
+#include <oneapi/tbb/parallel_scan.h>
+#include <oneapi/tbb/parallel_sort.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
 #include <atomic>
+#include <functional>
 
 #include "bench/runner/contender.h"
 #include "bench/workloads/forkjoin/kernels.h"
+#include "bench/workloads/loops/kernels.h"
 
 namespace {
 
@@ -97,6 +103,82 @@ const named_job jobs[] = {
     {nullptr, nullptr},
 };
 
+// Loops, with the default partitioner and grain.
+
+using index_range = tbb::blocked_range<size_t>;
+
+void run_loop(const bench_loop *loop) {
+  tbb::parallel_for(index_range(0, loop->count), [=](const index_range &piece) {
+    loop->body(piece.begin(), piece.end(), loop->ctx);
+  });
+}
+
+int64_t loop_job(int64_t size, void *data) { return repeat_loop(run_loop, data); }
+int64_t nested_job(int64_t size, void *data) { return nest_loops(run_loop, data); }
+
+int64_t reduce_job(int64_t count, void *numbers) {
+  auto add = [=](const index_range &piece, double sum) {
+    return add_numbers(numbers, piece.begin(), piece.end(), sum);
+  };
+  index_range all(0, static_cast<size_t>(count));
+  return static_cast<int64_t>(tbb::parallel_reduce(all, 0.0, add, std::plus<>()));
+}
+
+int64_t scan_job(int64_t count, void *series) {
+  auto add = [=](const index_range &piece, int64_t sum, bool is_final) {
+    return is_final ? write_sums(series, piece.begin(), piece.end(), sum)
+                    : add_terms(series, piece.begin(), piece.end(), sum);
+  };
+  index_range all(0, static_cast<size_t>(count));
+  return tbb::parallel_scan(all, int64_t{0}, add, std::plus<>());
+}
+
+template <typename Item>
+int64_t qsort_job(int64_t count, void *data) {
+  sort_input input = *static_cast<sort_input *>(data);
+  Item *items = static_cast<Item *>(input.items);
+  tbb::parallel_sort(items, items + count, [compare = input.compare](const Item &a, const Item &b) {
+    return compare(&a, &b, nullptr) < 0;
+  });
+  return 0;
+}
+
+int64_t flat_group_job(int64_t count, void *counters) {
+  tbb::task_group group;
+  for (int64_t i = 0; i < count; i++) {
+    group.run([counter = static_cast<uint32_t *>(counters) + i] { count_visit(counter); });
+  }
+  group.wait();
+  return 0;
+}
+
+void spawn_subtree(tbb::task_group *group, uint32_t *counters, int64_t count, int64_t index) {
+  if (index >= count) return;
+  group->run([=] {
+    spawn_subtree(group, counters, count, 2 * index + 1);
+    spawn_subtree(group, counters, count, 2 * index + 2);
+    count_visit(counters + index);
+  });
+}
+
+int64_t tree_group_job(int64_t count, void *counters) {
+  tbb::task_group group;
+  spawn_subtree(&group, static_cast<uint32_t *>(counters), count, 0);
+  group.wait();
+  return 0;
+}
+
+const named_job loop_jobs[] = {
+    {"for-nested", nested_job},
+    {"reduce", reduce_job},
+    {"scan", scan_job},
+    {"qsort-integers", qsort_job<uint32_t>},
+    {"qsort-strings", qsort_job<const char *>},
+    {"group-flat", flat_group_job},
+    {"group-tree", tree_group_job},
+    {nullptr, nullptr},
+};
+
 }  // namespace
 
 // Having more threads than CPUs takes both the limit and an arena of that size.
@@ -104,6 +186,7 @@ bench_job *contender_start(const char *workload, unsigned threads) {
   static tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
   static tbb::task_arena arena(static_cast<int>(threads));
   static bench_job *job = find_job(jobs, workload);
+  if (!job) job = is_plain_loop(workload) ? loop_job : find_job(loop_jobs, workload);
   if (!job) return nullptr;
   return [](int64_t size, void *data) { return arena.execute([=] { return job(size, data); }); };
 }

@@ -3,6 +3,7 @@
 
 #include "bench/runner/contender.h"
 #include "bench/workloads/forkjoin/kernels.h"
+#include "bench/workloads/loops/kernels.h"
 
 static int64_t fib(int64_t n) {
   if (n < 2) return n;
@@ -97,6 +98,27 @@ JOB(matmul_job, multiply(data))
 
 static int64_t tiny_tree_job(int64_t size, void *root) { return call_often(tree_job, size, root); }
 
+/* The default schedule gives each thread one stretch of the range. Here that is one call. */
+static void run_loop(const bench_loop *loop) {
+#pragma omp parallel
+  {
+    size_t threads = (size_t)omp_get_num_threads();
+    size_t own = (size_t)omp_get_thread_num();
+    loop->body(loop->count * own / threads, loop->count * (own + 1) / threads, loop->ctx);
+  }
+}
+
+static int64_t loop_job(int64_t size, void *data) { return repeat_loop(run_loop, data); }
+static int64_t nested_job(int64_t size, void *data) { return nest_loops(run_loop, data); }
+static int64_t reduce_job(int64_t size, void *data) { return sum_by_blocks(run_loop, size, data); }
+static int64_t scan_job(int64_t size, void *data) { return scan_by_blocks(run_loop, size, data); }
+
+static bench_job *find_loop_job(const char *workload) {
+  static const named_job jobs[] = {
+      {"for-nested", nested_job}, {"reduce", reduce_job}, {"scan", scan_job}, {NULL, NULL}};
+  return is_plain_loop(workload) ? loop_job : find_job(jobs, workload);
+}
+
 bench_job *contender_start(const char *workload, unsigned threads) {
   static const named_job jobs[] = {
       {"fib", fib_job},       {"fib-join", fib_job},
@@ -106,5 +128,6 @@ bench_job *contender_start(const char *workload, unsigned threads) {
       {NULL, NULL},
   };
   omp_set_num_threads((int)threads);
-  return find_job(jobs, workload);
+  bench_job *job = find_job(jobs, workload);
+  return job ? job : find_loop_job(workload);
 }

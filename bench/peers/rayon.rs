@@ -139,6 +139,122 @@ unsafe extern "C" fn matmul_job(_: i64, whole: Data) -> i64 {
     0
 }
 
+/// The suite of workloads/loops/kernels.h. Addresses cross threads as integers.
+mod loops {
+    use super::{Data, Job};
+    use rayon::prelude::*;
+    use std::ffi::CStr;
+    use std::ops::Range;
+    use std::os::raw::{c_char, c_int};
+
+    #[repr(C)]
+    struct Loop {
+        count: usize,
+        body: extern "C" fn(usize, usize, usize),
+        ctx: usize,
+        is_uneven: bool,
+    }
+
+    #[repr(C)]
+    struct SortInput<Item> {
+        items: *mut Item,
+        compare: extern "C" fn(&Item, &Item, usize) -> c_int,
+    }
+
+    type LoopRunner = extern "C" fn(&Loop);
+
+    extern "C" {
+        fn is_plain_loop(workload: *const c_char) -> bool;
+        fn repeat_loop(run: LoopRunner, data: Data) -> i64;
+        fn nest_loops(run: LoopRunner, data: Data) -> i64;
+        fn scan_by_blocks(run: LoopRunner, count: i64, series: Data) -> i64;
+        fn add_numbers(numbers: usize, begin: usize, end: usize, sum: f64) -> f64;
+        fn count_visit(counter: &mut u32) -> c_int;
+    }
+
+    /// The range in the pieces that rayon's own adaptive splitting asks for.
+    fn pieces(count: usize) -> impl ParallelIterator<Item = Range<usize>> {
+        rayon::iter::split(0..count, |range| {
+            let middle = range.start + range.len() / 2;
+            match range.len() {
+                0 | 1 => (range, None),
+                _ => (range.start..middle, Some(middle..range.end)),
+            }
+        })
+    }
+
+    extern "C" fn run_loop(all: &Loop) {
+        pieces(all.count).for_each(|piece| (all.body)(piece.start, piece.end, all.ctx));
+    }
+
+    /// The calls are made on a worker, which spares each of them a trip into the pool.
+    unsafe extern "C" fn loop_job(_: i64, data: Data) -> i64 {
+        let data = data as usize;
+        rayon::scope(|_| repeat_loop(run_loop, data as Data))
+    }
+
+    unsafe extern "C" fn nested_job(_: i64, data: Data) -> i64 {
+        let data = data as usize;
+        rayon::scope(|_| nest_loops(run_loop, data as Data))
+    }
+
+    unsafe extern "C" fn reduce_job(count: i64, numbers: Data) -> i64 {
+        let numbers = numbers as usize;
+        let add = |piece: Range<usize>| add_numbers(numbers, piece.start, piece.end, 0.0);
+        pieces(count as usize).map(add).sum::<f64>() as i64
+    }
+
+    unsafe extern "C" fn scan_job(count: i64, series: Data) -> i64 {
+        scan_by_blocks(run_loop, count, series)
+    }
+
+    unsafe extern "C" fn qsort_job<Item: Send>(count: i64, data: Data) -> i64 {
+        let SortInput::<Item> { items, compare } = *data.cast();
+        let items = std::slice::from_raw_parts_mut(items, count as usize);
+        items.par_sort_unstable_by(|a, b| compare(a, b, 0).cmp(&0));
+        0
+    }
+
+    unsafe extern "C" fn flat_group_job(count: i64, counters: Data) -> i64 {
+        let counters = std::slice::from_raw_parts_mut(counters as *mut u32, count as usize);
+        rayon::scope(|scope| {
+            for counter in counters {
+                scope.spawn(|_| drop(count_visit(counter)));
+            }
+        });
+        0
+    }
+
+    unsafe fn spawn_subtree(scope: &rayon::Scope, counters: usize, count: usize, index: usize) {
+        if index < count {
+            scope.spawn(move |scope| {
+                spawn_subtree(scope, counters, count, 2 * index + 1);
+                spawn_subtree(scope, counters, count, 2 * index + 2);
+                count_visit(&mut *(counters as *mut u32).add(index));
+            });
+        }
+    }
+
+    unsafe extern "C" fn tree_group_job(count: i64, counters: Data) -> i64 {
+        let counters = counters as usize;
+        rayon::scope(|scope| spawn_subtree(scope, counters, count as usize, 0));
+        0
+    }
+
+    pub unsafe fn find_job(workload: *const c_char) -> Option<Job> {
+        match CStr::from_ptr(workload).to_bytes() {
+            b"for-nested" => Some(nested_job),
+            b"reduce" => Some(reduce_job),
+            b"scan" => Some(scan_job),
+            b"qsort-integers" => Some(qsort_job::<u32>),
+            b"qsort-strings" => Some(qsort_job::<usize>),
+            b"group-flat" => Some(flat_group_job),
+            b"group-tree" => Some(tree_group_job),
+            _ => is_plain_loop(workload).then_some(loop_job),
+        }
+    }
+}
+
 #[no_mangle]
 unsafe extern "C" fn contender_start(workload: *const c_char, threads: c_uint) -> Option<Job> {
     rayon::ThreadPoolBuilder::new()
@@ -154,6 +270,6 @@ unsafe extern "C" fn contender_start(workload: *const c_char, threads: c_uint) -
         b"uts" => Some(uts_job),
         b"sort" => Some(sort_job),
         b"matmul" => Some(matmul_job),
-        _ => None,
+        _ => loops::find_job(workload),
     }
 }
