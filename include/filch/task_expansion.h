@@ -28,7 +28,7 @@
 #define FILCH_PASS_(type, name) , name
 #define FILCH_UNPACKED_(...) FILCH_EACH_(FILCH_UNPACK_, __VA_ARGS__)
 #define FILCH_UNPACK_(type, name) , filch_args_->name
-#define FILCH_FIELD_(type, name) FILCH_WRITABLE_(type) name;
+#define FILCH_FIELD_(type, name) FILCH_WRITABLE_(type) name; /* NOLINT(*-macro-parentheses) */
 #define FILCH_LIST_(type, name) name,
 #define FILCH_STORE_(type, name)                                                                   \
   __builtin_memcpy(filch_at_->payload + offsetof(filch_args_type_, name), &(name), sizeof(type));
