@@ -204,5 +204,5 @@ FILCH_TASK(void, meet_at_depth, (int, depth)) {
 
 Test(task, shares_its_forks_at_any_depth) {
   for (int depth = 0; depth < 200; depth++) FILCH_RUN(pool, meet_at_depth, depth);
-  cr_assert_geq(pool_counters(pool).steals, 200 * 3);
+  cr_assert_geq(pool_counters(pool).steals, 200UL * 3);
 }
