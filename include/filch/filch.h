@@ -10,6 +10,7 @@
 #include <filch/loop.h>
 #include <filch/pool.h>
 #include <filch/schedule.h>
+#include <filch/settings.h>
 #include <filch/sort.h>
 #include <filch/stage.h>
 #include <filch/task.h>
