@@ -27,7 +27,7 @@ def bench_runner(name, src, deps, copts = [], **kwargs):
         **kwargs
     )
 
-def peer(src, **kwargs):
+def peer(src, deps = [], **kwargs):
     """A runner named after its source file, which is C, C++, Rust or Java.
 
     Peers need heavy packages, so `//...` leaves them out.
@@ -57,4 +57,4 @@ def peer(src, **kwargs):
 
         # The linker meets the archive before the code that calls into it.
         kwargs["linkopts"] = ["-Wl,--undefined=contender_start"]
-    bench_runner(name, src, deps = ["//:filch"], tags = ["manual"], **kwargs)
+    bench_runner(name, src, deps = deps + ["//:filch"], tags = ["manual"], **kwargs)

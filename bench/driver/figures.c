@@ -40,11 +40,15 @@ const entry *serial_baseline(const trial *in, const entry *of) {
   return baseline;
 }
 
+bool is_rival(const entry *of, const entry *other) {
+  return other->runner->role == ROLE_PEER && other->threads == of->threads;
+}
+
 const entry *best_peer(const trial *in, const entry *of, const char *metric) {
   const entry *best = NULL;
   double lowest = INFINITY;
   for (const entry *each = in->entries; each < in->entries + in->entry_count; each++) {
-    if (each->runner->role != ROLE_PEER || each->threads != of->threads) continue;
+    if (!is_rival(of, each)) continue;
     double median = figure_of(each, metric).median;
     if (median < lowest) {
       lowest = median;

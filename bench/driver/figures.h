@@ -17,6 +17,9 @@ double advantage(const entry *of, const entry *other, const char *metric);
 /* The serial runner that was named last before this one, or NULL. */
 const entry *serial_baseline(const trial *in, const entry *of);
 
+/* Whether `other` is a peer at the same thread count. */
+bool is_rival(const entry *of, const entry *other);
+
 /* The peer with the lowest median at the same thread count, or NULL if none finished. */
 const entry *best_peer(const trial *in, const entry *of, const char *metric);
 

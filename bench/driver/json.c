@@ -5,6 +5,15 @@
 #include "bench/driver/report.h"
 
 /* A figure that does not exist is left out, as json_real refuses NaN. */
+static json_t *describe_ratios(const trial *in, const entry *of, const char *metric) {
+  json_t *ratios = json_object();
+  for (const entry *each = in->entries; each < in->entries + in->entry_count; each++) {
+    if (!is_rival(of, each)) continue;
+    json_object_set_new(ratios, each->runner->name, json_real(advantage(of, each, metric)));
+  }
+  return ratios;
+}
+
 static json_t *describe_metric(const trial *in, const entry *of, const char *metric) {
   bool compared = of->runner->role == ROLE_FILCH;
   const entry *serial = compared ? serial_baseline(in, of) : NULL;
@@ -17,6 +26,7 @@ static json_t *describe_metric(const trial *in, const entry *of, const char *met
   json_object_set_new(described, "vs_serial", json_real(advantage(of, serial, metric)));
   json_object_set_new(described, "vs_best_peer", json_real(advantage(of, peer, metric)));
   if (peer) json_object_set_new(described, "best_peer", json_string(peer->runner->name));
+  if (peer) json_object_set_new(described, "vs_peers", describe_ratios(in, of, metric));
   return described;
 }
 

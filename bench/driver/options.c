@@ -16,6 +16,7 @@ enum { THREADS = 1, SIZE, SAMPLES, CAP, RUNNER, HELP };
 const char *const role_names[ROLES] = {"serial", "filch", "peer"};
 
 static const char separators[] = ", \t";
+static const char *default_suites[] = {"forkjoin", "memory", NULL};
 static bench_options options = {.samples = 9, .cap_seconds = 3};
 
 /* tools/bench acts on the first two, by building more runners. */
@@ -90,7 +91,7 @@ static void print_help(poptContext context) {
   for (const bench_workload *each = workload_first(); each; each = each->next) {
     if (strcmp(suite, each->suite) != 0) printf("\nSuite %s, with default sizes:\n", each->suite);
     suite = each->suite;
-    printf("  %-12s %8" PRId64 "  %s\n", each->name, each->default_size, each->summary);
+    printf("  %-19s %8" PRId64 "  %s\n", each->name, each->default_size, each->summary);
   }
 }
 
@@ -111,14 +112,14 @@ static void mark_workloads(char *list, bool chosen[MAX_WORKLOADS]) {
 
 static void choose_workloads(const char **lists) {
   bool chosen[MAX_WORKLOADS] = {false};
-  for (size_t i = 0; lists && lists[i]; i++) {
+  for (size_t i = 0; lists[i]; i++) {
     char *list = strdup(lists[i]);
     mark_workloads(list, chosen);
     free(list);
   }
   size_t position = 0;
   for (const bench_workload *each = workload_first(); each; each = each->next, position++) {
-    if (lists && !chosen[position]) continue;
+    if (!chosen[position]) continue;
     if (options.size > each->max_size) {
       errx(BAD_INPUT, "--size for %s is at most %" PRId64, each->name, each->max_size);
     }
@@ -128,7 +129,7 @@ static void choose_workloads(const char **lists) {
 
 const bench_options *options_parse(int argc, const char **argv) {
   poptContext context = poptGetContext("bench", argc, argv, table, POPT_CONTEXT_NO_EXEC);
-  poptSetOtherOptionHelp(context, "[OPTION...] [WORKLOAD or SUITE...]");
+  poptSetOtherOptionHelp(context, "[OPTION...] [WORKLOAD or SUITE...] (default: forkjoin memory)");
   int option = 0;
   while ((option = poptGetNextOpt(context)) > 0 && option != HELP) {
     char *value = poptGetOptArg(context);
@@ -147,7 +148,8 @@ const bench_options *options_parse(int argc, const char **argv) {
   if (option != -1) {
     errx(BAD_INPUT, "%s: %s; try --help", poptBadOption(context, 0), poptStrerror(option));
   }
-  choose_workloads(poptGetArgs(context));
+  const char **lists = poptGetArgs(context);
+  choose_workloads(lists ? lists : default_suites);
   poptFreeContext(context);
 
   if (options.runner_count == 0) errx(BAD_INPUT, "no --runner was given; tools/bench adds them");

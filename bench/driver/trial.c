@@ -2,6 +2,7 @@
 
 #include <err.h>
 #include <inttypes.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -49,8 +50,17 @@ static void check_reply(const trial *self, entry *player, const json_t *reply) {
   }
 }
 
-static void keep_sample(entry *player, json_t *reply) {
+static void derive_time_per_item(const trial *self, json_t *reply) {
+  for (int i = 0; i < MAX_METRICS && self->workload->metrics[i]; i++) {
+    if (strcmp(self->workload->metrics[i], NS_PER_ITEM) != 0) continue;
+    double time_ms = json_number_value(json_object_get(reply, "time_ms"));
+    json_object_set_new(reply, NS_PER_ITEM, json_real(time_ms * 1e6 / (double)self->size));
+  }
+}
+
+static void keep_sample(const trial *self, entry *player, json_t *reply) {
   json_object_del(reply, "answer");
+  derive_time_per_item(self, reply);
   const char *metric = NULL;
   json_t *value = NULL;
   json_object_foreach(reply, metric, value) {
@@ -71,7 +81,7 @@ static void take_turn(const trial *self, entry *player, bool counts) {
   for (int run = 1; run <= runs && player->state == ENTRY_OK; run++) {
     json_t *reply = process_read(&player->child, runs * self->options->cap_seconds);
     check_reply(self, player, reply);
-    if (counts && run == runs && player->state == ENTRY_OK) keep_sample(player, reply);
+    if (counts && run == runs && player->state == ENTRY_OK) keep_sample(self, player, reply);
     json_decref(reply);
   }
   player->run_ms = (now_ms() - start) / runs;
@@ -100,10 +110,10 @@ static void start_and_warm_up(const trial *self, entry *player) {
 
 static void add_entries(trial *self, const runner *program) {
   bool serial = program->role == ROLE_SERIAL;
-  for (size_t i = 0; i < (serial ? 1 : self->options->thread_count); i++) {
+  for (size_t i = 0; i < (serial ? 1 : self->thread_count); i++) {
     self->entries[self->entry_count++] = (entry){
         .runner = program,
-        .threads = serial ? 1 : self->options->threads[i],
+        .threads = serial ? 1 : self->threads[i],
         .samples = json_object(),
         .run_ms = 2 * TURN_MS, /* so that the first turn is a single run */
     };
@@ -115,6 +125,8 @@ bool trial_run(trial *self, const bench_options *options, const bench_workload *
   self->workload = workload;
   self->size = options->size ? options->size : workload->default_size;
   self->answer = workload->expected(self->size);
+  self->threads = workload->threads ? &workload->threads : options->threads;
+  self->thread_count = workload->threads ? 1 : options->thread_count;
   for (size_t i = 0; i < options->runner_count; i++) add_entries(self, &options->runners[i]);
 
   for (int round = 0; round <= options->samples; round++) {

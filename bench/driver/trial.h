@@ -26,6 +26,8 @@ typedef struct {
   const bench_workload *workload;
   int64_t size;
   int64_t answer;
+  const unsigned *threads; /* the workload's own count, or else those of the options */
+  size_t thread_count;
   entry entries[MAX_RUNNERS * MAX_THREAD_COUNTS]; /* in the order of the runners */
   size_t entry_count;
 } trial;

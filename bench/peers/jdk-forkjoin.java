@@ -1,7 +1,6 @@
 import static java.util.concurrent.ForkJoinTask.adapt;
 import static java.util.concurrent.ForkJoinTask.invokeAll;
 
-import java.io.IOException;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.RecursiveAction;
 import java.util.function.Supplier;
@@ -173,11 +172,11 @@ final class Peer {
         yield new Runner.Job(
             all::reset, () -> pool.invoke(adapt(() -> multiply(all))), all::digest);
       }
-      default -> null;
+      default -> Submissions.job(workload, size, pool);
     };
   }
 
-  public static void main(String[] args) throws IOException {
+  public static void main(String[] args) {
     Runner.serve(args, Peer::start);
   }
 }

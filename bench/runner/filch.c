@@ -23,6 +23,11 @@ static filch_pool *create_pool_without_help(void) {
 }
 
 bench_job *contender_start(const char *workload, unsigned threads) {
-  bench_pool = threads == 1 ? create_pool_without_help() : bench_create_pool(threads - 1);
-  return workload_find(workload)->filch;
+  const bench_workload *chosen = workload_find(workload);
+  bench_threads = threads;
+  /* A workload that fixes its number of workers also starts them. */
+  if (!chosen->threads) {
+    bench_pool = threads == 1 ? create_pool_without_help() : bench_create_pool(threads - 1);
+  }
+  return chosen->filch;
 }

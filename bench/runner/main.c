@@ -51,6 +51,7 @@ int main(int argc, char **argv) {
     return 0;
   }
   if (workload->create) data = workload->create(size);
+  if (workload->filch_create && job == workload->filch) data = workload->filch_create(size);
   puts("{\"warm_up_ms\":100}");
 
   /* Replies go out after the last run of a batch, so that the driver sleeps through all of it. */

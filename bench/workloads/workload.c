@@ -6,6 +6,7 @@
 #include <string.h>
 
 filch_pool *bench_pool;
+unsigned bench_threads;
 
 static bench_workload *catalogue;
 

@@ -10,12 +10,16 @@
 
 enum { MAX_METRICS = 4 };
 
+/* A metric that the driver works out: the time of a run divided by the size. */
+#define NS_PER_ITEM "ns_per_item"
+
 typedef struct bench_workload {
   const char *suite;
   const char *name;
   const char *summary; /* says what SIZE means */
   int64_t default_size;
   int64_t max_size;
+  unsigned threads; /* optional: so many workers, whatever --threads says */
   /* The figures that the table shows. Lower is better. */
   const char *metrics[MAX_METRICS];
 
@@ -30,6 +34,7 @@ typedef struct bench_workload {
 
   bench_job *serial; /* optional */
   bench_job *filch;
+  void *(*filch_create)(int64_t size); /* optional: `create` for what only filch's job needs */
 
   struct bench_workload *next; /* the catalogue, by suite and name */
 } bench_workload;
@@ -47,6 +52,7 @@ const bench_workload *workload_find(const char *name);
 
 /* The pool for filch's jobs. With the caller it has as many threads as the run asks for. */
 extern filch_pool *bench_pool;
+extern unsigned bench_threads;
 
 /* These two exit with a message when they fail. The memory is zeroed. */
 filch_pool *bench_create_pool(unsigned workers);

@@ -3,12 +3,17 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 static atomic_size_t total;
+static atomic_bool counting; /* off in timed workloads, which the shared total would slow down */
 
-size_t bytes_ever_allocated(void) { return atomic_load_explicit(&total, memory_order_relaxed); }
+size_t bytes_ever_allocated(void) {
+  counting = true;
+  return atomic_load_explicit(&total, memory_order_relaxed);
+}
 
 /* Sanitizers define these functions themselves. */
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
@@ -19,7 +24,7 @@ void *glibc_realloc(void *ptr, size_t size) __asm__("__libc_realloc");
 void *glibc_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
 
 static size_t counted(size_t bytes) {
-  atomic_fetch_add_explicit(&total, bytes, memory_order_relaxed);
+  if (counting) atomic_fetch_add_explicit(&total, bytes, memory_order_relaxed);
   return bytes;
 }
 

@@ -3,7 +3,8 @@
 
 #include <stddef.h>
 
-/* All that this process has asked of malloc, its relatives and mmap, whether freed since or not. */
+/* All that was asked of malloc, its relatives and mmap since the first call, whether freed or not.
+ */
 size_t bytes_ever_allocated(void);
 
 #endif

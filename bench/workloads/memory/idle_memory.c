@@ -2,15 +2,13 @@
 #include <err.h>
 #include <filch/filch.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "bench/workloads/memory/resident.h"
 #include "bench/workloads/workload.h"
 
-enum { WORKERS = 16, IDLE_MICROSECONDS = 300000 };
+enum { WORKERS = 16 };
 
 typedef struct {
   int64_t depth; /* to go to, and then reached */
@@ -21,19 +19,6 @@ typedef struct {
 static filch_pool *pool;
 static pthread_barrier_t everyone;
 static double kib_without_pool;
-
-static double anonymous_kib(void) {
-  static const char label[] = "Anonymous:";
-  FILE *file = fopen("/proc/self/smaps_rollup", "r");
-  if (!file) err(1, "/proc/self/smaps_rollup");
-  char line[256];
-  while (fgets(line, sizeof line, file)) {
-    if (strncmp(line, label, strlen(label)) != 0) continue;
-    (void)fclose(file);
-    return strtod(line + strlen(label), NULL);
-  }
-  errx(1, "/proc/self/smaps_rollup has no '%s'", label);
-}
 
 static double resident_kib(char *start, size_t size) {
   size_t page = (size_t)getpagesize();
@@ -67,7 +52,7 @@ static void dive_on_worker(void *argument) {
 }
 
 static void *create(int64_t depth) {
-  usleep(IDLE_MICROSECONDS); /* lets the runner's other pool settle */
+  let_memory_settle(); /* that of the runner's other pool */
   kib_without_pool = anonymous_kib();
   pthread_barrier_init(&everyone, NULL, WORKERS + 1);
   pool = bench_create_pool(WORKERS);
@@ -83,7 +68,7 @@ static int64_t measure(int64_t depth, void *data) {
   }
   pthread_barrier_wait(&everyone);
   pthread_barrier_wait(&everyone);
-  usleep(IDLE_MICROSECONDS);
+  let_memory_settle();
 
   double kib = anonymous_kib() - kib_without_pool;
   int64_t forks = 0;

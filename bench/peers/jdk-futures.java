@@ -1,0 +1,99 @@
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+
+/** The JDK's CompletableFuture, and its ScheduledThreadPoolExecutor with remove-on-cancel. */
+final class Peer {
+  private static final long HOUR_NANOS = 3_600_000_000_000L;
+  private static final long SHORT_DELAY_NANOS = 1_000_000;
+  private static final int SHORT_TIMERS = 400;
+
+  private static ScheduledThreadPoolExecutor scheduler;
+
+  static void armDistantTimers(Future<?>[] timers) {
+    Callable<Void> nothing = () -> null;
+    for (int i = 0; i < timers.length; i++) {
+      timers[i] = scheduler.schedule(nothing, HOUR_NANOS + Kernels.scramble(i) * 800, NANOSECONDS);
+    }
+  }
+
+  static long armAndCancel(Future<?>[] timers) {
+    armDistantTimers(timers);
+    long cancelled = 0;
+    for (int i = 0; i < timers.length; i++) {
+      if (timers[i].cancel(false)) cancelled++;
+      timers[i] = null;
+    }
+    return cancelled;
+  }
+
+  static long lateness(long delay, int timers) throws Exception {
+    Submissions.Probe probe =
+        () -> {
+          long deadline = System.nanoTime() + delay;
+          return scheduler.schedule(System::nanoTime, delay, NANOSECONDS).get() - deadline;
+        };
+    return Submissions.reportLatencies(probe, timers);
+  }
+
+  /** The stages pass one counter along, which spares boxing a number in each. */
+  static long chain(int stages) {
+    CompletableFuture<long[]> promise = new CompletableFuture<>();
+    CompletableFuture<long[]> chain = promise;
+    for (int i = 0; i < stages; i++) {
+      chain =
+          chain.thenApply(
+              counter -> {
+                counter[0]++;
+                return counter;
+              });
+    }
+    promise.complete(new long[1]);
+    return chain.join()[0];
+  }
+
+  static long allOf(Executor pool, CompletableFuture<?>[] futures) {
+    for (int i = 0; i < futures.length; i++) {
+      futures[i] = CompletableFuture.supplyAsync(() -> Boolean.TRUE, pool);
+    }
+    CompletableFuture.allOf(futures).join();
+    long results = 0;
+    for (int i = 0; i < futures.length; i++) {
+      if (futures[i].getNow(null) == Boolean.TRUE) results++;
+      futures[i] = null;
+    }
+    return results;
+  }
+
+  static Runner.Job start(String workload, int size, int threads) {
+    scheduler = new ScheduledThreadPoolExecutor(threads);
+    scheduler.setRemoveOnCancelPolicy(true);
+    return switch (workload) {
+      case "timers" -> {
+        Future<?>[] timers = new Future<?>[size];
+        yield Runner.Job.of(() -> armAndCancel(timers));
+      }
+      case "timer-lateness" -> {
+        armDistantTimers(new Future<?>[size]);
+        Runner.call(() -> lateness(1, Submissions.CALLS_TO_COMPILE));
+        yield Runner.Job.of(() -> lateness(SHORT_DELAY_NANOS, SHORT_TIMERS));
+      }
+      case "chain" -> Runner.Job.of(() -> chain(size));
+      case "all-of" -> {
+        Executor pool = new ForkJoinPool(threads);
+        CompletableFuture<?>[] futures = new CompletableFuture<?>[size];
+        yield Runner.Job.of(() -> allOf(pool, futures));
+      }
+      default -> null;
+    };
+  }
+
+  public static void main(String[] args) {
+    Runner.serve(args, Peer::start);
+  }
+}
