@@ -29,6 +29,8 @@ void filch_queue_init(struct filch_queue *queue, size_t least_ring, size_t most_
   atomic_init(&queue->tail, FIRST_POSITION | SEALED);
   atomic_init(&queue->tail_ring, &queue->no_ring);
   atomic_init(&queue->head_seen, FIRST_POSITION);
+  atomic_init(&queue->mark, FIRST_POSITION + (UINT64_MAX >> 2));
+  queue->on_mark = NULL;
   atomic_init(&queue->head, FIRST_POSITION);
   atomic_init(&queue->head_ring, &queue->no_ring);
   atomic_init(&queue->discount, 0);
@@ -182,6 +184,9 @@ enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job
       queue->reclaimer->leave();
       if (reserved == FILCH_TAKE_EMPTY) return FILCH_PUSH_NO_MEMORY;
       if (reserved == FILCH_TAKE_LOST) continue;
+    }
+    if (UNLIKELY((int64_t)(tail - LOAD(&queue->mark, RELAXED)) >= 0) && queue->on_mark) {
+      queue->on_mark(queue, position_of(tail));
     }
     if (LIKELY(fill(queue, ring, position_of(tail), job))) return FILCH_PUSH_DONE;
   }

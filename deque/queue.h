@@ -9,6 +9,7 @@ struct filch_queue {
   alignas(CACHE_LINE) _Atomic uint64_t tail; /* the next position, and the flags in queue.c */
   _Atomic(struct filch_ring *) tail_ring;
   _Atomic uint64_t head_seen; /* some past head, so that producers seldom read the real one */
+  _Atomic uint64_t mark;      /* the position from which pushes call `on_mark` */
 
   /* Consumers write these. */
   alignas(2 * CACHE_LINE) _Atomic uint64_t head;
@@ -18,6 +19,8 @@ struct filch_queue {
 
   alignas(2 * CACHE_LINE) const struct filch_reclaimer *reclaimer;
   size_t least_ring, most_ring;
+  /* If set, a producer calls it before it fills the position. It is meant to move the mark on. */
+  void (*on_mark)(struct filch_queue *queue, uint64_t position);
   struct filch_ring no_ring; /* stands before the first real one */
 };
 

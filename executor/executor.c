@@ -52,6 +52,7 @@ filch_status filch_executor_create(const filch_executor_config *config, filch_ex
   filch_config_apply(&made->executor, config);
   filch_lifecycle_begin(&made->executor);
   install(&made->executor);
+  filch_registry_add(&made->pool);
   *executor = &made->executor;
   return FILCH_OK;
 }

@@ -126,6 +126,7 @@ filch_status filch_executor_destroy(filch_executor *executor) {
   filch_executor_shutdown(executor);
   filch_links_flush(); /* its tasks may be waiting for one of them */
   filch_crew_await_end(executor->pool);
+  filch_registry_remove(executor->pool);
   filch_executor_unpin(executor);
   return FILCH_OK;
 }

@@ -42,6 +42,7 @@ static void start(void) {
   struct filch_crew_limits limits = filch_pool_fixed_size(choose_workers());
   filch_crew_set_limits(&common, &limits);
   atomic_init(&common.spares.watch, FILCH_WATCH_DORMANT);
+  filch_registry_add(&common);
   filch_crew_hire_core(&common); /* any that fail to start are tried again as tasks come in */
 }
 

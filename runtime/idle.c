@@ -32,6 +32,7 @@ bool filch_idle_hand_off(filch_pool *pool, struct filch_job job) {
   if (!sleeper) return false;
   FETCH_ADD(&pool->searching, 1, SEQ_CST);
   sleeper->handed = job;
+  filch_sampler_hand(sleeper);
   filch_unpark(&sleeper->parker);
   return true;
 }

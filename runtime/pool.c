@@ -22,6 +22,7 @@ void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size) {
   filch_barrier_prepare();
   filch_queue_init(&pool->queue, LEAST_RING, MOST_RING, &filch_rcu);
   filch_queue_close(&pool->queue);
+  filch_sampler_init(pool);
   pool->serial = FETCH_ADD(&pools_made, 1, RELAXED) + 1;
   pool->cpus = filch_cpu_count();
   filch_crew_init(&pool->crew, name, stack_size ? stack_size : FILCH_DEFAULT_STACK_SIZE);
@@ -78,6 +79,7 @@ filch_status filch_pool_create(const filch_pool_config *config, filch_pool **poo
                               filch_status_text(status), started + 1, limits.core, stack_size);
   }
   filch_idle_await_quiet(made); /* so that every worker is up, and has its name */
+  filch_registry_add(made);
   *pool = made;
   return FILCH_OK;
 }
@@ -93,6 +95,7 @@ filch_status filch_pool_destroy(filch_pool *pool) {
   /* Every worker stays until the last task is done, since that one may still share its work. */
   filch_guests_await(pool);
   filch_idle_await_quiet(pool);
+  filch_registry_remove(pool);
   stop_and_free(pool);
   return FILCH_OK;
 }

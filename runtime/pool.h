@@ -5,6 +5,7 @@
 #include "runtime/crew.h"
 #include "runtime/front.h"
 #include "runtime/gate.h"
+#include "runtime/registry.h"
 #include "runtime/spares.h"
 
 struct filch_pool {
@@ -35,6 +36,8 @@ struct filch_pool {
   struct filch_crew crew;
   struct filch_spares spares;
   pthread_mutex_t lock; /* for adding lanes and for the crew; never held around user code */
+  struct filch_listing listing;
+  struct filch_sampler sampler;
 };
 
 /* Makes zeroed memory a pool with no workers and no limits yet. Allocates nothing. */

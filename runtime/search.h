@@ -11,8 +11,9 @@ static inline bool filch_take_outside(struct filch_worker *worker, struct filch_
   while ((seen = filch_queue_peek(&pool->queue, &worker->reader, &peek)) != FILCH_TAKE_EMPTY) {
     if (seen != FILCH_TAKE_JOB) continue;
     struct filch_front *front = filch_pool_front(pool);
+    bool is_timed = filch_sampler_peek(&pool->sampler, peek.position, &worker->sample);
     if (front ? front->claim(front, &peek) : filch_queue_claim(&pool->queue, &peek)) {
-      *work = (struct filch_work){FILCH_WORK_OUTSIDE, peek.job};
+      *work = (struct filch_work){is_timed ? FILCH_WORK_TIMED : FILCH_WORK_OUTSIDE, peek.job};
       return true;
     }
     filch_cpu_relax();

@@ -5,20 +5,35 @@
 #include "runtime/search.h"
 #include "runtime/steal.h"
 
-static inline void call(struct filch_worker *worker, const struct filch_work *work) {
-  if (work->kind == FILCH_WORK_FORK) {
-    filch_run_stolen(&worker->lane, work->job, filch_lane_cursor(&worker->lane));
-    return;
-  }
-  struct filch_front *front = NULL;
-  if (work->kind == FILCH_WORK_OUTSIDE) {
-    COUNT(&worker->outside_tasks);
-    front = filch_pool_front(worker->lane.pool);
-  }
+static inline void call_outside(struct filch_worker *worker, struct filch_job job) {
+  COUNT(&worker->outside_tasks);
+  struct filch_front *front = filch_pool_front(worker->lane.pool);
   if (front) {
-    front->run(front, worker, work->job);
+    front->run(front, worker, job);
   } else {
+    job.fn(job.arg);
+  }
+}
+
+__attribute__((noinline)) static void call_timed(struct filch_worker *worker,
+                                                 struct filch_job job) {
+  struct filch_sampler *sampler = &worker->lane.pool->sampler;
+  struct filch_sample sample = worker->sample;
+  filch_histogram_add(&sampler->queue_wait, filch_now() - sample.submitted_at, sample.weight);
+  int64_t start = filch_now();
+  call_outside(worker, job);
+  filch_histogram_add(&sampler->run_time, filch_now() - start, sample.weight);
+}
+
+static inline void call(struct filch_worker *worker, const struct filch_work *work) {
+  if (work->kind == FILCH_WORK_OUTSIDE) {
+    call_outside(worker, work->job);
+  } else if (work->kind == FILCH_WORK_SPAWNED) {
     work->job.fn(work->job.arg);
+  } else if (work->kind == FILCH_WORK_FORK) {
+    filch_run_stolen(&worker->lane, work->job, filch_lane_cursor(&worker->lane));
+  } else {
+    call_timed(worker, work->job);
   }
 }
 
@@ -28,7 +43,8 @@ static inline void run(struct filch_worker *worker, const struct filch_work *wor
 }
 
 static bool take_handed(struct filch_worker *worker, struct filch_work *work) {
-  *work = (struct filch_work){FILCH_WORK_OUTSIDE, worker->handed};
+  bool is_timed = worker->sample.weight > 0;
+  *work = (struct filch_work){is_timed ? FILCH_WORK_TIMED : FILCH_WORK_OUTSIDE, worker->handed};
   worker->handed.fn = NULL;
   return work->job.fn != NULL;
 }
@@ -60,6 +76,7 @@ static bool run_until_idle(struct filch_worker *worker) {
 static bool await_work(struct filch_worker *worker, struct filch_work *work) {
   filch_pool *pool = worker->lane.pool;
   int64_t idle_since = filch_clock_now();
+  filch_sampler_refresh_worker(worker, idle_since);
   filch_lane_withdraw(&worker->lane);
   bool may_spin = filch_idle_begin_search(pool);
   bool insist = false;

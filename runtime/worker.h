@@ -6,6 +6,7 @@
 
 #include "deque/queue.h"
 #include "runtime/lane.h"
+#include "runtime/sampler.h"
 
 /* It lasts as long as its pool, and serves a new thread once the old one has retired. */
 struct filch_worker {
@@ -27,6 +28,9 @@ struct filch_worker {
   alignas(2 * CACHE_LINE) struct filch_parker parker;
   struct filch_job handed;       /* to be run first, unless `fn` is NULL */
   struct filch_roster_seat seat; /* in pool->workers */
+  uint32_t untimed_hand_offs;    /* before the next that is timed */
+  struct filch_sample sample;    /* of FILCH_WORK_TIMED; the thread writes it too, while awake */
+  struct filch_pace hand_off_pace;
 
   /* Under the pool's lock. */
   pthread_t thread;
@@ -47,7 +51,7 @@ static inline struct filch_worker *filch_current_worker(void) {
 
 /* What a worker has found to do. */
 struct filch_work {
-  enum { FILCH_WORK_OUTSIDE, FILCH_WORK_SPAWNED, FILCH_WORK_FORK } kind;
+  enum { FILCH_WORK_OUTSIDE, FILCH_WORK_TIMED, FILCH_WORK_SPAWNED, FILCH_WORK_FORK } kind;
   struct filch_job job;
 };
 

@@ -8,6 +8,7 @@
 #include <filch/future.h>
 #include <filch/group.h>
 #include <filch/loop.h>
+#include <filch/metrics.h>
 #include <filch/pool.h>
 #include <filch/schedule.h>
 #include <filch/settings.h>
