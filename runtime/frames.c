@@ -4,7 +4,8 @@
 #include "runtime/os/memory.h"
 #include "runtime/rcu.h"
 
-/* Each chunk is about as large as all those below it, within these bounds. */
+/* Chunks grow fast, because each one that is freed leaves a page or two resident in the heap. */
+#define GROWTH 8
 #define LEAST_CHUNK 96
 #define MOST_CHUNK 8192
 
@@ -28,7 +29,7 @@ filch_signal *filch_frame_home(const filch_frame *frame) {
 /* Returns the new chunk's first frame. */
 static filch_frame *add_chunk(struct filch_lane *lane, struct filch_chunk *below) {
   size_t base = below ? filch_frame_height(below->last) + 1 : 0;
-  size_t count = base < LEAST_CHUNK ? LEAST_CHUNK : base > MOST_CHUNK ? MOST_CHUNK : base;
+  size_t count = !below ? LEAST_CHUNK : base < MOST_CHUNK / GROWTH ? base * GROWTH : MOST_CHUNK;
   struct filch_chunk *chunk =
       lane->seat.page ? filch_allocate_lines(sizeof *chunk + count * sizeof(filch_frame)) : NULL;
   if (!chunk) return spare_frame(&lane->frames);

@@ -2,7 +2,7 @@
 
 #include "runtime/rcu.h"
 
-#define LEAST_DEQUE 64
+#define LEAST_DEQUE 256
 
 _Thread_local struct filch_lane *filch_current_lane __attribute__((tls_model("initial-exec")));
 
