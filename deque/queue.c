@@ -119,10 +119,15 @@ static struct filch_ring *drop_finished_rings(struct filch_queue *queue, uint64_
 
 static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
   if (LIKELY((uint64_t)distance(LOAD(&queue->head_seen, RELAXED), tail) < limit)) return false;
-  uint64_t head = LOAD(&queue->head, SEQ_CST); /* against claim, for those who wait for room */
-  STORE(&queue->head_seen, head, RELAXED);
-  int64_t size = discounted(queue, distance(head, tail));
-  return (size > 0 ? (uint64_t)size : 0) >= limit;
+  for (;;) {
+    uint64_t head = LOAD(&queue->head, SEQ_CST); /* against claim, for those who wait for room */
+    STORE(&queue->head_seen, head, RELAXED);
+    RACE_POINT("queue measure");
+    int64_t size = discounted(queue, distance(head, tail));
+    if ((size > 0 ? (uint64_t)size : 0) < limit) return false;
+    /* Jobs that have been taken meanwhile took their discounts with them. */
+    if (limit == 0 || LOAD(&queue->head, SEQ_CST) == head) return true;
+  }
 }
 
 /*
