@@ -18,6 +18,9 @@ void filch_crew_set_limits(filch_pool *pool, const struct filch_crew_limits *lim
   struct filch_crew *crew = &pool->crew;
   pthread_mutex_lock(&pool->lock);
   /* A sleeper sets its flag and then reads these. */
+  if (limits->least < LOAD(&crew->least, RELAXED)) {
+    STORE(&crew->lowered_at, filch_clock_now(), SEQ_CST);
+  }
   STORE(&crew->least, limits->least, SEQ_CST);
   STORE(&crew->core, limits->core, SEQ_CST);
   STORE(&crew->most, limits->most, SEQ_CST);
@@ -49,6 +52,7 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first) {
   if (!make_vacancy(pool)) return FILCH_NO_MEMORY;
   struct filch_worker *worker = crew->vacant;
   worker->handed = first;
+  if (first.fn) filch_sampler_hand(worker);
   worker->number = crew->started + 1;
   unsigned size = FETCH_ADD(&crew->size, 1, SEQ_CST) + 1;
   FETCH_ADD(&pool->awake, 1, SEQ_CST);
@@ -156,6 +160,8 @@ int64_t filch_crew_retirement_time(const filch_pool *pool, int64_t idle_since) {
   if (LOAD(&crew->phase, SEQ_CST) != FILCH_PHASE_OPEN) return 0;
   unsigned standing_in = filch_spares_wanted(&pool->spares);
   if (LOAD(&crew->size, SEQ_CST) <= LOAD(&crew->least, SEQ_CST) + standing_in) return as_spare;
+  int64_t lowered_at = LOAD(&crew->lowered_at, SEQ_CST);
+  if (idle_since < lowered_at) idle_since = lowered_at;
   int64_t as_idle = filch_clock_add(idle_since, LOAD(&crew->keep_alive_ns, SEQ_CST));
   return as_idle < as_spare ? as_idle : as_spare;
 }

@@ -25,6 +25,7 @@ struct filch_crew {
   _Atomic unsigned largest;
   _Atomic unsigned least, core, most;
   _Atomic int64_t keep_alive_ns;
+  _Atomic int64_t lowered_at; /* when `least` last fell, which restarts the keep-alive */
   _Atomic bool spares_are_extra;
   _Atomic uint32_t phase;
   struct filch_gate ended;
@@ -32,6 +33,7 @@ struct filch_crew {
   unsigned holds; /* what keeps the pool from ending: each thread until it has left, and others */
   unsigned started;
   struct filch_worker *vacant;
+  bool is_permanent; /* nobody will await its end, so its threads are not joined */
   bool has_departed;
   pthread_t departed; /* the last thread to leave, which the next one joins */
 
