@@ -20,6 +20,7 @@ filch_status filch_relay_prepare(void) {
   config.keep_alive_ns = SECONDS;
   filch_executor *made = NULL, *none = NULL;
   filch_status status = filch_executor_create(&config, &made);
+  if (!status) made->pool->crew.is_permanent = true;
   if (!status && !CAS(&relay, &none, made, RELEASE, ACQUIRE)) filch_executor_destroy(made);
   return status;
 }

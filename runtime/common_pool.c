@@ -39,6 +39,7 @@ static unsigned choose_workers(void) {
 
 static void start(void) {
   filch_pool_init(&common, "filch-common", 0);
+  common.crew.is_permanent = true;
   struct filch_crew_limits limits = filch_pool_fixed_size(choose_workers());
   filch_crew_set_limits(&common, &limits);
   atomic_init(&common.spares.watch, FILCH_WATCH_DORMANT);

@@ -228,7 +228,8 @@ void filch_crew_depart(struct filch_worker *worker) {
   crew->holds--;
   bool has_predecessor = crew->has_departed;
   pthread_t predecessor = crew->departed;
-  crew->has_departed = true;
+  crew->has_departed = !crew->is_permanent;
+  if (crew->is_permanent) pthread_detach(pthread_self());
   crew->departed = pthread_self();
   unlock_and_try_to_end(pool);
   if (has_predecessor) pthread_join(predecessor, NULL);
