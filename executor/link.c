@@ -16,11 +16,19 @@ void filch_links_enqueue(struct filch_link *ring) {
   due.last->next = NULL;
 }
 
+/* Depth first. Links that wait their turn are hidden from a nested flush, which would bury its
+ * caller under them. */
 void filch_links_flush(void) {
   bool was_running = due.is_running;
   due.is_running = true;
-  for (struct filch_link *link; (link = due.first);) {
-    due.first = link->next;
+  for (struct filch_link *waiting = NULL; due.first || waiting;) {
+    if (due.first) {
+      due.last->next = waiting;
+      waiting = due.first;
+      due.first = NULL;
+    }
+    struct filch_link *link = waiting;
+    waiting = link->next;
     link->owner->kind->notify(link);
   }
   due.is_running = was_running;
@@ -93,6 +101,7 @@ void filch_link_follow(struct filch_link *link, filch_future *source) {
   filch_future *owner = link->owner;
   filch_future_ref(owner);
   attach_last(link, source);
+  RACE_POINT("link followed");
   if (filch_future_flags(owner) & FUTURE_CLAIMED) owner->kind->withdraw(owner);
   filch_future_unref(owner);
 }

@@ -39,7 +39,8 @@ void filch_links_enqueue(struct filch_link *ring);
 /* Notifies the links on that list, unless a caller further up is doing so: depth stays constant. */
 void filch_links_run(void);
 
-/* Notifies them even then. For a thread about to wait, since it may be waiting for one of them. */
+/* Even then, notifies those added since the current notification began. For a thread about to wait,
+ * since it may be waiting for one of them. */
 void filch_links_flush(void);
 
 #endif
