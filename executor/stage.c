@@ -86,11 +86,13 @@ static int apply_compose(struct stage *stage, filch_future *source) {
 /* What all kinds share. */
 
 static filch_future *take_source(struct stage *stage) {
-  if (!filch_is_unobserved(filch_future_flags(&stage->task.future))) {
-    return filch_link_take_source(&stage->link);
-  }
-  filch_future *source = LOAD(&stage->link.source, RELAXED);
-  STORE(&stage->link.source, NULL, RELAXED);
+  uint64_t state = filch_future_flags(&stage->task.future);
+  /* One that was cancelled while it composed is still withdrawn by the composing thread. */
+  bool is_alone = filch_is_unobserved(state) && !(state & FUTURE_CLAIMED);
+  filch_future *source =
+      is_alone ? LOAD(&stage->link.source, RELAXED) : filch_link_take_source(&stage->link);
+  RACE_POINT("stage takes source");
+  if (is_alone) STORE(&stage->link.source, NULL, RELAXED);
   return source;
 }
 
