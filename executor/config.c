@@ -1,5 +1,6 @@
 #include "executor/config.h"
 
+#include <filch/settings.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -132,17 +133,8 @@ static filch_status check_fixed(const filch_executor *executor,
   return field ? INVALID("config.%s cannot change once the executor exists", field) : FILCH_OK;
 }
 
-filch_status filch_executor_reconfigure(filch_executor *executor,
-                                        const filch_executor_config *config) {
-  if (!executor) return INVALID("the common executor cannot be reconfigured");
-  if (!config) return filch_fail_null("config");
-  filch_status status = check_fields(config);
-  if (!status) status = check_fixed(executor, config);
-  if (!status) status = check_handler(config->policy, &executor->hooks);
-  if (status) return status;
-
+void filch_config_change(filch_executor *executor, const filch_executor_config *config) {
   filch_pool *pool = executor->pool;
-  pthread_mutex_lock(&executor->config_lock);
   unsigned old_core = executor->config.core_threads;
   size_t queued = filch_queue_discounted_size(&pool->queue);
   filch_config_apply(executor, config);
@@ -151,10 +143,44 @@ filch_status filch_executor_reconfigure(filch_executor *executor,
   unsigned core = executor->config.core_threads;
   size_t added = core > old_core ? core - old_core : 0;
   filch_executor_prestart(executor, (unsigned)(queued < added ? queued : added));
+}
+
+/* Under `config_lock`. A size that the user changes is the one that autoscaling comes back to. */
+static filch_status check_and_change(filch_executor *executor,
+                                     const filch_executor_config *config) {
+  filch_status status = check_fields(config);
+  if (!status) status = check_fixed(executor, config);
+  if (!status) status = check_handler(config->policy, &executor->hooks);
+  if (status) return status;
+  unsigned old_core = executor->config.core_threads, old_most = executor->config.max_threads;
+  filch_config_change(executor, config);
+  unsigned core = executor->config.core_threads, most = executor->config.max_threads;
+  if (core != old_core) STORE(&executor->starting_core, core, RELAXED);
+  if (most != old_most) STORE(&executor->starting_most, most, RELAXED);
+  return FILCH_OK;
+}
+
+/* To `config` if there is one, or else to the settings in force as `text` changes them. */
+static filch_status reconfigure(filch_executor *executor, const filch_executor_config *config,
+                                const char *text) {
+  if (!executor) return INVALID("the common executor cannot be reconfigured");
+  pthread_mutex_lock(&executor->config_lock);
+  filch_executor_config edited = executor->config;
+  filch_status status = config ? FILCH_OK : filch_executor_config_parse(text, &edited);
+  if (!status) status = check_and_change(executor, config ? config : &edited);
   pthread_mutex_unlock(&executor->config_lock);
 
-  if (!filch_executor_is_running(executor)) filch_schedule_drop_unwanted(executor, NULL);
-  return FILCH_OK;
+  if (!status && !filch_executor_is_running(executor)) filch_schedule_drop_unwanted(executor, NULL);
+  return status;
+}
+
+filch_status filch_executor_reconfigure(filch_executor *executor,
+                                        const filch_executor_config *config) {
+  return config ? reconfigure(executor, config, NULL) : filch_fail_null("config");
+}
+
+filch_status filch_executor_apply_settings(filch_executor *executor, const char *text) {
+  return reconfigure(executor, NULL, text);
 }
 
 filch_status filch_executor_get_config(filch_executor *executor, filch_executor_config *config) {

@@ -11,4 +11,7 @@ filch_status filch_config_check(const filch_executor_config *config);
 void filch_config_apply_fixed(filch_executor *executor, const filch_executor_config *config);
 void filch_config_apply(filch_executor *executor, const filch_executor_config *config);
 
+/* For a running executor, under its `config_lock`. Starts threads if the core grows. */
+void filch_config_change(filch_executor *executor, const filch_executor_config *config);
+
 #endif

@@ -50,6 +50,8 @@ filch_status filch_executor_create(const filch_executor_config *config, filch_ex
   init(&made->executor, &made->pool);
   filch_config_apply_fixed(&made->executor, config);
   filch_config_apply(&made->executor, config);
+  atomic_init(&made->executor.starting_core, made->executor.config.core_threads);
+  atomic_init(&made->executor.starting_most, made->executor.config.max_threads);
   filch_lifecycle_begin(&made->executor);
   install(&made->executor);
   filch_registry_add(&made->pool);

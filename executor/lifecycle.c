@@ -1,6 +1,7 @@
 #include "executor/lifecycle.h"
 
 #include "executor/link.h"
+#include "executor/monitor.h"
 #include "executor/schedule.h"
 #include "executor/scope.h"
 #include "executor/task.h"
@@ -125,6 +126,8 @@ filch_status filch_executor_destroy(filch_executor *executor) {
   if (status) return status;
   filch_executor_shutdown(executor);
   filch_links_flush(); /* its tasks may be waiting for one of them */
+  filch_monitor_stop(executor, &executor->scaler);
+  filch_monitor_stop(executor, &executor->alarms);
   filch_crew_await_end(executor->pool);
   filch_registry_remove(executor->pool);
   filch_executor_unpin(executor);

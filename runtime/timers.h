@@ -28,6 +28,10 @@ void filch_timers_disarm_if(filch_timer_filter *filter,
 /* For tests: time stands still from the first call on, and moves only here. Expiries run here too.
  */
 void filch_timers_advance(int64_t duration);
+#define FILCH_NOW_GIVEN(clock_reading) ((void)(clock_reading), filch_now())
+#else
+/* What filch_now would say, for one who has just read the clock. */
+#define FILCH_NOW_GIVEN(clock_reading) (clock_reading)
 #endif
 
 #endif

@@ -4,6 +4,7 @@
 #include "runtime/parallel/group.h"
 #include "runtime/search.h"
 #include "runtime/steal.h"
+#include "runtime/timers.h"
 
 static inline void call_outside(struct filch_worker *worker, struct filch_job job) {
   COUNT(&worker->outside_tasks);
@@ -76,7 +77,7 @@ static bool run_until_idle(struct filch_worker *worker) {
 static bool await_work(struct filch_worker *worker, struct filch_work *work) {
   filch_pool *pool = worker->lane.pool;
   int64_t idle_since = filch_clock_now();
-  filch_sampler_refresh_worker(worker, idle_since);
+  filch_sampler_refresh_worker(worker, FILCH_NOW_GIVEN(idle_since));
   filch_lane_withdraw(&worker->lane);
   bool may_spin = filch_idle_begin_search(pool);
   bool insist = false;

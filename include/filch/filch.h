@@ -9,6 +9,7 @@
 #include <filch/group.h>
 #include <filch/loop.h>
 #include <filch/metrics.h>
+#include <filch/monitor.h>
 #include <filch/pool.h>
 #include <filch/schedule.h>
 #include <filch/settings.h>

@@ -26,6 +26,12 @@
 FILCH_API filch_status filch_executor_config_parse(const char *text, filch_executor_config *config);
 
 /**
+ * Parses `text` over the settings in force and reconfigures, in one step, so that it undoes no
+ * other thread's change. Any thread. @return `FILCH_INVALID`; nothing changes then.
+ */
+FILCH_API filch_status filch_executor_apply_settings(filch_executor *executor, const char *text);
+
+/**
  * Writes every key, so that the text turns any other config into this one. A NULL `config` means
  * the defaults. Like `snprintf`, it cuts the text to `size` and returns its whole length. `buffer`
  * may be NULL. Any thread.

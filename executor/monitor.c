@@ -1,0 +1,153 @@
+#include "executor/monitor.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "executor/metrics.h"
+#include "executor/relay.h"
+#include "executor/scope.h"
+#include "runtime/status.h"
+
+static _Thread_local struct filch_monitor *acting_for;
+
+static struct filch_monitor *monitor_of(struct filch_timer *timer) {
+  return (struct filch_monitor *)(void *)((char *)timer - offsetof(struct filch_monitor, timer));
+}
+
+static void let_go(struct filch_monitor *monitor, unsigned holds) {
+  if (FETCH_SUB(&monitor->holders, holds, ACQ_REL) > holds) return; /* uses come before the last */
+  pthread_mutex_destroy(&monitor->acting);
+  filch_executor_unpin(monitor->executor);
+  free(monitor);
+}
+
+static bool is_wanted(struct filch_timer *timer) {
+  const struct filch_monitor *monitor = monitor_of(timer);
+  return !LOAD(&monitor->is_stopped, SEQ_CST) && filch_executor_is_running(monitor->executor);
+}
+
+static void look(struct filch_timer *timer);
+
+static void look_later(struct filch_monitor *monitor) {
+  monitor->timer.expire = look;
+  monitor->timer.deadline =
+      filch_clock_add(filch_now(), monitor->interval_ns / FILCH_MONITOR_LOOKS);
+  if (!filch_timer_arm(&monitor->timer, is_wanted)) let_go(monitor, 1);
+}
+
+static void begin_interval(struct filch_monitor *monitor) {
+  monitor->reading = (struct filch_reading){.began = filch_now()};
+  monitor->looks = 0;
+  look_later(monitor);
+}
+
+static void act(void *context) {
+  struct filch_monitor *monitor = acting_for = context;
+  struct filch_scope scope;
+  filch_scope_enter(&scope, monitor->executor, NULL);
+  pthread_mutex_lock(&monitor->acting);
+  if (!LOAD(&monitor->is_stopped, SEQ_CST)) monitor->kind->act(monitor);
+  pthread_mutex_unlock(&monitor->acting);
+  filch_scope_leave(&scope);
+  acting_for = NULL;
+  begin_interval(monitor);
+}
+
+/* An expiry, since the relay may have to try again. */
+static void relay_action(struct filch_timer *timer) {
+  timer->expire = relay_action;
+  if (is_wanted(timer)) {
+    filch_relay(timer, act, monitor_of(timer));
+  } else {
+    let_go(monitor_of(timer), 1);
+  }
+}
+
+static void look(struct filch_timer *timer) {
+  struct filch_monitor *monitor = monitor_of(timer);
+  struct filch_reading *reading = &monitor->reading;
+  const filch_pool *pool = monitor->executor->pool;
+  size_t queued = filch_queue_discounted_size(&pool->queue);
+  if (queued > reading->deepest_queue) reading->deepest_queue = queued;
+  reading->busy[monitor->looks++] = filch_metrics_busy_threads(pool);
+  if (monitor->looks < FILCH_MONITOR_LOOKS) {
+    look_later(monitor);
+    return;
+  }
+  reading->rejections = LOAD(&monitor->executor->rejected, RELAXED) - monitor->rejected_before;
+  monitor->rejected_before += reading->rejections;
+  reading->ended = filch_now();
+  if (monitor->kind->assess(monitor, reading)) {
+    relay_action(timer);
+  } else {
+    begin_interval(monitor);
+  }
+}
+
+unsigned filch_monitor_utilisation(const struct filch_monitor *monitor, unsigned core,
+                                   unsigned most) {
+  bool grows_first = LOAD(&monitor->executor->pool->hands_off, RELAXED);
+  unsigned threads = grows_first ? most : core > 0 ? core : 1;
+  unsigned busy = 0;
+  for (size_t i = 0; i < FILCH_MONITOR_LOOKS; i++) busy += monitor->reading.busy[i];
+  unsigned percent = 100 * busy / (threads * FILCH_MONITOR_LOOKS);
+  return percent < 100 ? percent : 100;
+}
+
+filch_status filch_monitor_check_times(int64_t interval_ns, const char *field, int64_t duration) {
+  if (interval_ns < FILCH_MIN_MONITOR_INTERVAL_NS) {
+    return filch_fail_because(FILCH_INVALID,
+                              "config.interval_ns is %" PRId64 ", and must be at least %" PRId64,
+                              interval_ns, FILCH_MIN_MONITOR_INTERVAL_NS);
+  }
+  return duration < 0 ? filch_fail_because(FILCH_INVALID, "config.%s is negative", field)
+                      : FILCH_OK;
+}
+
+static void retire(struct filch_monitor *monitor) {
+  if (!monitor) return;
+  STORE(&monitor->is_stopped, true, SEQ_CST);
+  bool was_armed = filch_timer_disarm(&monitor->timer);
+  if (acting_for != monitor) {
+    pthread_mutex_lock(&monitor->acting);
+    pthread_mutex_unlock(&monitor->acting);
+  }
+  let_go(monitor, was_armed ? 2 : 1);
+}
+
+void filch_monitor_stop(filch_executor *executor, struct filch_monitor **slot) {
+  pthread_mutex_lock(&executor->config_lock);
+  struct filch_monitor *old = *slot;
+  *slot = NULL;
+  pthread_mutex_unlock(&executor->config_lock);
+  retire(old);
+}
+
+filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor **slot,
+                                 const struct filch_monitor *model) {
+  filch_status status = filch_relay_prepare();
+  if (status) return status;
+  struct filch_monitor *made = malloc(model->kind->size);
+  if (!made) return filch_fail(FILCH_NO_MEMORY);
+  memcpy(made, model, model->kind->size);
+  made->executor = executor;
+  filch_executor_pin(executor);
+  made->rejected_before = LOAD(&executor->rejected, RELAXED);
+  atomic_init(&made->holders, 2);
+  pthread_mutex_init(&made->acting, NULL);
+
+  /* Destroying shuts down and then empties the slot, so none is left behind in it. */
+  pthread_mutex_lock(&executor->config_lock);
+  bool is_running = filch_executor_is_running(executor);
+  struct filch_monitor *old = *slot;
+  if (is_running) *slot = made;
+  pthread_mutex_unlock(&executor->config_lock);
+  if (!is_running) {
+    let_go(made, 2);
+    return filch_fail(FILCH_SHUT_DOWN);
+  }
+  retire(old);
+  begin_interval(made);
+  return FILCH_OK;
+}
