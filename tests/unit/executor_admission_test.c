@@ -16,7 +16,7 @@ static void check_burst(filch_executor_config config, int tasks, unsigned thread
   filch_executor *executor = executor_from(config);
   cr_assert_eq(counters_of(executor).threads, 0);
   int accepted = submit_held_probes(executor, 1, tasks);
-  cr_assert_eq(accepted, threads + queued);
+  cr_assert_eq((size_t)accepted, threads + queued);
   check_load(executor, threads, queued, (uint64_t)(tasks - accepted));
   finish_probes(executor);
   for (int id = 1; id <= tasks; id++) cr_assert_eq(probes[id].runs, id <= accepted);
@@ -78,7 +78,7 @@ Test(admission, below_the_core_a_task_starts_a_thread_although_one_is_idle) {
   for (int id = 1; id <= 4; id++) {
     complete_probe(executor, id);
     await_all_idle(executor);
-    cr_assert_eq(counters_of(executor).threads, id < 3 ? id : 3);
+    cr_assert_eq((int)counters_of(executor).threads, id < 3 ? id : 3);
   }
   finish_probes(executor);
   cr_assert_str_eq(probes[1].thread, "worker-1");
