@@ -40,7 +40,7 @@ typedef struct filch_loop_options {
   size_t size;            /**< of this struct, so that it can grow */
   size_t min_grain;       /**< no piece is shorter, unless the whole range is. Default: 1 */
   const filch_stop *stop; /**< watched before each piece. Default: none */
-  bool any_grouping;      /**< lets a reduction or scan group values differently on each run */
+  bool any_grouping;      /**< lets a scan save folds by grouping values differently each run */
 } filch_loop_options;
 
 #define FILCH_LOOP_OPTIONS_INIT \
@@ -97,7 +97,7 @@ FILCH_API filch_status filch_reduce(filch_pool *pool, size_t begin, size_t end,
  * the items before the piece. `emit` folds as `reducer->fold` does, and writes out the running
  * value as it goes. An item may be folded before it is emitted, never after, so the output may
  * overwrite the input. `total` gets the value after the last item, and is unspecified after a stop.
- * Items are grouped as repeatably as by `filch_reduce`.
+ * Without `any_grouping`, items are grouped as repeatably as by `filch_reduce`.
  */
 FILCH_API filch_status filch_scan(filch_pool *pool, size_t begin, size_t end,
                                   const filch_reducer *reducer, filch_fold_fn *emit, void *ctx,

@@ -81,11 +81,11 @@ void filch_blocks_split(const struct filch_blocks *blocks, size_t first, size_t 
   filch_split(blocks->pool, &loop, first, end, (uintptr_t)site, (float)blocks->length);
 }
 
-void filch_blocks_fold(const struct filch_blocks *blocks, size_t first, size_t end, size_t place) {
+void filch_blocks_fold(const struct filch_blocks *blocks, size_t block, size_t place) {
   const filch_reducer *reducer = blocks->reducer;
   void *value = filch_block_value(blocks, place);
   filch_value_copy(reducer, value, reducer->identity);
-  if (first == end || filch_stop_is_set(blocks->options->stop)) return;
-  reducer->fold(filch_block_begin(blocks, first), filch_block_begin(blocks, end), value,
+  if (filch_stop_is_set(blocks->options->stop)) return;
+  reducer->fold(filch_block_begin(blocks, block), filch_block_begin(blocks, block + 1), value,
                 blocks->ctx);
 }

@@ -36,8 +36,8 @@ void filch_blocks_split(const struct filch_blocks *blocks, size_t first, size_t 
 /* Cuts the range into blocks of `length`, or of `min_grain`. It does not make room for values. */
 void filch_blocks_cut(struct filch_blocks *blocks, size_t length);
 
-/* Sets the value at `place` to that of the items in these blocks, or after a stop, of none. */
-void filch_blocks_fold(const struct filch_blocks *blocks, size_t first, size_t end, size_t place);
+/* Sets the value at `place` to that of the block's items, or after a stop, of none. */
+void filch_blocks_fold(const struct filch_blocks *blocks, size_t block, size_t place);
 
 /* `block` may be `count`, for the end of the last. */
 static inline size_t filch_block_begin(const struct filch_blocks *blocks, size_t block) {

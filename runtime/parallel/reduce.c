@@ -2,13 +2,8 @@
 #include "runtime/parallel/blocks.h"
 #include "runtime/status.h"
 
-static void fold_blocks(size_t first, size_t end, void *context) {
-  const struct filch_blocks *blocks = context;
-  for (size_t block = first; block < end; block++) {
-    /* With `any_grouping`, the first block of a piece takes all its items. */
-    size_t up_to = !blocks->options->any_grouping ? block + 1 : block == first ? end : block;
-    filch_blocks_fold(blocks, block, up_to, block);
-  }
+static void fold_blocks(size_t first, size_t end, void *blocks) {
+  for (; first < end; first++) filch_blocks_fold(blocks, first, first);
 }
 
 /* One level of the tree. Its values are `stride` blocks apart, and each pair ends up in its left.

@@ -121,6 +121,8 @@ static bool run_for_a_turn(struct runner *runner) {
   for (int64_t batch = 1; last - start < TURN;) {
     for (int64_t i = 0; i < batch; i++) {
       if (!take_task(runner, &task)) return false;
+      /* The last task may be a long one, during which the group should ask for no more threads. */
+      if (batch == 1 && !filch_group_has_tasks(runner->group)) filch_group_withdraw(runner->group);
       run_task(runner->group, task);
     }
     int64_t now = filch_clock_now();

@@ -5,8 +5,8 @@
 
 /* A long range goes in rounds of short blocks, so that what is folded stays cached until emitted.
  */
-#define CACHED_BLOCK 2048
-#define BLOCKS_PER_THREAD 16
+#define CACHED_BLOCK 1024
+#define BLOCKS_PER_THREAD 128
 
 struct scan {
   struct filch_blocks blocks;
@@ -37,7 +37,7 @@ static void fold_first_round(size_t first, size_t end, void *context) {
     STORE(&scan->emitted, end, RELEASE); /* to the load above, with the total */
     return;
   }
-  for (; first < end; first++) filch_blocks_fold(&scan->blocks, first, first + 1, first);
+  for (; first < end; first++) filch_blocks_fold(&scan->blocks, first, first);
 }
 
 /* Folding for the next round between emits keeps the memory reading while it writes. */
@@ -48,7 +48,7 @@ static void emit_and_fold_ahead(size_t first, size_t end, void *context) {
     size_t block = scan->round + place;
     emit_run(scan, block, block + 1, filch_block_value(blocks, place));
     size_t ahead = block + scan->width;
-    if (ahead < blocks->count - 1) filch_blocks_fold(blocks, ahead, ahead + 1, place);
+    if (ahead < blocks->count - 1) filch_blocks_fold(blocks, ahead, place);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/guest.h"
 #include "runtime/parallel/offer.h"
+#include "runtime/steal.h"
 
 /* Long enough to hide a clock read, and short enough to answer a thief before it insists. */
 #define PIECE_TIME (8 * MICROSECONDS)
@@ -12,28 +13,46 @@
 #define WORTH_PROBING (200 * MICROSECONDS)
 /* About how much later than the caller the taker of an offer gets going and reports back. */
 #define HEAD_START 100
-/* How far pieces may grow: to this fraction of a thread's share. */
-#define PIECES_PER_SHARE 8
+/* Pieces grow to a fraction of a thread's share: the first, or down to the second if it is dear. */
+#define FEWEST_PIECES 16
+#define MOST_PIECES 1024
+/* A sweep that has lasted this long reads the clock only once for several pieces. */
+#define STEADY_TIME (100 * MICROSECONDS)
+#define STEADY_PIECES 8
 /* One in this many runs of a short loop is timed. */
 #define TRUST 128
 
-/* A frame's payload. */
+/* The payload of a fork. */
 struct part {
+  const struct filch_loop *loop;
+  size_t begin, end;
+  size_t most_grain;
+  bool is_slow;
+};
+
+/* The payload of an offer. With the loop in it, the taker has one cache miss less. */
+struct offered_part {
   struct filch_loop loop;
   size_t begin, end;
   size_t grain, most_grain;
 };
-_Static_assert(sizeof(struct part) <= FILCH_FRAME_BYTES, "a part travels in a frame");
+_Static_assert(sizeof(struct offered_part) <= FILCH_FRAME_BYTES, "a part travels in a frame");
+
+struct timing {
+  int64_t clock;          /* its latest reading */
+  size_t pieces, untimed; /* pieces and iterations since then */
+  int64_t busy;           /* the time that `done` iterations took */
+  size_t done;
+};
 
 /* One thread's way through its part, from left to right. */
 struct sweep {
   const struct filch_loop *loop;
   struct filch_lane *lane;
   size_t grain, most_grain;
-  bool is_timed, was_robbed;
-  int64_t clock; /* when the piece under way began */
-  int64_t busy;  /* the time that `done` iterations took */
-  size_t done;
+  struct timing *timing; /* NULL if the grain is to stay as it is */
+  bool is_slow;          /* even the shortest piece outlasts a thief's patience */
+  bool was_robbed;
 };
 
 static size_t power_of_two_in(size_t count) {
@@ -41,11 +60,21 @@ static size_t power_of_two_in(size_t count) {
 }
 
 static void adapt_grain(struct sweep *sweep, size_t count) {
+  struct timing *timing = sweep->timing;
+  timing->untimed += count;
+  if (++timing->pieces < STEADY_PIECES && timing->busy > STEADY_TIME) return;
   int64_t now = filch_clock_now();
-  int64_t took = now - sweep->clock;
-  sweep->clock = now;
-  sweep->busy += took;
-  sweep->done += count;
+  int64_t took = now - timing->clock;
+  timing->clock = now;
+  timing->busy += took;
+  timing->done += timing->untimed;
+  if (timing->pieces > 1) {
+    took /= STEADY_PIECES;
+    count = timing->untimed / STEADY_PIECES;
+  }
+  timing->pieces = timing->untimed = 0;
+
+  sweep->is_slow = took > FILCH_STEAL_PATIENCE && sweep->grain == sweep->loop->least;
   if (took > PIECE_TIME * 3 / 2) {
     size_t fitting = power_of_two_in(count / (size_t)(took / PIECE_TIME + 1));
     sweep->grain = filch_most(fitting, sweep->loop->least);
@@ -57,7 +86,7 @@ static void adapt_grain(struct sweep *sweep, size_t count) {
 static inline void run_piece(struct sweep *sweep, size_t begin, size_t end) {
   if (UNLIKELY(filch_stop_is_set(sweep->loop->stop))) return;
   sweep->loop->body(begin, end, sweep->loop->ctx);
-  if (sweep->is_timed) adapt_grain(sweep, end - begin);
+  if (sweep->timing) adapt_grain(sweep, end - begin);
 }
 
 static inline bool is_piece(const struct sweep *sweep, size_t count) {
@@ -72,17 +101,17 @@ static inline size_t left_half(size_t count, size_t grain, size_t least) {
 
 static filch_frame_fn run_stolen;
 
-static inline void pack(filch_frame *frame, const struct sweep *sweep, size_t begin, size_t end) {
-  struct part *part = (struct part *)(void *)frame->payload;
-  *part = (struct part){*sweep->loop, begin, end, sweep->grain, sweep->most_grain};
-}
+static void cover(struct sweep *sweep, size_t begin, size_t end, filch_frame *frame);
 
 /* Each right half stays a latent frame, which costs a few stores unless a thief asks for it. */
-static void cover(struct sweep *sweep, size_t begin, size_t end, filch_frame *frame) {
+static inline __attribute__((always_inline)) void cover_inline(struct sweep *sweep, size_t begin,
+                                                               size_t end, filch_frame *frame) {
   while (!is_piece(sweep, end - begin)) {
     if (UNLIKELY(filch_stop_is_set(sweep->loop->stop))) return;
     size_t middle = begin + left_half(end - begin, sweep->grain, sweep->loop->least);
-    pack(frame, sweep, middle, end);
+    *(struct part *)(void *)frame->payload =
+        (struct part){sweep->loop, middle, end, sweep->most_grain, sweep->is_slow};
+    if (UNLIKELY(sweep->is_slow)) filch_lane_raise_attention(sweep->lane); /* spares a rescue */
     filch_frame *cursor = sweep->lane->frames.hint = filch_frame_fork(frame, run_stolen);
     if (is_piece(sweep, middle - begin)) {
       run_piece(sweep, begin, middle);
@@ -100,28 +129,36 @@ static void cover(struct sweep *sweep, size_t begin, size_t end, filch_frame *fr
   run_piece(sweep, begin, end);
 }
 
-static void cover_part(const struct part *part, filch_frame *cursor) {
-  struct sweep sweep = {.loop = &part->loop,
+static void cover(struct sweep *sweep, size_t begin, size_t end, filch_frame *frame) {
+  cover_inline(sweep, begin, end, frame);
+}
+
+static void cover_part(const struct part *part, size_t grain, filch_frame *cursor) {
+  struct sweep sweep = {.loop = part->loop,
                         .lane = filch_current_lane,
-                        .grain = part->grain,
-                        .most_grain = part->most_grain};
-  sweep.is_timed = !is_piece(&sweep, part->end - part->begin);
-  if (sweep.is_timed) sweep.clock = filch_clock_now();
+                        .grain = grain,
+                        .most_grain = part->most_grain,
+                        .is_slow = part->is_slow};
+  struct timing timing = {0};
+  if (!is_piece(&sweep, part->end - part->begin)) {
+    timing.clock = filch_clock_now();
+    sweep.timing = &timing;
+  }
   cover(&sweep, part->begin, part->end, cursor);
 }
 
 void filch_split_offered(void *payload, filch_frame *cursor) {
-  struct part part;
-  __builtin_memcpy(&part, payload, sizeof part);
-  cover_part(&part, cursor);
+  struct offered_part offered;
+  __builtin_memcpy(&offered, payload, sizeof offered);
+  struct part part = {&offered.loop, offered.begin, offered.end, offered.most_grain, false};
+  cover_part(&part, offered.grain, cursor);
 }
 
-/* What the owner learnt may not hold for this part, so a thief starts small. */
+/* The owner's grain may not suit this part, so a thief starts small. */
 static void run_stolen(void *payload, filch_frame *cursor) {
   struct part part;
   __builtin_memcpy(&part, payload, sizeof part);
-  part.grain = part.loop.least;
-  cover_part(&part, cursor);
+  cover_part(&part, part.loop->least, cursor);
 }
 
 /* A whole loop, as its caller sees it. */
@@ -144,10 +181,11 @@ static inline size_t share_of(const struct call *call, const filch_pool *pool) {
 /* False if the slot was full. */
 static bool cover_with_offer(struct sweep *sweep, size_t begin, size_t middle, size_t end,
                              filch_frame *frame) {
-  pack(frame, sweep, middle, end);
+  *(struct offered_part *)(void *)frame->payload =
+      (struct offered_part){*sweep->loop, middle, end, sweep->grain, sweep->most_grain};
   filch_frame *cursor = filch_offer_make(sweep->lane, frame);
   if (!cursor) return false;
-  sweep->clock = filch_clock_now();
+  sweep->timing->clock = filch_clock_now();
   cover(sweep, begin, middle, cursor);
   if (filch_offer_join(sweep->lane, frame)) {
     sweep->was_robbed = true;
@@ -163,27 +201,36 @@ static inline bool is_short(struct filch_lane *lane, float estimate, const filch
          (estimate < PIECE_TIME && !filch_offer_is_possible(lane, cursor));
 }
 
-/* Sets the grain for a loop whose time is known roughly. Returns the caller's head start. */
+/* Sets how long pieces are at first, and how long they may get. Returns the caller's head start. */
 static size_t fit_grain(struct sweep *sweep, size_t count, size_t share, float estimate) {
-  float fitting = (float)count * PIECE_TIME / (estimate + 1);
-  if (fitting < (float)share) {
+  size_t most = share / FEWEST_PIECES;
+  size_t lead = 0;
+  float fitting = (float)count * PIECE_TIME / (estimate > 1 ? estimate : 1);
+  if (estimate >= WORTH_PROBING) {
+    /* Cheap iterations must not make pieces so long that one swallows all the dear ones. */
+    most = filch_least(most, filch_most(2 * (size_t)fitting, share / MOST_PIECES));
+  } else if (estimate >= 0 && fitting < (float)share) {
     sweep->grain = filch_most(power_of_two_in((size_t)fitting), sweep->grain);
-    return 0;
+  } else if (estimate >= 0) {
+    sweep->grain = share;
+    float early = fitting * HEAD_START / PIECE_TIME;
+    lead = power_of_two_in(early < (float)share / 2 ? (size_t)early : share / 2) / 2;
   }
-  sweep->grain = share;
-  float lead = fitting * HEAD_START / PIECE_TIME;
-  return power_of_two_in(lead < (float)share / 2 ? (size_t)lead : share / 2) / 2;
+  sweep->most_grain = filch_most(sweep->grain, power_of_two_in(most));
+  return lead;
 }
 
 static void learn(const struct sweep *sweep, const struct call *call) {
-  if (!sweep->done) return;
+  const struct timing *timing = sweep->timing;
+  if (!timing->done) return;
   struct filch_costs *costs = &sweep->lane->costs;
-  float each = (float)sweep->busy / (float)sweep->done;
-  float waited = sweep->was_robbed ? (float)(filch_clock_now() - sweep->clock) : 0;
+  float each = (float)timing->busy / (float)timing->done;
+  float waited = sweep->was_robbed ? (float)(filch_clock_now() - timing->clock) : 0;
   if (waited > PIECE_TIME) {
     each += waited / (float)(call->end - call->begin); /* the thieves' part was dearer */
-  } else if (sweep->busy < PIECE_TIME / 2) {
-    /* A loop that is kept to itself lowers the toll too, so that sharing is tried again. */
+  } else if (timing->busy < PIECE_TIME / 2) {
+    /* A loop that is kept to itself lowers the toll too, so that sharing is tried again. The
+     * extra nanosecond keeps it from fading into subnormal numbers, which are slow. */
     costs->toll += (waited + 1 - costs->toll) / 16;
   }
   filch_costs_record(costs, (struct filch_cost){call->site, each / call->weight, TRUST});
@@ -195,10 +242,9 @@ __attribute__((noinline)) static void cover_timed(struct filch_lane *lane, const
   size_t count = call->end - call->begin;
   size_t least = call->loop->least;
   size_t share = share_of(call, lane->pool);
-  struct sweep sweep = {.loop = call->loop, .lane = lane, .grain = least, .is_timed = true};
-  size_t lead = 0;
-  if (estimate >= 0 && estimate < WORTH_PROBING) lead = fit_grain(&sweep, count, share, estimate);
-  sweep.most_grain = filch_most(sweep.grain, power_of_two_in(share / PIECES_PER_SHARE));
+  struct timing timing = {0};
+  struct sweep sweep = {.loop = call->loop, .lane = lane, .grain = least, .timing = &timing};
+  size_t lead = fit_grain(&sweep, count, share, estimate);
 
   bool was_offered = false;
   if (count / 2 >= least && (estimate < 0 || !is_short(lane, estimate, cursor))) {
@@ -212,7 +258,7 @@ __attribute__((noinline)) static void cover_timed(struct filch_lane *lane, const
                   cover_with_offer(&sweep, call->begin, call->begin + left, call->end, cursor);
   }
   if (!was_offered) {
-    sweep.clock = filch_clock_now();
+    timing.clock = filch_clock_now();
     cover(&sweep, call->begin, call->end, cursor);
   }
   learn(&sweep, call);
@@ -230,7 +276,7 @@ static void run_call(void *payload, filch_frame *cursor) {
   cost->trust--;
   size_t share = share_of(call, lane->pool);
   struct sweep sweep = {.loop = call->loop, .lane = lane, .grain = share, .most_grain = share};
-  cover(&sweep, call->begin, call->end, cursor);
+  cover_inline(&sweep, call->begin, call->end, cursor);
   if (UNLIKELY(sweep.was_robbed)) filch_costs_forget(&lane->costs, call->site);
 }
 
@@ -245,6 +291,6 @@ void filch_split_enter(filch_pool *pool, filch_frame_fn *root, void *payload) {
 
 void filch_split(filch_pool *pool, const struct filch_loop *loop, size_t begin, size_t end,
                  uintptr_t site, float weight) {
-  if (begin < end)
-    filch_split_enter(pool, run_call, &(struct call){loop, begin, end, site, weight});
+  struct call call = {loop, begin, end, site, weight};
+  if (begin < end) filch_split_enter(pool, run_call, &call);
 }

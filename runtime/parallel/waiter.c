@@ -17,7 +17,7 @@ static bool publish_all(struct filch_lane *lane, filch_frame *cursor) {
   return true;
 }
 
-static bool is_idle(const filch_group *group) {
+static bool has_only_running_tasks(const filch_group *group) {
   return !filch_group_is_done(group) && !filch_group_has_tasks(group);
 }
 
@@ -32,9 +32,12 @@ static bool sleep_or_steal(struct filch_lane *lane, filch_group *group, struct f
   uint32_t ticket = filch_gate_ticket(&group->news);
   FETCH_ADD(&group->pool->sleeping_joiners, 1, SEQ_CST); /* against wake_joiners_above */
   if (lane) filch_ask_all_lanes(group->pool, lane);
+  /* As with a join, this does not count as being blocked. */
+  STORE(&filch_current_lane->sleeps_on, &group->root, RELAXED);
   bool stole = steal_descendant(lane, group, true, fork);
   RACE_POINT("group sleep");
-  if (!stole && is_idle(group)) filch_gate_wait(&group->news, ticket, FILCH_FOREVER);
+  if (!stole && has_only_running_tasks(group)) filch_gate_wait(&group->news, ticket, FILCH_FOREVER);
+  STORE(&filch_current_lane->sleeps_on, NULL, RELAXED);
   FETCH_SUB(&group->pool->sleeping_joiners, 1, RELAXED);
   return stole;
 }
