@@ -1,0 +1,118 @@
+// The timer wheel against a model that searches all its timers for the earliest.
+#include "runtime/timer_wheel.h"
+
+#include <criterion/criterion.h>
+
+#include "runtime/os/clock.h"
+#include "tests/support/check.h"
+#include "tests/support/random.h"
+
+#define TIMERS 200
+
+static struct entry {
+  struct filch_timer timer;
+  struct filch_timer_wheel *wheel;  // NULL if it is in none
+  int64_t due;                      // an overdue timer goes behind those that were due already
+  uint64_t arrival;
+} entries[TIMERS];
+
+static struct filch_timer_wheel wheel, other;
+static uint64_t random_state, arrivals;
+static int64_t now;
+
+static struct entry *earliest_in(const struct filch_timer_wheel *owner) {
+  struct entry *best = NULL;
+  for (struct entry *entry = entries; entry < entries + TIMERS; entry++) {
+    if (entry->wheel != owner) continue;
+    if (!best || entry->due < best->due ||
+        (entry->due == best->due && entry->arrival < best->arrival)) {
+      best = entry;
+    }
+  }
+  return best;
+}
+
+static int64_t any_magnitude(unsigned most_bits) {
+  unsigned bits = 1 + random_below(&random_state, most_bits);
+  return (int64_t)(random_next(&random_state) >> (64 - bits));
+}
+
+static int64_t random_deadline(void) {
+  switch (random_below(&random_state, 8)) {
+    case 0:
+      return entries[random_below(&random_state, TIMERS)].timer.deadline;
+    case 1:
+      return now - any_magnitude(20);
+    case 2:
+      return filch_clock_add(now, any_magnitude(63));
+    default:
+      return filch_clock_add(now, any_magnitude(24));
+  }
+}
+
+static void add_or_remove(struct entry *entry) {
+  CHECK((entry->timer.next != NULL) == (entry->wheel != NULL));
+  if (entry->wheel) {
+    filch_wheel_remove(&wheel, &entry->timer);
+    entry->wheel = NULL;
+    return;
+  }
+  int64_t deadline = random_deadline();
+  CHECK(wheel.time <= now);
+  *entry = (struct entry){.timer.deadline = deadline,
+                          .wheel = &wheel,
+                          .due = deadline > wheel.time ? deadline : wheel.time,
+                          .arrival = arrivals++};
+  filch_wheel_add(&wheel, &entry->timer);
+}
+
+static bool check_pop(struct filch_timer_wheel *from, int64_t time) {
+  struct entry *expected = earliest_in(from);
+  CHECK(filch_wheel_next_deadline(from) <= (expected ? expected->due : FILCH_FOREVER));
+  if (expected && expected->due > time) expected = NULL;
+  CHECK((struct entry *)filch_wheel_pop(from, time) == expected);
+  if (expected) expected->wheel = NULL;
+  // Otherwise the clock thread would spin.
+  CHECK(expected || time == FILCH_FOREVER || filch_wheel_next_deadline(from) > time);
+  return expected != NULL;
+}
+
+static bool picks(struct filch_timer *timer, void *unused) {
+  (void)unused;
+  struct entry *entry = (struct entry *)timer;
+  if (entry->due != timer->deadline || random_below(&random_state, 4) != 0) return false;
+  entry->wheel = &other;
+  return true;
+}
+
+static void move_some_and_drain_them(void) {
+  other = (struct filch_timer_wheel){0};
+  filch_wheel_move_if(&wheel, &other, picks, NULL);
+  while (check_pop(&other, FILCH_FOREVER)) {
+  }
+}
+
+Test(timer_wheel, timers_come_out_by_deadline_and_ties_in_order) {
+  unsigned expired = 0;
+  for (unsigned round = 0; round < scaled(100); round++) {
+    random_state = random_seed(round);
+    wheel = (struct filch_timer_wheel){0};
+    now = round % 4 ? any_magnitude(63) : FILCH_FOREVER - any_magnitude(32);
+    for (int step = 0; step < 3000; step++) {
+      unsigned choice = random_below(&random_state, 100);
+      if (choice < 65) {
+        add_or_remove(&entries[random_below(&random_state, TIMERS)]);
+      } else if (choice < 90) {
+        expired += check_pop(&wheel, now);
+      } else if (choice < 99) {
+        now = filch_clock_add(now, any_magnitude(round % 2 ? 16 : 50));
+      } else {
+        move_some_and_drain_them();
+      }
+    }
+    while (check_pop(&wheel, FILCH_FOREVER)) {
+    }
+    cr_assert_eq(filch_wheel_next_deadline(&wheel), FILCH_FOREVER);
+  }
+  cr_assert_gt(expired, scaled(10000));
+}
