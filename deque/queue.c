@@ -13,9 +13,6 @@
 /* Some microseconds: a producer that is running needs far less to fill its slot. */
 #define PATIENCE 256
 
-/* How many slots ahead a producer asks for the cache line, which a consumer had last. */
-#define AHEAD 32
-
 static uint64_t position_of(uint64_t word) { return word & ~(STEP - 1); }
 
 /* Negative if `to` comes first, as when one of the two was read long ago. */
@@ -117,8 +114,12 @@ static struct filch_ring *drop_finished_rings(struct filch_queue *queue, uint64_
 
 /* Producers. */
 
+static inline bool surely_fits(const struct filch_queue *queue, uint64_t tail, size_t limit) {
+  return (tail - LOAD(&queue->head_seen, RELAXED)) / STEP < limit;
+}
+
 static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
-  if (LIKELY((uint64_t)distance(LOAD(&queue->head_seen, RELAXED), tail) < limit)) return false;
+  if (surely_fits(queue, tail, limit)) return false;
   for (;;) {
     uint64_t head = LOAD(&queue->head, SEQ_CST); /* against claim, for those who wait for room */
     STORE(&queue->head_seen, head, RELAXED);
@@ -153,33 +154,44 @@ static enum filch_take reserve_and_refuel(struct filch_queue *queue, uint64_t ta
                                                                       : FILCH_TAKE_LOST;
 }
 
-/* The head cannot pass a reserved slot without a stamp, so the ring is safe to touch until then. */
-static inline bool fill(struct filch_queue *queue, struct filch_ring *ring, uint64_t position,
-                        struct filch_job job) {
+/*
+ * The head cannot pass a reserved slot without a stamp, so the ring is safe to touch until then.
+ * False if the slot was skipped, which leaves the caller holding the ring.
+ */
+static inline bool fill(struct filch_ring *ring, uint64_t position, struct filch_job job) {
   RACE_POINT("queue fill");
   struct filch_slot *slot = filch_ring_slot(ring, position);
-  filch_prefetch_to_write(filch_ring_slot(ring, position + AHEAD * STEP));
+  filch_prefetch_to_write(filch_ring_slot(ring, position + FILCH_RING_AHEAD));
   filch_job_write(&slot->cell, job);
   uint64_t stamp = LOAD(&slot->stamp, ACQUIRE); /* from skip, with its hold on the ring */
-  if (LIKELY(stamp != (position | FILCH_STAMP_SKIPPED) &&
-             CAS(&slot->stamp, &stamp, position | FILCH_STAMP_FILLED, SEQ_CST, ACQUIRE))) {
-    return true; /* released to peek */
-  }
-  filch_ring_release(ring, queue->reclaimer);
-  return false;
+  return stamp != (position | FILCH_STAMP_SKIPPED) &&
+         CAS(&slot->stamp, &stamp, position | FILCH_STAMP_FILLED, SEQ_CST, ACQUIRE); /* to peek */
 }
 
-enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job, size_t limit) {
+static bool has_fuel(uint64_t tail) { return (tail & FUEL) && !(tail & (SEALED | CLOSED)); }
+
+/* Reserves the position `tail`, which has fuel. NULL if another thread has moved first. */
+static inline struct filch_ring *reserve(struct filch_queue *queue, uint64_t tail) {
+  /* A change of ring changes the tail word, so success vouches for this pointer. */
+  struct filch_ring *ring = LOAD(&queue->tail_ring, ACQUIRE);
+  return LIKELY(CAS(&queue->tail, &tail, tail + STEP - 1, SEQ_CST, RELAXED)) ? ring : NULL;
+}
+
+static bool is_past_mark(const struct filch_queue *queue, uint64_t tail) {
+  return (int64_t)(tail - LOAD(&queue->mark, RELAXED)) >= 0 && queue->on_mark;
+}
+
+__attribute__((noinline)) static enum filch_push push_slowly(struct filch_queue *queue,
+                                                             struct filch_job job, size_t limit) {
   for (;;) {
     uint64_t tail = LOAD(&queue->tail, ACQUIRE); /* from reserve_and_refuel */
-    if (UNLIKELY(tail & CLOSED)) return FILCH_PUSH_CLOSED;
-    if (limit != FILCH_QUEUE_UNBOUNDED && is_full(queue, tail, limit)) return FILCH_PUSH_FULL;
+    if (tail & CLOSED) return FILCH_PUSH_CLOSED;
+    if (is_full(queue, tail, limit)) return FILCH_PUSH_FULL;
 
     struct filch_ring *ring = NULL;
-    if (LIKELY((tail & FUEL) && !(tail & SEALED))) {
-      /* A change of ring changes the tail word, so success vouches for this pointer. */
-      ring = LOAD(&queue->tail_ring, ACQUIRE);
-      if (UNLIKELY(!CAS(&queue->tail, &tail, tail + STEP - 1, SEQ_CST, RELAXED))) {
+    if (has_fuel(tail)) {
+      ring = reserve(queue, tail);
+      if (!ring) {
         filch_cpu_relax();
         continue;
       }
@@ -190,11 +202,27 @@ enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job
       if (reserved == FILCH_TAKE_EMPTY) return FILCH_PUSH_NO_MEMORY;
       if (reserved == FILCH_TAKE_LOST) continue;
     }
-    if (UNLIKELY((int64_t)(tail - LOAD(&queue->mark, RELAXED)) >= 0) && queue->on_mark) {
-      queue->on_mark(queue, position_of(tail));
-    }
-    if (LIKELY(fill(queue, ring, position_of(tail), job))) return FILCH_PUSH_DONE;
+    if (is_past_mark(queue, tail)) queue->on_mark(queue, position_of(tail));
+    if (fill(ring, position_of(tail), job)) return FILCH_PUSH_DONE;
+    filch_ring_release(ring, queue->reclaimer);
   }
+}
+
+__attribute__((noinline)) static enum filch_push push_after_skip(struct filch_queue *queue,
+                                                                 struct filch_job job, size_t limit,
+                                                                 struct filch_ring *held) {
+  filch_ring_release(held, queue->reclaimer);
+  return push_slowly(queue, job, limit);
+}
+
+/* It makes only tail calls, so it saves no registers: each store would delay the exchanges. */
+enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job, size_t limit) {
+  uint64_t tail = LOAD(&queue->tail, ACQUIRE); /* from reserve_and_refuel */
+  bool is_plain = has_fuel(tail) && surely_fits(queue, tail, limit) && !is_past_mark(queue, tail);
+  struct filch_ring *ring = LIKELY(is_plain) ? reserve(queue, tail) : NULL;
+  if (UNLIKELY(!ring)) return push_slowly(queue, job, limit);
+  return LIKELY(fill(ring, position_of(tail), job)) ? FILCH_PUSH_DONE
+                                                    : push_after_skip(queue, job, limit, ring);
 }
 
 /* Consumers. */
@@ -257,31 +285,15 @@ static void stand_back(struct filch_queue_reader *reader) {
   while (pauses-- > 0) filch_cpu_relax();
 }
 
-enum filch_take filch_queue_peek(struct filch_queue *queue, struct filch_queue_reader *reader,
-                                 struct filch_queue_peek *peek) {
-  uint64_t head = LOAD(&queue->head, ACQUIRE); /* from claim, so that the tail is no older */
-  if (LIKELY(reader->ring)) {
-    struct filch_slot *slot = filch_ring_slot(reader->ring, head);
-    if (LIKELY(LOAD(&slot->stamp, ACQUIRE) == (head | FILCH_STAMP_FILLED))) { /* from fill */
-      *peek = (struct filch_queue_peek){filch_job_read(&slot->cell), head};
-      reader->streak++;
-      RACE_POINT("queue peek");
-      return FILCH_TAKE_JOB;
-    }
-  }
+bool filch_queue_missed(struct filch_queue *queue, struct filch_queue_reader *reader,
+                        uint64_t head) {
   if (reader->streak > 0) {
     stand_back(reader);
-    return FILCH_TAKE_LOST;
+    return false;
   }
-  if (distance(head, LOAD(&queue->tail, ACQUIRE)) == 0) return FILCH_TAKE_EMPTY;
+  if (distance(head, LOAD(&queue->tail, ACQUIRE)) == 0) return true;
   clear_the_way(queue, reader, head);
-  return FILCH_TAKE_LOST;
-}
-
-bool filch_queue_claim(struct filch_queue *queue, const struct filch_queue_peek *peek) {
-  uint64_t head = peek->position;
-  /* Releases the slot to reserve_and_refuel. */
-  return CAS(&queue->head, &head, head + STEP, SEQ_CST, RELAXED);
+  return false;
 }
 
 bool filch_queue_take(struct filch_queue *queue, struct filch_queue_reader *reader,

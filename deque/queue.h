@@ -55,10 +55,33 @@ void filch_queue_destroy(struct filch_queue *queue);
 /* Adds the job unless `limit` are waiting. Success is ordered before the caller's next load. */
 enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job, size_t limit);
 
+/* The rest of a peek that has not found `head` filled. True if the queue is empty. */
+bool filch_queue_missed(struct filch_queue *queue, struct filch_queue_reader *reader,
+                        uint64_t head);
+
 /* Peeking again after a lost race is left to the caller. */
-enum filch_take filch_queue_peek(struct filch_queue *queue, struct filch_queue_reader *reader,
-                                 struct filch_queue_peek *peek);
-bool filch_queue_claim(struct filch_queue *queue, const struct filch_queue_peek *peek);
+static inline enum filch_take filch_queue_peek(struct filch_queue *queue,
+                                               struct filch_queue_reader *reader,
+                                               struct filch_queue_peek *peek) {
+  uint64_t head = LOAD(&queue->head, ACQUIRE); /* from claim, so that the tail is no older */
+  const struct filch_ring *ring = reader->ring;
+  const struct filch_slot *slot = LIKELY(ring) ? filch_ring_slot(ring, head) : NULL;
+  if (UNLIKELY(!slot ||
+               LOAD(&slot->stamp, ACQUIRE) != (head | FILCH_STAMP_FILLED))) { /* from fill */
+    return filch_queue_missed(queue, reader, head) ? FILCH_TAKE_EMPTY : FILCH_TAKE_LOST;
+  }
+  *peek = (struct filch_queue_peek){filch_job_read(&slot->cell), head};
+  if (++reader->streak > 1) __builtin_prefetch(filch_ring_slot(ring, head + FILCH_RING_AHEAD));
+  RACE_POINT("queue peek");
+  return FILCH_TAKE_JOB;
+}
+
+static inline bool filch_queue_claim(struct filch_queue *queue,
+                                     const struct filch_queue_peek *peek) {
+  uint64_t head = peek->position;
+  /* Releases the slot to reserve_and_refuel. */
+  return CAS(&queue->head, &head, head + FILCH_QUEUE_STEP, SEQ_CST, RELAXED);
+}
 
 /* Peeks and claims until it has a job or the queue is empty. */
 bool filch_queue_take(struct filch_queue *queue, struct filch_queue_reader *reader,

@@ -8,6 +8,9 @@
 /* Positions count in steps of this, which leaves the low bits of a word for flags. */
 #define FILCH_QUEUE_STEP ((uint64_t)1 << 12)
 
+/* How far ahead each side asks for the cache line, which the other side had last. */
+#define FILCH_RING_AHEAD (32 * FILCH_QUEUE_STEP)
+
 enum filch_stamp { FILCH_STAMP_FILLED = 1, FILCH_STAMP_SKIPPED = 2 };
 
 struct filch_slot {

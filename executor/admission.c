@@ -3,14 +3,17 @@
 #include "executor/link.h"
 #include "executor/scope.h"
 #include "executor/wait.h"
-#include "runtime/inject.h"
 
 /* Whoever starts or revokes a task that is marked as queued makes room for another. */
 static filch_status enqueue_task(struct filch_task *task, size_t capacity) {
   filch_executor *executor = task->executor;
   _Atomic uint64_t *state = &task->future.state;
-  if (FETCH_OR(state, FUTURE_QUEUED, SEQ_CST) & FUTURE_STARTED)
+  uint64_t flags = LOAD(state, RELAXED);
+  if (!task->future.kind->withdraw && !(flags & FUTURE_SHARED)) {
+    STORE(state, flags | FUTURE_QUEUED, RELAXED); /* just submitted, so no other thread has it */
+  } else if (FETCH_OR(state, FUTURE_QUEUED, SEQ_CST) & FUTURE_STARTED) {
     filch_executor_write_off(executor, 1);
+  }
   filch_status status =
       filch_inject(executor->pool, (struct filch_job){filch_task_job, task}, capacity);
   if (status && (FETCH_AND(state, ~(uint64_t)FUTURE_QUEUED, SEQ_CST) & FUTURE_STARTED)) {
@@ -48,10 +51,7 @@ static inline filch_status place(filch_executor *executor, struct filch_job job,
   filch_pool *pool = executor->pool;
   struct filch_task *task = filch_task_in(job);
   for (;;) {
-    if (UNLIKELY(filch_crew_is_below_core(pool) || LOAD(&pool->hands_off, RELAXED)) &&
-        bypass_queue(executor, job)) {
-      return FILCH_OK;
-    }
+    if (filch_may_bypass_queue(pool) && bypass_queue(executor, job)) return FILCH_OK;
     filch_status status = task ? enqueue_task(task, capacity) : filch_inject(pool, job, capacity);
     if (LIKELY(status == FILCH_OK)) return status;
     if (status == FILCH_REJECTED && grow(executor, job)) return FILCH_OK;

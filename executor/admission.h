@@ -3,6 +3,17 @@
 #define FILCH_EXECUTOR_ADMISSION_H
 
 #include "executor/task.h"
+#include "runtime/inject.h"
+
+static inline bool filch_may_bypass_queue(const filch_pool *pool) {
+  return UNLIKELY(filch_crew_is_below_core(pool) || LOAD(&pool->hands_off, RELAXED));
+}
+
+/* The usual way in for a plain task. If it fails, nothing has happened, and filch_admit decides. */
+static inline bool filch_admit_to_queue(filch_executor *executor, struct filch_job job) {
+  return filch_executor_is_running(executor) && !filch_may_bypass_queue(executor->pool) &&
+         !filch_inject(executor->pool, job, LOAD(&executor->capacity, RELAXED));
+}
 
 /* With FILCH_OK, both have taken over a task's ticket. Neither sets a message. */
 

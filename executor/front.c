@@ -28,36 +28,55 @@ bool filch_executor_take(filch_executor *executor, struct filch_job *job) {
   return true;
 }
 
-static bool claim_for_worker(struct filch_front *front, const struct filch_queue_peek *peek) {
-  filch_executor *executor = filch_executor_of(front);
-  if (LIKELY(!filch_executor_is_stopping(executor))) return claim(executor, peek);
-  /* What is queued is for shutdown_now to report, so stand aside until it has. */
-  filch_pool *pool = executor->pool;
+/* What is queued is for shutdown_now to report, so a worker stands aside until it has. */
+__attribute__((cold, noinline)) static bool stand_aside(filch_pool *pool) {
   uint32_t ticket = filch_gate_ticket(&pool->room);
   if (filch_queue_size(&pool->queue) > 0) filch_gate_wait(&pool->room, ticket, FILCH_FOREVER);
   return false;
 }
 
-inline bool filch_executor_before(filch_executor *executor, struct filch_worker *worker,
-                                  struct filch_job job) {
+static bool claim_for_worker(struct filch_front *front, const struct filch_queue_peek *peek) {
+  filch_executor *executor = filch_executor_of(front);
+  return filch_executor_is_stopping(executor) ? stand_aside(executor->pool) : claim(executor, peek);
+}
+
+/* Apart from their callers, so that a task without hooks needs no room for a view. */
+__attribute__((noinline)) static void call_before(const filch_executor_hooks *hooks,
+                                                  struct filch_job job) {
+  filch_task_view view = filch_job_view(job);
+  hooks->before(hooks->user, &view);
+}
+
+__attribute__((noinline)) static void call_after(const filch_executor_hooks *hooks,
+                                                 struct filch_job job, int error) {
+  filch_task_view view = filch_job_view(job);
+  hooks->after(hooks->user, &view, error);
+}
+
+static inline bool before(filch_executor *executor, struct filch_worker *worker,
+                          struct filch_job job) {
   bool was_active = LOAD(&worker->is_active, RELAXED);
   STORE(&worker->is_active, true, RELAXED);
-  if (UNLIKELY(executor->hooks.before)) {
-    filch_task_view view = filch_job_view(job);
-    executor->hooks.before(executor->hooks.user, &view);
-  }
+  if (UNLIKELY(executor->hooks.before)) call_before(&executor->hooks, job);
   return was_active;
 }
 
-inline void filch_executor_after(filch_executor *executor, struct filch_worker *worker,
-                                 struct filch_job job, int error, bool was_active) {
-  if (UNLIKELY(executor->hooks.after)) {
-    filch_task_view view = filch_job_view(job);
-    executor->hooks.after(executor->hooks.user, &view, error);
-  }
+static inline void after(filch_executor *executor, struct filch_worker *worker,
+                         struct filch_job job, int error, bool was_active) {
+  if (UNLIKELY(executor->hooks.after)) call_after(&executor->hooks, job, error);
   STORE(&worker->is_active, was_active, RELAXED);
   /* Whoever reads the count, in filch_executor_get_counters, also sees what the task did. */
   STORE(&worker->tasks_completed, LOAD(&worker->tasks_completed, RELAXED) + 1, RELEASE);
+}
+
+bool filch_executor_before(filch_executor *executor, struct filch_worker *worker,
+                           struct filch_job job) {
+  return before(executor, worker, job);
+}
+
+void filch_executor_after(filch_executor *executor, struct filch_worker *worker,
+                          struct filch_job job, int error, bool was_active) {
+  after(executor, worker, job, error, was_active);
 }
 
 static void run(struct filch_front *front, struct filch_worker *worker, struct filch_job job) {
@@ -68,9 +87,9 @@ static void run(struct filch_front *front, struct filch_worker *worker, struct f
     return;
   }
   filch_executor *executor = filch_executor_of(front);
-  filch_executor_before(executor, worker, job);
+  before(executor, worker, job);
   job.fn(job.arg);
-  filch_executor_after(executor, worker, job, 0, false);
+  after(executor, worker, job, 0, false);
 }
 
 static void announce(struct filch_front *front, enum filch_pool_event event) {

@@ -76,8 +76,10 @@ filch_status filch_execute(filch_executor *executor, void (*fn)(void *), void *a
   if (UNLIKELY(!fn)) return filch_fail_null("fn");
   executor = filch_executor_or_common(executor);
   if (UNLIKELY(executor->hooks.capture)) return execute_with_context(executor, fn, arg);
-  filch_status status = filch_admit(executor, (struct filch_job){fn, arg});
-  return UNLIKELY(status) ? filch_fail(status) : FILCH_OK;
+  struct filch_job job = {fn, arg};
+  if (LIKELY(filch_admit_to_queue(executor, job))) return FILCH_OK;
+  filch_status status = filch_admit(executor, job);
+  return status ? filch_fail(status) : FILCH_OK;
 }
 
 filch_status filch_execute_batch(filch_executor *executor, void (*fn)(void *), void *const *args,

@@ -24,6 +24,16 @@ static bool steal_spawned(struct filch_worker *worker, struct filch_lane *victim
   return stole;
 }
 
+bool filch_take_others_spawned(struct filch_worker *worker, struct filch_work *work) {
+  struct filch_roster *lanes = &worker->lane.pool->lanes;
+  if (!filch_roster_any_flagged(lanes)) return false;
+  struct filch_roster_walk walk = filch_roster_walk(lanes, next_random(worker));
+  struct filch_lane *victim = filch_roster_next(&walk);
+  if (victim == &worker->lane) victim = filch_roster_next(&walk);
+  work->kind = FILCH_WORK_SPAWNED;
+  return victim && steal_spawned(worker, victim, &work->job);
+}
+
 static bool is_worth_sharing(struct filch_lane *victim, struct filch_spin *spin) {
   if (victim->worker || spin->style == FILCH_SPIN_NEVER) return true;
   enum filch_job_age age = filch_guest_job_age(victim, spin->now);

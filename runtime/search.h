@@ -21,6 +21,9 @@ static inline bool filch_take_outside(struct filch_worker *worker, struct filch_
   return false;
 }
 
+/* Takes a spawned task from one other worker, picked at random. */
+bool filch_take_others_spawned(struct filch_worker *worker, struct filch_work *work);
+
 /* Looks once, or for a while if it `may_spin`. With `insist`, it rescues forks without waiting. */
 bool filch_search(struct filch_worker *worker, bool may_spin, bool insist, struct filch_work *work);
 

@@ -6,6 +6,9 @@
 #include "runtime/steal.h"
 #include "runtime/timers.h"
 
+/* A worker that never runs dry still visits others this often, since one of them may be blocked. */
+#define TURNS_PER_VISIT 64
+
 static inline void call_outside(struct filch_worker *worker, struct filch_job job) {
   COUNT(&worker->outside_tasks);
   struct filch_front *front = filch_pool_front(worker->lane.pool);
@@ -56,8 +59,10 @@ static bool take_handed(struct filch_worker *worker, struct filch_work *work) {
  */
 static bool run_until_idle(struct filch_worker *worker) {
   filch_pool *pool = worker->lane.pool;
-  for (;;) {
-    struct filch_work work = {.kind = FILCH_WORK_SPAWNED};
+  for (unsigned turn = 1;; turn++) {
+    struct filch_work work;
+    if (turn % TURNS_PER_VISIT == 0 && filch_take_others_spawned(worker, &work)) run(worker, &work);
+    work.kind = FILCH_WORK_SPAWNED;
     if (!filch_deque_is_empty(&worker->lane.spawns)) {
       if (filch_deque_steal(&worker->lane.spawns, &work.job)) run(worker, &work);
     } else if (UNLIKELY(filch_crew_may_be_too_large(pool)) &&

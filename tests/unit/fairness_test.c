@@ -78,3 +78,33 @@ Test(fairness, a_spawned_task_does_not_wait_for_the_whole_queue) {
   CHECK_OK(filch_pool_destroy(pool));
   cr_assert(at_start >= 0 && at_start < 100, "it waited for %ld outside tasks", at_start);
 }
+
+static atomic_bool keeps_feeding = true;
+
+static void feed_self(void *unused) {
+  if (keeps_feeding) CHECK_OK(filch_spawn(NULL, feed_self, unused));
+}
+
+static void spawn_and_block(void *context) {
+  struct latch *steps = context;
+  latch_arrive(&steps[0]);
+  latch_wait(&steps[1]);
+  CHECK_OK(filch_spawn(NULL, latch_arrive, &steps[2]));
+  latch_wait(&steps[2]);
+}
+
+static void start_feeding(void *started) {
+  feed_self(NULL);
+  latch_arrive(started);
+}
+
+Test(fairness, a_blocked_workers_task_runs_though_the_other_never_runs_dry) {
+  filch_pool *pool = pool_of(2);
+  struct latch steps[] = {{1}, {1}, {1}};
+  CHECK_OK(filch_spawn(pool, spawn_and_block, steps));
+  latch_wait(&steps[0]);
+  CHECK_OK(filch_spawn(pool, start_feeding, &steps[1]));
+  latch_wait(&steps[2]);
+  keeps_feeding = false;
+  CHECK_OK(filch_pool_destroy(pool));
+}
