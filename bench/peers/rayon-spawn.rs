@@ -1,4 +1,4 @@
-//! rayon as an executor: `spawn` to submit, and `install` to submit and wait. Its queue has no bound.
+//! rayon as an executor: `spawn` submits, and `install` submits and waits. Its queue has no bound.
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::ffi::{c_void, CStr};

@@ -76,6 +76,31 @@ test_ratios_use_the_matching_baseline_and_the_best_peer() {
     grep -qxF 'fib(10) time_ms 2 takes-8 40.0 ± 0% 4.00 ± 0% 45.0 ± 0% 15.0 ± 0% 10.00x 3.75x'
 }
 
+test_the_ratio_to_each_peer_is_given() {
+  local runners=("$(fake filch takes-10)" "$(fake peer takes-90)" "$(fake peer absent)"
+    "$(fake peer takes-30)")
+  fib_exits 0 --json "${runners[@]}"
+  result_says 0 '.metrics.time_ms.vs_peers == {"takes-90": 9, "takes-30": 3}'
+  fib_exits 0 "${runners[@]}"
+  tr -s ' ' <"$out" | grep -qxF 'workload metric threads build vs takes-90 vs takes-30'
+  tr -s ' ' <"$out" | grep -qxF 'fib(10) time_ms 1 takes-10 9.00x 3.00x'
+}
+
+test_without_names_only_the_short_suites_run() {
+  exits 0 --json --size 5 "$(fake filch absent)"
+  json_says '[.workloads[].suite] | unique == ["forkjoin", "memory"]'
+}
+
+test_a_workload_may_fix_its_threads() {
+  exits 0 --json --samples 1 --cap 60 --threads 2,3 --size 55 execute-4x4 "$(fake filch takes-8)"
+  json_says '.workloads[0].results | map(.threads, .metrics.time_ms.median) == [4, 2]'
+}
+
+test_time_per_item_follows_from_the_size() {
+  exits 0 --json --samples 1 --cap 60 --size 55 chain "$(fake filch takes-11)"
+  result_says 0 '.metrics.ns_per_item.median == 200000'
+}
+
 test_any_wrong_answer_fails_the_run() {
   fib_exits 1 --json "$(fake filch wrong-later)" "$(fake peer wrong-in-warm-up)"
   grep -q 'filch wrong-later.*answered 56, not 55' "$err"
@@ -120,6 +145,14 @@ test_every_workload_gets_its_answer() {
   exits 0 "${real[@]}" --threads 2 --size 8 memory --runner=filch:shared:bench/runner/shared
   json_says '[.workloads[].results[].metrics | .bytes_per_fork // .kib_per_worker | .median
     | numbers] | length == 4'
+}
+
+test_executor_and_future_workloads_get_their_answers() {
+  exits 0 --json --samples 1 --cap 60 --size 301 --runner=filch:static:bench/runner/static \
+    executor futures
+  json_says '[.workloads[].results[].state] | length == 18 and all(. == "ok")'
+  json_says '[.workloads[].results[].metrics | .p50_us // .bytes_each | .median | numbers]
+    | length == 8'
 }
 
 failures=0

@@ -52,6 +52,7 @@ const bench_workload *workload_find(const char *name);
 
 /* The pool for filch's jobs. With the caller it has as many threads as the run asks for. */
 extern filch_pool *bench_pool;
+/* The thread count that the run asks for. */
 extern unsigned bench_threads;
 
 /* These two exit with a message when they fail. The memory is zeroed. */
