@@ -45,9 +45,9 @@ typedef enum filch_status { FILCH_STATUSES(FILCH_STATUS_NAME_) } filch_status;
 FILCH_API const char *filch_status_text(filch_status status);
 
 /**
- * Why the calling thread's latest failed call failed, naming the field or argument at fault:
- * "config.workers is 99999, above the limit of 32767". The text is static or belongs to the thread,
- * and holds until its next failed call. It is empty before the first.
+ * Right after a call has failed: why, naming the field or argument at fault, as in "config.workers
+ * is 99999, above the limit of 32767". The text is the calling thread's, and later calls may
+ * replace it. It is empty before the first failure.
  */
 FILCH_API const char *filch_last_error(void);
 
