@@ -136,19 +136,22 @@ static bool sort_if_one_run(filch_pool *pool, const struct filch_order *order, c
   return true;
 }
 
-static filch_status check_array(const void *base, size_t count, size_t size,
-                                filch_compare_fn *compare) {
-  if (!compare) return filch_fail_null("compare");
-  if (!base && count) return filch_fail_null("base");
-  if (!size) return filch_fail_because(FILCH_INVALID, "size is 0");
-  if (count <= PTRDIFF_MAX / size) return FILCH_OK;
-  return filch_fail_because(FILCH_INVALID, "count %zu times size %zu exceeds any array", count,
-                            size);
+static bool is_valid(const void *base, size_t count, size_t size, filch_compare_fn *compare) {
+  if (!compare || (!base && count)) {
+    filch_fail_null(compare ? "base" : "compare");
+  } else if (!size) {
+    filch_fail_because(FILCH_INVALID, "size is 0");
+  } else if (count > PTRDIFF_MAX / size) {
+    filch_fail_because(FILCH_INVALID, "count %zu times size %zu exceeds any array", count, size);
+  } else {
+    return true;
+  }
+  return false;
 }
 
 void filch_sort(filch_pool *pool, void *base, size_t count, size_t size, filch_compare_fn *compare,
                 void *arg) {
-  if (check_array(base, count, size, compare) || count < 2) return;
+  if (!is_valid(base, count, size, compare) || count < 2) return;
   struct filch_order order = {size, compare, arg, false};
   if (count <= SORT_LEAF && filch_sort_if_small(&order, base, count)) return;
   if (sort_if_one_run(pool, &order, base, count)) return;

@@ -21,70 +21,77 @@ static bool has_only_running_tasks(const filch_group *group) {
   return !filch_group_is_done(group) && !filch_group_has_tasks(group);
 }
 
-/* Takes a fork that descends from a task that a worker is running. `lane` is NULL if it may not. */
-static bool steal_descendant(struct filch_lane *lane, filch_group *group, bool insist,
-                             struct filch_job *fork) {
-  return lane && filch_steal_from_any_lane(lane, &group->root, insist, fork);
+/* A thread that is waiting for a group. */
+struct waiter {
+  filch_group *group;
+  struct filch_lane *lane;
+  bool may_steal; /* false if it lacked the memory to change its scope */
+};
+
+/* Takes a fork that descends from a task that a worker is running. */
+static bool steal_descendant(const struct waiter *waiter, bool insist, struct filch_job *fork) {
+  return waiter->may_steal &&
+         filch_steal_from_any_lane(waiter->lane, &waiter->group->root, insist, fork);
 }
 
 /* A spawn, the end of the last run and the publication of a descendant all end the sleep. */
-static bool sleep_or_steal(struct filch_lane *lane, filch_group *group, struct filch_job *fork) {
+static bool sleep_or_steal(const struct waiter *waiter, struct filch_job *fork) {
+  filch_group *group = waiter->group;
   uint32_t ticket = filch_gate_ticket(&group->news);
-  FETCH_ADD(&group->pool->sleeping_joiners, 1, SEQ_CST); /* against wake_joiners_above */
-  if (lane) filch_ask_all_lanes(group->pool, lane);
-  /* As with a join, this does not count as being blocked. */
-  STORE(&filch_current_lane->sleeps_on, &group->root, RELAXED);
-  bool stole = steal_descendant(lane, group, true, fork);
+  STORE(&waiter->lane->sleeps_on, &group->root, RELAXED); /* like a joiner, it is not stalled */
+  FETCH_ADD(&group->pool->sleeping_joiners, 1, SEQ_CST);  /* against wake_joiners_above */
+  filch_ask_all_lanes(group->pool, waiter->lane);
+  bool stole = steal_descendant(waiter, true, fork);
   RACE_POINT("group sleep");
   if (!stole && has_only_running_tasks(group)) filch_gate_wait(&group->news, ticket, FILCH_FOREVER);
-  STORE(&filch_current_lane->sleeps_on, NULL, RELAXED);
   FETCH_SUB(&group->pool->sleeping_joiners, 1, RELAXED);
+  STORE(&waiter->lane->sleeps_on, NULL, RELAXED);
   return stole;
 }
 
 /* Returns with a fork to run, or else when the group may have changed. */
-static bool await_news(struct filch_lane *lane, filch_group *group, struct filch_job *fork) {
-  struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(group->pool));
+static bool await_news(const struct waiter *waiter, struct filch_job *fork) {
+  struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(waiter->group->pool));
   do {
-    if (filch_group_is_done(group)) return false;
+    if (filch_group_is_done(waiter->group)) return false;
     if (!filch_spin_may_probe(&spin)) continue;
-    if (filch_group_has_tasks(group)) return false;
+    if (filch_group_has_tasks(waiter->group)) return false;
     bool insist = filch_spin_elapsed(&spin) >= FILCH_STEAL_PATIENCE;
-    if (steal_descendant(lane, group, insist, fork)) return true;
+    if (steal_descendant(waiter, insist, fork)) return true;
   } while (filch_spin_again(&spin));
-  return sleep_or_steal(lane, group, fork);
+  return sleep_or_steal(waiter, fork);
 }
 
-static void help_until_done(struct filch_lane *lane, filch_group *group) {
-  while (!filch_group_is_done(group)) {
+static void help_until_done(const struct waiter *waiter) {
+  while (!filch_group_is_done(waiter->group)) {
     struct filch_job fork;
-    if (filch_group_has_tasks(group)) {
-      filch_group_run_tasks(group);
-    } else if (await_news(lane, group, &fork)) {
-      filch_run_stolen(lane, fork, filch_lane_cursor(lane));
+    if (filch_group_has_tasks(waiter->group)) {
+      filch_group_run_tasks(waiter->group);
+    } else if (await_news(waiter, &fork)) {
+      filch_run_stolen(waiter->lane, fork, filch_lane_cursor(waiter->lane));
     }
   }
 }
 
-static void help_while_awaited(struct filch_lane *lane, filch_group *group) {
-  (void)lane;
-  while (LOAD(&group->waiters, RELAXED) && filch_group_run_tasks(group)) {
+static void help_while_awaited(const struct waiter *helper) {
+  while (LOAD(&helper->group->waiters, RELAXED) && filch_group_run_tasks(helper->group)) {
   }
 }
 
 /* The scope tells the forks of the tasks that `help` runs which group they belong to. */
 static void in_scope_of(filch_group *group, filch_frame *frame,
-                        void (*help)(struct filch_lane *, filch_group *)) {
+                        void (*help)(const struct waiter *)) {
   struct filch_lane *lane = filch_current_lane;
-  if (!publish_all(lane, frame)) {
-    help(NULL, group);
+  struct waiter waiter = {group, lane, publish_all(lane, frame)};
+  if (!waiter.may_steal) {
+    help(&waiter);
     return;
   }
   filch_frame *outer_scope = LOAD(&lane->scope, RELAXED);
   filch_group_put_in_frame(group, frame);
   filch_frame_hold(lane, frame, filch_group_scope);
   STORE(&lane->scope, frame, RELEASE); /* to rescuers */
-  help(lane, group);
+  help(&waiter);
   STORE(&lane->scope, outer_scope, RELEASE);
   filch_frame_let_go(lane, frame);
 }

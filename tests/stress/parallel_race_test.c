@@ -23,7 +23,7 @@ struct family {
   filch_group *group;
 };
 
-static void evaluate(void *node);
+static void evaluate(void *context);
 
 static int evaluate_task(void *node) {
   evaluate(node);
@@ -226,15 +226,33 @@ Test(group, may_be_destroyed_while_its_last_runner_is_paused) {
   CHECK_OK(filch_pool_destroy(pool));
 }
 
-Test(group, keeps_a_task_that_comes_while_a_worker_gives_up_on_it) {
-  filch_pool *pool = pool_of(1);
+static struct latch other_is_busy = {1}, first_began = {1}, second_ran = {1};
+
+static void stay_busy_until_the_first_begins(void *unused) {
+  (void)unused;
+  latch_arrive(&other_is_busy);
+  latch_wait(&first_began);
+}
+
+static int wait_for_the_second(void *unused) {
+  (void)unused;
+  latch_arrive(&first_began);
+  latch_wait(&second_ran);
+  return 0;
+}
+
+Test(group, asks_for_a_worker_for_a_task_that_comes_as_its_flag_is_cleared) {
+  filch_pool *pool = pool_of(2);
+  CHECK_OK(filch_spawn(pool, stay_busy_until_the_first_begins, NULL));
+  latch_wait(&other_is_busy);
   struct race_gate *gate = race_hold("group withdraw", 1);
-  filch_group *group = group_with_a_task_done(pool);
+  filch_group *group = NULL;
+  CHECK_OK(filch_group_create(pool, NULL, &group));
+  CHECK_OK(filch_group_spawn(group, wait_for_the_second, NULL));
   race_await_held(gate);
-  struct latch done = {1};
-  CHECK_OK(filch_group_spawn(group, arrive, &done));
+  CHECK_OK(filch_group_spawn(group, arrive, &second_ran));
   race_release(gate);
-  latch_wait(&done);
+  latch_wait(&second_ran);
   CHECK_OK(filch_group_destroy(group));
   CHECK_OK(filch_pool_destroy(pool));
 }

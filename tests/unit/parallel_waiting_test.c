@@ -214,6 +214,45 @@ Test(helping, a_lock_may_be_held_across_a_wait) { check_outer_tasks_stay_apart(&
 
 Test(helping, unrelated_tasks_never_share_a_stack) { check_outer_tasks_stay_apart(NULL); }
 
+static int await_turn_and_pass_it_on(void *turn) {
+  latch_wait(turn);
+  filch_group *inner = group_on(NULL);
+  CHECK_OK(filch_group_spawn(inner, dawdle_in_task, NULL));
+  finish_group(inner);
+  dawdle_in_task(NULL);
+  latch_arrive((struct latch *)turn + 1);
+  return 0;
+}
+
+Test(helping, a_waiter_is_not_buried_under_a_task_that_waits_for_it) {
+  filch_pool *pool = pool_of(2);
+  for (unsigned round = 0; round < scaled(200); round++) {
+    struct latch turns[] = {{0}, {1}, {1}, {1}, {1}};
+    group = group_on(pool);
+    for (size_t i = 0; i < 4; i++) {
+      CHECK_OK(filch_group_spawn(group, await_turn_and_pass_it_on, &turns[i]));
+    }
+    finish_group(group);
+    CHECK(latch_is_open(&turns[4]));
+  }
+  CHECK_OK(filch_pool_destroy(pool));
+}
+
+static int wait_task(void *latch) {
+  latch_wait(latch);
+  return 0;
+}
+
+Test(helping, the_common_pool_finds_a_thread_for_a_task_that_blocked_ones_wait_for) {
+  struct latch released = {1};
+  group = group_on(NULL);
+  for (unsigned i = 0; i <= filch_pool_workers(NULL); i++) {
+    CHECK_OK(filch_group_spawn(group, wait_task, &released));
+  }
+  CHECK_OK(filch_group_spawn(group, arrive_task, &released));
+  finish_group(group);
+}
+
 static int hold_in_task(void *hold) {
   be_held(hold);
   return 0;
