@@ -131,6 +131,14 @@ Test(shortage, the_common_pool_runs_jobs_without_threads_and_gets_them_later) {
   check_threads_meet(NULL, 3);
 }
 
+Test(shortage, forks_alone_bring_back_the_common_pools_missing_workers) {
+  setenv("FILCH_PARALLELISM", "2", true);
+  fault_after(THREADS, 0);
+  check_jobs(NULL);
+  fault_clear(THREADS);
+  check_threads_meet(NULL, 3);
+}
+
 Test(shortage, memory_is_freed_later_if_there_was_no_thread_to_free_it) {
   long before = heap_in_use();
   for (int round = 0; round < 2; round++) {
