@@ -78,7 +78,9 @@ static void move_tail_ring(struct filch_queue *queue, struct filch_ring *from,
   CAS(&queue->tail_ring, &from, to, RELEASE, RELAXED); /* to producers' acquires */
 }
 
-/* Puts a ring behind `last`, which the tail was sealed on. It has room for the backlog to double.
+/*
+ * Puts a ring behind `last`, which the tail was sealed on. It has room for the backlog
+ * to double.
  */
 static bool append_ring(struct filch_queue *queue, struct filch_ring *last, uint64_t tail) {
   struct filch_ring *next = LOAD(&last->next, ACQUIRE); /* from the exchange below */

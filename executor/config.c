@@ -75,8 +75,9 @@ filch_status filch_config_check(const filch_executor_config *config) {
 
 static void fill_cpus(struct filch_cpus *cpus, const filch_executor_config *config) {
   CPU_ZERO_S(sizeof cpus->set, cpus->set);
-  for (size_t i = 0; i < config->cpu_count; i++)
+  for (size_t i = 0; i < config->cpu_count; i++) {
     CPU_SET_S(config->cpus[i], sizeof cpus->set, cpus->set);
+  }
 }
 
 void filch_config_apply_fixed(filch_executor *executor, const filch_executor_config *config) {
@@ -125,11 +126,13 @@ static filch_status check_fixed(const filch_executor *executor,
   struct filch_cpus cpus;
   fill_cpus(&cpus, config);
   const char *field = NULL;
-  if (config->stack_size && config->stack_size != executor->pool->crew.stack_size)
+  if (config->stack_size && config->stack_size != executor->pool->crew.stack_size) {
     field = "stack_size";
+  }
   if (config->cpus && !CPU_EQUAL_S(sizeof cpus.set, cpus.set, executor->cpus.set)) field = "cpus";
-  if (config->hooks && memcmp(config->hooks, &executor->hooks, sizeof executor->hooks) != 0)
+  if (config->hooks && memcmp(config->hooks, &executor->hooks, sizeof executor->hooks) != 0) {
     field = "hooks";
+  }
   return field ? INVALID("config.%s cannot change once the executor exists", field) : FILCH_OK;
 }
 

@@ -71,7 +71,9 @@ struct filch_future {
   const struct filch_future_kind *kind;
 };
 
-/* The first member of a block of `size` bytes, whose rest is left unset. NULL if short of memory.
+/*
+ * The first member of a block of `size` bytes, whose rest is left unset. NULL if short
+ * of memory.
  */
 void *filch_future_allocate(size_t size, const struct filch_future_kind *kind, uint64_t flags,
                             uint64_t references, void (*destroy_value)(void *));

@@ -119,8 +119,9 @@ static filch_future *gather_any(const struct filch_future_kind *kind, filch_futu
   any->count = count;
   atomic_init(&any->failures_to_ignore, count - 1);
   for (size_t i = 0; i < count; i++) filch_link_init(&any->links[i], &any->future);
-  for (size_t i = 0; i < count; i++)
+  for (size_t i = 0; i < count; i++) {
     filch_link_attach(&any->links[i], filch_future_retain(futures[i]));
+  }
   /* An early winner has missed the links that came after it. */
   if (filch_future_flags(&any->future) & FUTURE_CLAIMED) withdraw_any(&any->future);
   return &any->future;

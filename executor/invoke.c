@@ -76,8 +76,9 @@ filch_status filch_invoke_all(filch_executor *executor, const filch_callable *ta
   status = make(&batch, executor, tasks, count, timeout_ns);
   while (!status && batch.admitted < count && time_left(&batch) > 0) status = admit_next(&batch);
   for (size_t i = 0; !status && i < batch.admitted; i++) {
-    if (filch_future_get(futures[i], time_left(&batch), NULL) == FILCH_INTERRUPTED)
+    if (filch_future_get(futures[i], time_left(&batch), NULL) == FILCH_INTERRUPTED) {
       status = FILCH_INTERRUPTED;
+    }
   }
   cancel_rest(&batch);
   if (status) {

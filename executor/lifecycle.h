@@ -18,7 +18,9 @@ struct filch_reporter {
   void *user;
 };
 
-/* Reports a job that has left the queue or the clock, unless it has been cancelled, and drops it.
+/*
+ * Reports a job that has left the queue or the clock, unless it has been cancelled, and
+ * drops it.
  */
 void filch_lifecycle_drop(filch_executor *executor, struct filch_job job,
                           const struct filch_reporter *reporter);

@@ -57,8 +57,9 @@ static bool lock_links(filch_future *source) {
 static void unlock_links(filch_future *source) {
   RACE_POINT("links locked");
   struct filch_link *ring = source->links; /* unlocking is the last access to the source */
-  if (FETCH_SUB(&source->state, FUTURE_LOCKED, SEQ_CST) & FUTURE_NOTIFIED)
+  if (FETCH_SUB(&source->state, FUTURE_LOCKED, SEQ_CST) & FUTURE_NOTIFIED) {
     filch_links_enqueue(ring);
+  }
 }
 
 /* The usual step in a chain. The only handle is being given up, so nobody else can add a link. */
@@ -115,8 +116,9 @@ bool filch_link_detach(struct filch_link *link) {
     link->next->previous = link->previous;
     if (source->links == link) source->links = link->next == link ? NULL : link->next;
     unlock_links(source);
-    if (link->owner->kind->owns_sources)
+    if (link->owner->kind->owns_sources) {
       filch_future_abort(source, FILCH_CANCELLED, FUTURE_INTERRUPTED);
+    }
   }
   filch_future_unref(source);
   return detaches;

@@ -92,8 +92,9 @@ static int call_periodic(struct filch_task *task) {
   *deadline = filch_clock_add(*deadline + missed * periodic->period_ns, periodic->period_ns);
 
   int error = ((int (*)(void *, uint64_t))task->fn)(task->arg, (uint64_t)missed);
-  if (cadence_of(task) == FILCH_FIXED_DELAY)
+  if (cadence_of(task) == FILCH_FIXED_DELAY) {
     *deadline = filch_clock_add(filch_now(), periodic->period_ns);
+  }
   if (error != FILCH_END_SERIES) return error;
   filch_task_resolve(task, 0, NULL);
   return 0;
@@ -205,8 +206,9 @@ static filch_status check_periodic(const filch_periodic *periodic) {
       filch_check_size(periodic->size, sizeof *periodic, "periodic", "FILCH_PERIODIC_INIT");
   if (status) return status;
   if (!periodic->fn) return filch_fail_null("periodic.fn");
-  if (periodic->period_ns <= 0)
+  if (periodic->period_ns <= 0) {
     return filch_fail_because(FILCH_INVALID, "periodic.period_ns must be above 0");
+  }
   if ((unsigned)periodic->cadence <= FILCH_FIXED_DELAY) return FILCH_OK;
   return filch_fail_because(FILCH_INVALID, "periodic.cadence is %d, which is no filch_cadence",
                             (int)periodic->cadence);

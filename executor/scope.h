@@ -1,4 +1,6 @@
-/* What the calling thread is in the middle of: which executors' calls and tasks, innermost first.
+/*
+ * What the calling thread is in the middle of: which executors' calls and tasks,
+ * innermost first.
  */
 #ifndef FILCH_EXECUTOR_SCOPE_H
 #define FILCH_EXECUTOR_SCOPE_H

@@ -157,8 +157,9 @@ static void withdraw(filch_future *future) {
 
 /* A stage that never ran still has its source. */
 static void retire(struct filch_task *task) {
-  if (filch_future_flags(&task->future) & (FUTURE_DROPPED | FUTURE_SKIPPED))
+  if (filch_future_flags(&task->future) & (FUTURE_DROPPED | FUTURE_SKIPPED)) {
     withdraw(&task->future);
+  }
 }
 
 #define STAGE_KIND(runs_on, apply, owns_sources)                                                 \
@@ -180,8 +181,9 @@ static filch_status extend(filch_future **chain, filch_future *right, const stru
                            void (*fn)(void), void *arg, const filch_stage_options *options) {
   static const filch_stage_options defaults = FILCH_STAGE_OPTIONS_INIT;
   if (!options) options = &defaults;
-  if (!chain || !*chain || !fn)
+  if (!chain || !*chain || !fn) {
     return filch_fail_null(!chain ? "chain" : !*chain ? "*chain" : "fn");
+  }
   filch_status status =
       filch_check_size(options->size, sizeof *options, "options", "FILCH_STAGE_OPTIONS_INIT");
   if (status) return status;

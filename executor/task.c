@@ -26,8 +26,9 @@ void *filch_task_create(size_t size, const struct filch_task_kind *kind,
 }
 
 void filch_task_dispose(filch_future *future) {
-  if (filch_future_flags(future) & FUTURE_PINS)
+  if (filch_future_flags(future) & FUTURE_PINS) {
     filch_executor_unpin(filch_task_of(future)->executor);
+  }
 }
 
 static void release_context(struct filch_task *task) {
@@ -47,8 +48,9 @@ filch_task_view filch_job_view(struct filch_job job) {
   if (!task) return (filch_task_view){.run = job.fn, .arg = job.arg};
   filch_task_view view = {.arg = task->arg};
   if (filch_task_kind(task)->shows == FILCH_SHOWS_RUN) view.run = (void (*)(void *))task->fn;
-  if (filch_task_kind(task)->shows == FILCH_SHOWS_CALL)
+  if (filch_task_kind(task)->shows == FILCH_SHOWS_CALL) {
     view.call = (int (*)(void *, void **))task->fn;
+  }
   return view;
 }
 

@@ -22,7 +22,9 @@ struct filch_task_kind {
   struct filch_future_kind future;
   /* Calls `fn` and, as a rule, settles the future. Returns the error. */
   int (*call)(struct filch_task *task);
-  /* If set, it is called after each run, and true means that it has taken the ticket for another.
+  /*
+   * If set, it is called after each run, and true means that it has taken the ticket for
+   * another.
    */
   bool (*repeat)(struct filch_task *task);
   /* If set, it is called just before the ticket is given up. */
@@ -88,7 +90,9 @@ void filch_task_skip(struct filch_task *task, filch_status status);
 /* For the same thread, last of all: runs the cleanup, and says that the body has stopped. */
 void filch_task_stop(struct filch_task *task);
 
-/* Runs the future's task if it is still queued, and the calling thread is a worker of its executor.
+/*
+ * Runs the future's task if it is still queued, and the calling thread is a worker of
+ * its executor.
  */
 void filch_task_help(filch_future *future);
 

@@ -6,7 +6,9 @@
 
 struct filch_timeout;
 
-/* Counts from now. Until it is started, free() undoes this. Sets the caller's message on failure.
+/*
+ * Counts from now. Until it is started, free() undoes this. Sets the caller's message on
+ * failure.
  */
 filch_status filch_timeout_make(int64_t timeout_ns, struct filch_timeout **timeout);
 

@@ -9,7 +9,9 @@
 /* How long the memory of a burst is kept for the next one. */
 #define TIDY_DELAY (50 * MILLISECONDS)
 
-/* The caller has counted the sleeper as searching. The earliest goes first, so the rest time out.
+/*
+ * The caller has counted the sleeper as searching. The earliest goes first, so the rest
+ * time out.
  */
 static bool wake_earliest(filch_pool *pool) {
   struct filch_worker *sleeper = filch_roster_unflag_first(&pool->workers);

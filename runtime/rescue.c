@@ -51,7 +51,9 @@ static bool fence_frames(struct filch_lane *victim, filch_frame *oldest) {
   return true;
 }
 
-/* A join would change `state`, so if the exchange succeeds, all that was read before still holds.
+/*
+ * A join would change `state`, so if the exchange succeeds, all that was read before
+ * still holds.
  */
 static enum filch_take claim(struct filch_lane *thief, struct filch_lane *victim,
                              filch_frame *frame, uintptr_t state, const filch_frame *ancestor,

@@ -50,7 +50,9 @@ static inline bool filch_sampler_peek(const struct filch_sampler *sampler, uint6
   return true;
 }
 
-/* For whoever hands a task to a worker. Sets `worker->sample`, with no weight if it is not timed.
+/*
+ * For whoever hands a task to a worker. Sets `worker->sample`, with no weight if it is
+ * not timed.
  */
 void filch_sampler_hand(struct filch_worker *worker);
 

@@ -29,7 +29,9 @@ filch_status filch_pool_set_spares(filch_pool *pool, unsigned max_spares, bool s
   return FILCH_OK;
 }
 
-/* The counts are sequentially consistent: a worker that blocks and one that retires see each other.
+/*
+ * The counts are sequentially consistent: a worker that blocks and one that retires see
+ * each other.
  */
 static unsigned blocked(const struct filch_spares *spares) {
   return LOAD(&spares->declared, SEQ_CST) + LOAD(&spares->stalled, SEQ_CST);

@@ -59,7 +59,9 @@ void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_fram
   struct filch_lane *owner = frame->chunk->lane;
   filch_frame *outer_scope = LOAD(&lane->scope, RELAXED);
   STORE(&lane->scope, frame, RELEASE); /* to rescuers */
-  /* The first fork under this frame must wake its ancestors' joiners, who may have slept already.
+  /*
+   * The first fork under this frame must wake its ancestors' joiners, who may have slept
+   * already.
    */
   filch_lane_raise_attention(lane);
   filch_run_of_job(fork)(frame->payload, cursor);

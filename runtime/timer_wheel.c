@@ -8,7 +8,9 @@ static int64_t key_of(const struct filch_timer_wheel *wheel, const struct filch_
   return timer->deadline > wheel->time ? timer->deadline : wheel->time;
 }
 
-/* Time only advances within the earliest slot, which leaves all other timers' places as they are.
+/*
+ * Time only advances within the earliest slot, which leaves all other timers' places as
+ * they are.
  */
 static struct place place_of(const struct filch_timer_wheel *wheel, int64_t key) {
   uint64_t difference = (uint64_t)(key ^ wheel->time) | 1;

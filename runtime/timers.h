@@ -25,7 +25,9 @@ void filch_timers_disarm_if(filch_timer_filter *filter,
                             void (*each)(struct filch_timer *, void *context), void *context);
 
 #ifdef FILCH_RACE_POINTS
-/* For tests: time stands still from the first call on, and moves only here. Expiries run here too.
+/*
+ * For tests: time stands still from the first call on, and moves only here. Expiries run
+ * here too.
  */
 void filch_timers_advance(int64_t duration);
 #define FILCH_NOW_GIVEN(clock_reading) ((void)(clock_reading), filch_now())
