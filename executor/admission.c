@@ -1,5 +1,6 @@
 #include "executor/admission.h"
 
+#include "executor/backlog.h"
 #include "executor/link.h"
 #include "executor/scope.h"
 #include "executor/wait.h"
@@ -92,7 +93,7 @@ static filch_status displace_oldest(filch_executor *executor, struct filch_job j
   filch_status status = FILCH_REJECTED;
   while (status == FILCH_REJECTED && LOAD(&executor->capacity, RELAXED) > 0) {
     struct filch_job oldest;
-    if (filch_executor_take(executor, &oldest)) discard_queued(executor, oldest);
+    if (filch_backlog_take(executor, &oldest)) discard_queued(executor, oldest);
     status = offer(executor, job);
   }
   return status;
@@ -159,6 +160,7 @@ __attribute__((noinline)) static filch_status reject_in_scope(filch_executor *ex
 }
 
 filch_status filch_admit(filch_executor *executor, struct filch_job job) {
+  if (filch_task_in(job)) filch_backlog_tend(executor);
   filch_status status = offer(executor, job);
   return LIKELY(!status) ? FILCH_OK : reject_in_scope(executor, job, status);
 }

@@ -12,7 +12,8 @@ struct filch_executor {
   filch_pool *pool;
   bool is_common;
   filch_executor_hooks hooks;
-  _Atomic filch_executor_state state; /* up to STOP; the rest follows from the pool's phase */
+  _Atomic(struct filch_task *) inspected; /* see backlog.c */
+  _Atomic filch_executor_state state;     /* up to STOP; the rest follows from the pool's phase */
 
   /* The settings that tasks read. Like `config`, they are written under `config_lock`. */
   _Atomic size_t capacity;
@@ -73,9 +74,6 @@ static inline void filch_executor_write_off(filch_executor *executor, int64_t co
 /* The rest is in front.c. */
 
 extern const struct filch_front filch_executor_front;
-
-/* Takes the oldest queued job from outside the workers. False if there is none. */
-bool filch_executor_take(filch_executor *executor, struct filch_job *job);
 
 /* Hooks and counters around a task on a worker. The first's result is for the second. */
 bool filch_executor_before(filch_executor *executor, struct filch_worker *worker,

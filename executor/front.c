@@ -1,32 +1,8 @@
 /* An executor's part in its workers' loop. */
+#include "executor/backlog.h"
 #include "executor/link.h"
 #include "executor/scope.h"
 #include "executor/task.h"
-
-/* A task with a future may have been discounted, and is in any case discounted when it starts. */
-static inline bool claim(filch_executor *executor, const struct filch_queue_peek *peek) {
-  filch_pool *pool = executor->pool;
-  bool has_future = filch_task_in(peek->job) != NULL;
-  if (has_future) filch_queue_discount(&pool->queue, -1);
-  bool claimed = filch_queue_claim(&pool->queue, peek);
-  if (has_future && !claimed) filch_queue_discount(&pool->queue, 1);
-  filch_gate_open(&pool->room);
-  return claimed;
-}
-
-bool filch_executor_take(filch_executor *executor, struct filch_job *job) {
-  struct filch_queue *queue = &executor->pool->queue;
-  struct filch_queue_reader reader = {0};
-  struct filch_queue_peek peek;
-  enum filch_take seen;
-  do {
-    seen = filch_queue_peek(queue, &reader, &peek);
-  } while (seen == FILCH_TAKE_LOST || (seen == FILCH_TAKE_JOB && !claim(executor, &peek)));
-  filch_queue_release_reader(queue, &reader);
-  if (seen == FILCH_TAKE_EMPTY) return false;
-  *job = peek.job;
-  return true;
-}
 
 /* What is queued is for shutdown_now to report, so a worker stands aside until it has. */
 __attribute__((cold, noinline)) static bool stand_aside(filch_pool *pool) {
@@ -37,7 +13,8 @@ __attribute__((cold, noinline)) static bool stand_aside(filch_pool *pool) {
 
 static bool claim_for_worker(struct filch_front *front, const struct filch_queue_peek *peek) {
   filch_executor *executor = filch_executor_of(front);
-  return filch_executor_is_stopping(executor) ? stand_aside(executor->pool) : claim(executor, peek);
+  return filch_executor_is_stopping(executor) ? stand_aside(executor->pool)
+                                              : filch_backlog_claim(executor, peek);
 }
 
 /* Apart from their callers, so that a task without hooks needs no room for a view. */

@@ -1,5 +1,6 @@
 #include "executor/lifecycle.h"
 
+#include "executor/backlog.h"
 #include "executor/link.h"
 #include "executor/monitor.h"
 #include "executor/schedule.h"
@@ -56,7 +57,7 @@ void filch_lifecycle_drop(filch_executor *executor, struct filch_job job,
 static void drain(filch_executor *executor, const struct filch_reporter *reporter) {
   filch_crew_close(executor->pool);
   filch_wait_interrupt_workers(executor);
-  for (struct filch_job job; filch_executor_take(executor, &job);) {
+  for (struct filch_job job; filch_backlog_take(executor, &job);) {
     filch_lifecycle_drop(executor, job, reporter);
   }
   filch_gate_open(&executor->pool->room);

@@ -1,0 +1,62 @@
+// Cancelled tasks leave the queue even when no worker gets to them.
+#include <criterion/criterion.h>
+
+#include "tests/support/heap.h"
+#include "tests/support/probes.h"
+#include "tests/support/race.h"
+#include "tests/support/threads.h"
+
+static int must_not_run(void *arg, void **result) {
+  (void)arg, (void)result;
+  CHECK(false);
+  return 0;
+}
+
+static void submit_and_cancel(void *executor, unsigned count) {
+  while (count-- > 0) {
+    filch_future *future;
+    CHECK_OK(filch_submit(executor, must_not_run, NULL, &future));
+    CHECK_OK(filch_future_cancel(future, false, NULL));
+    filch_future_release(future);
+  }
+}
+
+Test(backlog, cancelled_tasks_do_not_pile_up_behind_a_stuck_worker) {
+  filch_executor *executor = executor_sized(1, 1, 4);
+  occupy_worker(executor, 'A');
+  long before = heap_in_use();
+  submit_and_cancel(executor, 100000);
+  cr_assert_lt(heap_in_use(), before + MIB);
+  submit_probes(executor, "BCDE");
+  cr_assert_eq(submit_probe(executor, 'F'), FILCH_REJECTED);
+  release_all_probes();
+  CHECK_OK(filch_executor_destroy(executor));
+  cr_assert_str_eq(probe_start_order(), "ABCDE");
+}
+
+static int succeed(void *arg, void **result) {
+  (void)arg, (void)result;
+  return 0;
+}
+
+static void submit_until_inspecting(void *executor, unsigned index) {
+  (void)index;
+  submit_and_cancel(executor, 1);
+  for (int i = 0; i < 63; i++) CHECK_OK(filch_submit(executor, succeed, NULL, NULL));
+}
+
+// AddressSanitizer is the judge of the inspector's read.
+Test(backlog, a_worker_may_take_the_entry_that_a_submitter_is_inspecting) {
+  filch_executor *executor = executor_sized(1, 1, FILCH_UNBOUNDED);
+  occupy_worker(executor, 'A');
+  struct race_gate *gate = race_hold("backlog inspect", 1);
+  struct team *submitter = team_start(1, submit_until_inspecting, executor);
+  race_await_held(gate);
+  release_probe('A');
+  AWAIT(counters_of(executor).completed == 1 + 62);
+  race_release(gate);
+  team_join(submitter);
+  AWAIT(counters_of(executor).completed == 1 + 63);
+  cr_assert_eq(counters_of(executor).submitted, 1 + 63);
+  CHECK_OK(filch_executor_destroy(executor));
+}
