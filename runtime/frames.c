@@ -34,6 +34,7 @@ static filch_frame *add_chunk(struct filch_lane *lane, struct filch_chunk *below
       lane->seat.page ? filch_allocate_lines(sizeof *chunk + count * sizeof(filch_frame)) : NULL;
   if (!chunk) return spare_frame(&lane->frames);
 
+  lane->may_have_grown = true;
   chunk->lane = lane;
   chunk->below = below;
   chunk->base = base;

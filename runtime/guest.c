@@ -88,7 +88,8 @@ static inline __attribute__((always_inline)) void visit(filch_pool *pool, filch_
   /* The first fork is the largest, and may be the only one. */
   if (publishes) STORE(&lane->attention, 1, RELAXED);
   run_in(lane, root, payload);
-  if (filch_lane_is_oversized(lane)) filch_idle_request_tidy(pool);
+  if (lane->may_have_grown) lane->may_have_grown = filch_lane_is_oversized(lane);
+  if (lane->may_have_grown) filch_idle_request_tidy(pool);
   give_back(lane);
 }
 

@@ -15,6 +15,7 @@ struct filch_lane {
   /* For the holder alone, or constant. */
   alignas(2 * CACHE_LINE) struct filch_frames frames;
   bool is_advertised;
+  bool may_have_grown;      /* it has added frames or published since a guest last found it small */
   struct filch_lane *outer; /* the lane that this thread held when it borrowed this one */
   struct filch_costs costs;
   alignas(CACHE_LINE) filch_pool *pool;

@@ -47,6 +47,7 @@ void filch_lane_publish(struct filch_lane *lane, filch_frame *end) {
   size_t count = filch_frame_height(end) - filch_frame_height(frame);
 
   filch_lane_advertise(lane);
+  lane->may_have_grown = true;
   /* Where no rescue is possible, attention stays raised and no frame stays latent. */
   if (filch_barrier_works()) {
     /* A sleeper whose request this wipes out is seen by the wake-ups below. */

@@ -1,4 +1,4 @@
-/* Loops over one and two dimensions, and the options that all loops share. */
+/* The options that all loops share, and the loops over one and two dimensions that take them. */
 #include "runtime/parallel/split.h"
 #include "runtime/status.h"
 
@@ -20,14 +20,6 @@ filch_status filch_loop_check_options(const filch_loop_options **options) {
 
 filch_status filch_loop_outcome(const filch_loop_options *options) {
   return filch_stop_is_set(options->stop) ? filch_fail(FILCH_CANCELLED) : FILCH_OK;
-}
-
-void filch_for(filch_pool *pool, size_t begin, size_t end, filch_range_fn *body, void *ctx) {
-  if (UNLIKELY(!body)) {
-    filch_fail_null("body");
-    return;
-  }
-  filch_split(pool, &(struct filch_loop){body, ctx, NULL, 1}, begin, end, (uintptr_t)body, 1);
 }
 
 filch_status filch_for_with(filch_pool *pool, size_t begin, size_t end, filch_range_fn *body,

@@ -2,6 +2,7 @@
 
 #include "runtime/guest.h"
 #include "runtime/parallel/offer.h"
+#include "runtime/status.h"
 #include "runtime/steal.h"
 
 /* Long enough to hide a clock read, and short enough to answer a thief before it insists. */
@@ -59,7 +60,7 @@ static size_t power_of_two_in(size_t count) {
   return (size_t)1 << (63 - __builtin_clzll(count | 1));
 }
 
-static void adapt_grain(struct sweep *sweep, size_t count) {
+__attribute__((noinline)) static void adapt_grain(struct sweep *sweep, size_t count) {
   struct timing *timing = sweep->timing;
   timing->untimed += count;
   if (++timing->pieces < STEADY_PIECES && timing->busy > STEADY_TIME) return;
@@ -129,7 +130,8 @@ static inline __attribute__((always_inline)) void cover_inline(struct sweep *swe
   run_piece(sweep, begin, end);
 }
 
-static void cover(struct sweep *sweep, size_t begin, size_t end, filch_frame *frame) {
+__attribute__((noinline)) static void cover(struct sweep *sweep, size_t begin, size_t end,
+                                            filch_frame *frame) {
   cover_inline(sweep, begin, end, frame);
 }
 
@@ -293,4 +295,14 @@ void filch_split(filch_pool *pool, const struct filch_loop *loop, size_t begin, 
                  uintptr_t site, float weight) {
   struct call call = {loop, begin, end, site, weight};
   if (begin < end) filch_split_enter(pool, run_call, &call);
+}
+
+/* Here, so that the shortest loops have the splitter's entry inlined. */
+__attribute__((flatten)) void filch_for(filch_pool *pool, size_t begin, size_t end,
+                                        filch_range_fn *body, void *ctx) {
+  if (UNLIKELY(!body)) {
+    filch_fail_null("body");
+    return;
+  }
+  filch_split(pool, &(struct filch_loop){body, ctx, NULL, 1}, begin, end, (uintptr_t)body, 1);
 }
