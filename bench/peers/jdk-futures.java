@@ -70,30 +70,24 @@ final class Peer {
     return results;
   }
 
-  /** Collecting the garbage of earlier runs would otherwise cost some runs eight times the work. */
-  static Runner.Job onCleanHeap(Callable<Long> step) {
-    Runner.Job job = Runner.Job.of(step);
-    return new Runner.Job(System::gc, job.run(), job.answer());
-  }
-
   static Runner.Job start(String workload, int size, int threads) {
     scheduler = new ScheduledThreadPoolExecutor(threads);
     scheduler.setRemoveOnCancelPolicy(true);
     return switch (workload) {
       case "timers" -> {
         Future<?>[] timers = new Future<?>[size];
-        yield onCleanHeap(() -> armAndCancel(timers));
+        yield Runner.Job.onCleanHeap(() -> armAndCancel(timers));
       }
       case "timer-lateness" -> {
         armDistantTimers(new Future<?>[size]);
         Runner.call(() -> lateness(1, Submissions.CALLS_TO_COMPILE));
         yield Runner.Job.of(() -> lateness(SHORT_DELAY_NANOS, SHORT_TIMERS));
       }
-      case "chain" -> onCleanHeap(() -> chain(size));
+      case "chain" -> Runner.Job.onCleanHeap(() -> chain(size));
       case "all-of" -> {
         Executor pool = new ForkJoinPool(threads);
         CompletableFuture<?>[] futures = new CompletableFuture<?>[size];
-        yield onCleanHeap(() -> allOf(pool, futures));
+        yield Runner.Job.onCleanHeap(() -> allOf(pool, futures));
       }
       default -> null;
     };

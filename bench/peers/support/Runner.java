@@ -16,6 +16,12 @@ final class Runner {
       long[] answer = {0};
       return new Job(() -> {}, () -> answer[0] = call(step), () -> answer[0]);
     }
+
+    /** The same, for a job that the garbage of earlier runs can make several times slower. */
+    static Job onCleanHeap(Callable<Long> step) {
+      Job job = of(step);
+      return new Job(System::gc, job.run, job.answer);
+    }
   }
 
   interface Contender {

@@ -43,8 +43,9 @@ final class Submissions {
   /** Returns null if the workload is not of this suite. */
   static Runner.Job job(String workload, int size, ExecutorService pool) {
     return switch (workload) {
-      case "execute", "execute-bounded" -> Runner.Job.of(() -> floodFromOneThread(pool, size));
-      case "execute-4x4", "execute-4x4-bounded" -> Runner.Job.of(
+      case "execute", "execute-bounded" -> Runner.Job.onCleanHeap(
+          () -> floodFromOneThread(pool, size));
+      case "execute-4x4", "execute-4x4-bounded" -> Runner.Job.onCleanHeap(
           () -> floodFromFourThreads(pool, size));
       case "round-trip" -> Runner.Job.of(() -> trips(pool, size, 0));
       case "round-trip-idle" -> {
