@@ -1,7 +1,8 @@
 #include "runtime/frames.h"
 
+#include <stdlib.h>
+
 #include "runtime/lane.h"
-#include "runtime/os/memory.h"
 #include "runtime/rcu.h"
 
 /* Chunks grow fast, because each one that is freed leaves a page or two resident in the heap. */
@@ -26,12 +27,21 @@ filch_signal *filch_frame_home(const filch_frame *frame) {
   return frame == frame->chunk->last ? &filch_always_raised : &frame->chunk->lane->attention;
 }
 
+/* Aligned by hand: with aligned_alloc, glibc grows the heap for each deep job. */
+static struct filch_chunk *allocate_chunk(size_t count) {
+  const size_t alignment = alignof(struct filch_chunk);
+  char *block = calloc(1, alignment + sizeof(struct filch_chunk) + count * sizeof(filch_frame));
+  if (!block) return NULL;
+  struct filch_chunk *chunk = (void *)(block + alignment - (uintptr_t)block % alignment);
+  chunk->block = (void *)block;
+  return chunk;
+}
+
 /* Returns the new chunk's first frame. */
 static filch_frame *add_chunk(struct filch_lane *lane, struct filch_chunk *below) {
   size_t base = below ? filch_frame_height(below->last) + 1 : 0;
   size_t count = !below ? LEAST_CHUNK : base < MOST_CHUNK / GROWTH ? base * GROWTH : MOST_CHUNK;
-  struct filch_chunk *chunk =
-      lane->seat.page ? filch_allocate_lines(sizeof *chunk + count * sizeof(filch_frame)) : NULL;
+  struct filch_chunk *chunk = lane->seat.page ? allocate_chunk(count) : NULL;
   if (!chunk) return spare_frame(&lane->frames);
 
   lane->may_have_grown = true;
@@ -82,7 +92,7 @@ bool filch_frames_are_oversized(const struct filch_frames *frames) {
 static void retire_chunks(struct filch_chunk *chunk) {
   while (chunk) {
     struct filch_chunk *above = LOAD(&chunk->above, RELAXED);
-    filch_rcu_retire(&chunk->retired);
+    filch_rcu_retire(chunk->block);
     chunk = above;
   }
 }

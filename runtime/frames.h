@@ -23,7 +23,7 @@ static inline enum filch_frame_stage filch_stage_of(uintptr_t state) {
 }
 
 struct filch_chunk {
-  struct filch_retired retired;
+  struct filch_retired *block; /* the allocation that it lies in */
   struct filch_lane *lane;
   struct filch_chunk *below;
   _Atomic(struct filch_chunk *) above; /* the owner writes it */
