@@ -90,7 +90,7 @@ filch_status filch_executor_get_counters(filch_executor *executor,
     counters->completed += LOAD(&worker->tasks_completed, ACQUIRE); /* from filch_executor_after */
     counters->active_threads += LOAD(&worker->is_active, RELAXED);
   }
-  counters->threads = LOAD(&pool->crew.size, RELAXED);
+  counters->threads = LOAD(&pool->crew.size, ACQUIRE); /* from a retiring worker */
   counters->largest_threads = LOAD(&pool->crew.largest, RELAXED);
   counters->idle_threads = filch_roster_count_flagged(&pool->workers);
   counters->queued = filch_queue_discounted_size(&pool->queue);
