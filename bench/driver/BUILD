@@ -6,13 +6,10 @@ filch_binary(
         "*.c",
         "*.h",
     ]),
-    linkopts = [
-        "-ljansson",
-        "-lpopt",
-    ],
     visibility = ["//bench:__subpackages__"],
     deps = [
         "//:filch",
+        "//bench/common",
         "//bench/workloads",
         "//bench/workloads:memory",
     ],

@@ -2,11 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
-
-static int compare_values(const void *a, const void *b) {
-  double difference = *(const double *)a - *(const double *)b;
-  return (difference > 0) - (difference < 0);
-}
+#include "bench/common/values.h"
 
 static double quantile(const double *sorted, size_t count, double fraction) {
   double position = fraction * (double)(count - 1);
@@ -20,7 +16,7 @@ figure figure_of(const entry *of, const char *metric) {
 
   double *values = bench_allocate(count, sizeof *values);
   for (size_t i = 0; i < count; i++) values[i] = json_number_value(json_array_get(samples, i));
-  qsort(values, count, sizeof *values, compare_values);
+  sort_values(values, count);
   double median = quantile(values, count, 0.5);
   double range = quantile(values, count, 0.75) - quantile(values, count, 0.25);
   free(values);

@@ -1,6 +1,7 @@
 #include <err.h>
 #include <jansson.h>
 
+#include "bench/common/values.h"
 #include "bench/driver/figures.h"
 #include "bench/driver/report.h"
 
@@ -57,7 +58,5 @@ void print_json(const trial *trials, size_t count) {
   for (size_t i = 0; i < count; i++) json_array_append_new(workloads, describe_trial(&trials[i]));
   json_t *report =
       json_pack("{sf so}", "cap_seconds", trials->options->cap_seconds, "workloads", workloads);
-  if (json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) != 0) err(1, "stdout");
-  putchar('\n');
-  json_decref(report);
+  print_report(report);
 }

@@ -18,6 +18,7 @@ int main(int argc, const char **argv) {
   (options->json ? print_json : print_tables)(trials, count);
   if (fflush(stdout) != 0) err(1, "stdout");
 
+  for (size_t i = 0; options->plot && i < count; i++) plot_trial(&trials[i]);
   for (size_t i = 0; i < count; i++) trial_release(&trials[i]);
   free(trials);
   return sound ? EXIT_SUCCESS : EXIT_FAILURE;

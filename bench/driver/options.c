@@ -9,8 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include "bench/common/arguments.h"
+#include "bench/common/gnuplot.h"
 
-enum { BAD_INPUT = 2, MAX_THREADS = 1024, MAX_SAMPLES = 1000, MAX_CAP_SECONDS = 3600 };
+enum { MAX_THREADS = 1024, MAX_SAMPLES = 1000, MAX_CAP_SECONDS = 3600 };
 enum { THREADS = 1, SIZE, SAMPLES, CAP, RUNNER, HELP };
 
 const char *const role_names[ROLES] = {"serial", "filch", "peer"};
@@ -31,21 +33,11 @@ static const struct poptOption table[] = {
     {"cap", 0, POPT_ARG_STRING, NULL, CAP, "give up on a run after this long (default: 3)",
      "SECONDS"},
     {"json", 0, POPT_ARG_NONE, &options.json, 0, "print JSON with every sample, not a table", NULL},
+    {"plot", 0, POPT_ARG_NONE, &options.plot, 0, "draw charts in " PLOT_FOLDER "/", NULL},
     {"runner", 0, POPT_ARG_STRING, NULL, RUNNER,
      "add a runner program; ROLE is serial, filch or peer", "ROLE:NAME:PATH"},
     {"help", 'h', POPT_ARG_NONE, NULL, HELP, "show this help", NULL},
     POPT_TABLEEND};
-
-static bool is_blank(const char *text) { return text[strspn(text, " \t")] == '\0'; }
-
-static int64_t parse_count(const char *option, const char *text, int64_t max) {
-  char *end = NULL;
-  int64_t count = strtoll(text, &end, 10);
-  if (!is_blank(end) || count < 1 || count > max) {
-    errx(BAD_INPUT, "%s takes a whole number from 1 to %" PRId64 ", not '%s'", option, max, text);
-  }
-  return count;
-}
 
 static double parse_cap(const char *text) {
   char *end = NULL;
@@ -85,8 +77,8 @@ static void parse_runner(char *text) {
   options.runners[options.runner_count++] = (runner){role, strdup(name), strdup(text)};
 }
 
-static void print_help(poptContext context) {
-  poptPrintHelp(context, stdout, 0);
+static void print_workloads(void) {
+  puts("\n`tools/bench latency --help` describes the comparison of pools.");
   const char *suite = "";
   for (const bench_workload *each = workload_first(); each; each = each->next) {
     if (strcmp(suite, each->suite) != 0) printf("\nSuite %s, with default sizes:\n", each->suite);
@@ -127,27 +119,18 @@ static void choose_workloads(const char **lists) {
   }
 }
 
+static void take_option(int option, char *value) {
+  if (option == THREADS) parse_threads(value);
+  if (option == SIZE) options.size = parse_count("--size", value, INT32_MAX);
+  if (option == SAMPLES) options.samples = (int)parse_count("--samples", value, MAX_SAMPLES);
+  if (option == CAP) options.cap_seconds = parse_cap(value);
+  if (option == RUNNER) parse_runner(value);
+}
+
 const bench_options *options_parse(int argc, const char **argv) {
   poptContext context = poptGetContext("bench", argc, argv, table, POPT_CONTEXT_NO_EXEC);
   poptSetOtherOptionHelp(context, "[OPTION...] [WORKLOAD or SUITE...] (default: forkjoin memory)");
-  int option = 0;
-  while ((option = poptGetNextOpt(context)) > 0 && option != HELP) {
-    char *value = poptGetOptArg(context);
-    if (option == THREADS) parse_threads(value);
-    if (option == SIZE) options.size = parse_count("--size", value, INT32_MAX);
-    if (option == SAMPLES) options.samples = (int)parse_count("--samples", value, MAX_SAMPLES);
-    if (option == CAP) options.cap_seconds = parse_cap(value);
-    if (option == RUNNER) parse_runner(value);
-    free(value);
-  }
-  if (option == HELP) {
-    print_help(context);
-    poptFreeContext(context);
-    exit(0);
-  }
-  if (option != -1) {
-    errx(BAD_INPUT, "%s: %s; try --help", poptBadOption(context, 0), poptStrerror(option));
-  }
+  read_options(context, HELP, take_option, print_workloads);
   const char **lists = poptGetArgs(context);
   choose_workloads(lists ? lists : default_suites);
   poptFreeContext(context);

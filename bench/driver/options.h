@@ -28,6 +28,7 @@ typedef struct {
   int samples;
   double cap_seconds;
   int json;
+  int plot;
 } bench_options;
 
 /* Exits with status 0 after --help, and with a message and status 2 on bad input. */

@@ -7,4 +7,6 @@
 void print_tables(const trial *trials, size_t count);
 void print_json(const trial *trials, size_t count);
 
+void plot_trial(const trial *of);
+
 #endif

@@ -6,13 +6,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "bench/common/columns.h"
+#include "bench/common/values.h"
 #include "bench/driver/figures.h"
 #include "bench/driver/report.h"
 
 enum { LABEL_COLUMNS = 4 };
-
-/* A row is a JSON array of strings, which saves managing their memory. */
-#define ADD_CELL(row, ...) json_array_append_new(row, json_sprintf(__VA_ARGS__))
 
 static void add_text(json_t *row, const char *text) { ADD_CELL(row, "%s", text); }
 
@@ -25,7 +24,7 @@ static void add_figure(json_t *row, const trial *in, const entry *of, const char
     add_text(row, state_names[of->state]);
   } else {
     figure own = figure_of(of, metric);
-    int decimals = own.median < 10 ? 2 : own.median < 100;
+    int decimals = decimals_for(own.median);
     ADD_CELL(row, "%.*f ±%2.0f%%", decimals, own.median, 100 * own.spread);
   }
 }
@@ -101,44 +100,6 @@ static void add_rows(json_t *rows, json_t *ratio_rows, const trial *in, const ch
   }
 }
 
-static const char *cell_at(const json_t *rows, size_t row, size_t column) {
-  const char *text = json_string_value(json_array_get(json_array_get(rows, row), column));
-  return text ? text : "";
-}
-
-static int width_of(const char *utf8) {
-  int width = 0;
-  for (; *utf8; utf8++) width += (*utf8 & 0xc0) != 0x80;
-  return width;
-}
-
-/* 0 if there is nothing under the heading. */
-static int column_width(const json_t *rows, size_t column) {
-  int widest = 0;
-  for (size_t row = json_array_size(rows); row-- > 0;) {
-    int width = width_of(cell_at(rows, row, column));
-    if (width > widest && (row > 0 || widest > 0)) widest = width;
-  }
-  return widest;
-}
-
-static void print_rows(const json_t *rows) {
-  for (size_t row = 0; row < json_array_size(rows); row++) {
-    int gap = 0;
-    for (size_t column = 0; column < json_array_size(json_array_get(rows, 0)); column++) {
-      int width = column_width(rows, column);
-      if (width == 0) continue;
-      const char *text = cell_at(rows, row, column);
-      int padding = width - width_of(text);
-      bool flush_left = column < LABEL_COLUMNS;
-      printf("%*s%s", gap + (flush_left ? 0 : padding), "", text);
-      gap = 2 + (flush_left ? padding : 0);
-    }
-    putchar('\n');
-  }
-  putchar('\n');
-}
-
 void print_tables(const trial *trials, size_t count) {
   for (size_t next = 0; next < count;) {
     const char *suite = trials[next].workload->suite;
@@ -150,8 +111,8 @@ void print_tables(const trial *trials, size_t count) {
         add_rows(rows, ratio_rows, &trials[next], metrics[i]);
       }
     }
-    print_rows(rows);
-    if (json_array_size(ratio_rows) > 1) print_rows(ratio_rows);
+    print_columns(rows, LABEL_COLUMNS);
+    if (json_array_size(ratio_rows) > 1) print_columns(ratio_rows, LABEL_COLUMNS);
     json_decref(rows);
     json_decref(ratio_rows);
   }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+#include "bench/common/progress.h"
 
 enum { TURN_MS = 40, MAX_RUNS_PER_TURN = 50, START_TIMEOUT_SECONDS = 120 };
 
@@ -16,22 +17,16 @@ static double now_ms(void) {
   return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-static void clear_progress(void) {
-  if (isatty(STDERR_FILENO)) (void)fputs("\r\033[K", stderr);
-}
-
 static void show_progress(const trial *self, const entry *next, int round) {
-  if (!isatty(STDERR_FILENO)) return;
-  clear_progress();
-  (void)fprintf(stderr, "%s: round %d of %d, %s %s", self->workload->name, round,
-                self->options->samples, role_names[next->runner->role], next->runner->name);
+  progress_show("%s: round %d of %d, %s %s", self->workload->name, round, self->options->samples,
+                role_names[next->runner->role], next->runner->name);
 }
 
 static void retire(const trial *self, entry *loser, entry_state state, const char *complaint) {
   loser->state = state;
   process_end(&loser->child);
   if (!complaint) return;
-  clear_progress();
+  progress_clear();
   warnx("%s: %s %s, threads=%u: %s", self->workload->name, role_names[loser->runner->role],
         loser->runner->name, loser->threads, complaint);
 }
@@ -141,7 +136,7 @@ bool trial_run(trial *self, const bench_options *options, const bench_workload *
       }
     }
   }
-  clear_progress();
+  progress_clear();
 
   bool sound = true;
   for (size_t i = 0; i < self->entry_count; i++) {

@@ -5,8 +5,8 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+#include "bench/common/process.h"
 #include "bench/driver/options.h"
-#include "bench/driver/process.h"
 
 typedef enum { ENTRY_OK, ENTRY_ABSENT, ENTRY_CAPPED, ENTRY_WRONG, ENTRY_FAILED } entry_state;
 extern const char *const state_names[];

@@ -86,7 +86,8 @@ static process start_runner(const contender *pool, const latency_options *option
 
 static bool send_all(const process *child, const void *data, size_t size) {
   for (size_t done = 0; done < size;) {
-    ssize_t sent = send(fileno(child->replies), (const char *)data + done, size - done, MSG_NOSIGNAL);
+    ssize_t sent =
+        send(fileno(child->replies), (const char *)data + done, size - done, MSG_NOSIGNAL);
     if (sent < 0) return false;
     done += (size_t)sent;
   }
@@ -110,12 +111,11 @@ static void play(const comparison *self, run *current, const latency_options *op
   size_t count = (size_t)given->plan.task_count;
   current->outcomes = bench_allocate(count, sizeof(outcome));
   process child = start_runner(&current->pool, options);
-  bool answered = send_all(&child, &given->plan, sizeof given->plan) &&
-                  send_all(&child, given->tasks, count * sizeof(task)) &&
-                  await_answer(self, current, &child) &&
-                  fread(current->outcomes, sizeof(outcome), count, child.replies) == count &&
-                  fread(&current->cost, sizeof(cost), 1, child.replies) == 1 &&
-                  fgetc(child.replies) == EOF;
+  bool answered =
+      send_all(&child, &given->plan, sizeof given->plan) &&
+      send_all(&child, given->tasks, count * sizeof(task)) && await_answer(self, current, &child) &&
+      fread(current->outcomes, sizeof(outcome), count, child.replies) == count &&
+      fread(&current->cost, sizeof(cost), 1, child.replies) == 1 && fgetc(child.replies) == EOF;
   process_end(&child);
   progress_clear();
   if (!answered) {

@@ -102,15 +102,14 @@ bool contender_jdk_twin(const contender *executor, contender *twin) {
     return false;
   }
   size_t capacity = config.queue_capacity < INT32_MAX ? config.queue_capacity : INT32_MAX;
-  *twin = (contender){
-      .name = json_sprintf("JDK %s", contender_name(executor)),
-      .settings = json_incref(executor->settings),
-      .arguments = json_pack("[sooooss]", "executor", json_sprintf("%u", config.core_threads),
-                             json_sprintf("%u", config.max_threads), json_sprintf("%zu", capacity),
-                             json_sprintf("%" PRId64, config.keep_alive_ns),
-                             config.core_threads_time_out ? "true" : "false",
-                             policies[config.policy]),
-      .is_jdk = true};
+  *twin = (contender){.name = json_sprintf("JDK %s", contender_name(executor)),
+                      .settings = json_incref(executor->settings),
+                      .arguments = json_pack(
+                          "[sooooss]", "executor", json_sprintf("%u", config.core_threads),
+                          json_sprintf("%u", config.max_threads), json_sprintf("%zu", capacity),
+                          json_sprintf("%" PRId64, config.keep_alive_ns),
+                          config.core_threads_time_out ? "true" : "false", policies[config.policy]),
+                      .is_jdk = true};
   return true;
 }
 

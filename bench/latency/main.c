@@ -10,7 +10,8 @@ static comparison comparisons[BUILT_IN_LOADS];
 int main(int argc, const char **argv) {
   const latency_options *options = latency_options_parse(argc, argv);
   size_t count = options->load_count;
-  for (size_t i = 0; i < count; i++) comparison_prepare(&comparisons[i], options, &options->loads[i]);
+  for (size_t i = 0; i < count; i++)
+    comparison_prepare(&comparisons[i], options, &options->loads[i]);
 
   /* Every runner inherits this. The default would make each arrival up to 50 us late. */
   prctl(PR_SET_TIMERSLACK, 1UL);

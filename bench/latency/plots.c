@@ -9,8 +9,8 @@
 enum { WIDTH = 1000, CURVE_POINTS = 200, PANEL_HEIGHT = 170 };
 
 static void write_title(FILE *script, const comparison *of, const char *subject) {
-  json_t *title = json_sprintf("%s\n%s; common pool of %u", subject, load_describe(of->load).text,
-                               of->workers);
+  json_t *title =
+      json_sprintf("%s\n%s; common pool of %u", subject, load_describe(of->load).text, of->workers);
   gnuplot_text(script, json_string_value(title));
   json_decref(title);
 }
@@ -41,10 +41,11 @@ static void plot_percentiles(const comparison *of) {
   fputs("set title ", plot.script);
   write_title(plot.script, of,
               judged == SHORT_TASKS ? "Latency of short tasks" : "Latency of blocking tasks");
-  fputs("\nset logscale xy\nset grid\nset autoscale xfix\nset format y '%g'\n"
-        "set xtics ('0' 1, '50' 2, '90' 10, '99' 100, '99.9' 1e3, '99.99' 1e4, '99.999' 1e5)\n"
-        "set xlabel 'percentile'\nset ylabel 'arrival to end, ms'\nplot ",
-        plot.script);
+  fputs(
+      "\nset logscale xy\nset grid\nset autoscale xfix\nset format y '%g'\n"
+      "set xtics ('0' 1, '50' 2, '90' 10, '99' 100, '99.9' 1e3, '99.99' 1e4, '99.999' 1e5)\n"
+      "set xlabel 'percentile'\nset ylabel 'arrival to end, ms'\nplot ",
+      plot.script);
   for (size_t i = 0; i < of->run_count; i++) write_curve_style(plot.script, &of->runs[i], i);
   fputc('\n', plot.script);
   for (size_t i = 0; i < of->run_count; i++) {
@@ -138,8 +139,8 @@ static void plot_timeline(const comparison *of) {
     /* The outline keeps a task visible that is narrower than a pixel. */
     fprintf(plot.script,
             "\nset yrange [0.3:%zu.7]\nset ytics %zu\n"
-            "plot $bars%zu using 1:3:1:2:($3-0.3):($3+0.3):($4 ? 0xe69f00 : 0x0072b2) "
-            "with boxxyerror fillstyle solid 0.6 border linecolor rgb variable",
+            "plot $bars%zu using 1:3:1:2:($3-0.3):($3+0.3):($4>0 ? 0xe69f00 : 0x0072b2) "
+            "with boxxyerror linecolor rgb variable fillstyle solid 0.6",
             rows[i], rows[i] / 5 + 1, i);
   }
   fputs("\nunset multiplot\n", plot.script);

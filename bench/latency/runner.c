@@ -62,6 +62,7 @@ static void compute(int64_t time) {
 }
 
 static int perform(void *argument, void **result) {
+  (void)result;
   record *self = argument;
   int64_t started = elapsed();
   self->thread = gettid();

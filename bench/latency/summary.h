@@ -10,7 +10,9 @@
 typedef enum { SHORT_TASKS, BLOCKING_TASKS, TASK_CLASSES } task_class;
 extern const char *const class_names[TASK_CLASSES];
 
-static inline task_class class_of(const task *of) { return of->block ? BLOCKING_TASKS : SHORT_TASKS; }
+static inline task_class class_of(const task *of) {
+  return of->block ? BLOCKING_TASKS : SHORT_TASKS;
+}
 
 typedef struct {
   const char *name;

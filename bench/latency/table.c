@@ -9,8 +9,8 @@
 static void add_percentiles(json_t *row, const latencies *of) {
   for (int i = 0; i < PERCENTILES; i++) {
     double ms = latency_at(of, reported_percentiles[i].fraction);
-    json_array_append_new(row,
-                          isnan(ms) ? json_string("-") : json_sprintf("%.*f", decimals_for(ms), ms));
+    json_array_append_new(
+        row, isnan(ms) ? json_string("-") : json_sprintf("%.*f", decimals_for(ms), ms));
   }
 }
 

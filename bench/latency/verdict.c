@@ -38,11 +38,11 @@ static json_t *praise(const comparison *in, const run *best, const char *among) 
   double ms = p99(best, judged);
   char losses[64] = "none rejected";
   if (lost(best)) snprintf(losses, sizeof losses, "%zu rejected or unfinished", lost(best));
-  return json_sprintf("%s, \"%s\" did best: 99%% of %s tasks took at most %.*f ms, with %s, at a "
-                      "cost of %" PRId64 " thread%s and %.0f ms of CPU time.",
-                      among, contender_name(&best->pool), class_names[judged], decimals_for(ms), ms,
-                      losses, best->cost.peak_threads, best->cost.peak_threads == 1 ? "" : "s",
-                      in_ms(best->cost.cpu));
+  return json_sprintf(
+      "%s, \"%s\" did best: 99%% of %s tasks took at most %.*f ms, with %s, at a "
+      "cost of %" PRId64 " thread%s and %.0f ms of CPU time.",
+      among, contender_name(&best->pool), class_names[judged], decimals_for(ms), ms, losses,
+      best->cost.peak_threads, best->cost.peak_threads == 1 ? "" : "s", in_ms(best->cost.cpu));
 }
 
 json_t *verdict(const comparison *of) {

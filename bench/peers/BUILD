@@ -54,3 +54,5 @@ peer(
 peer("rayon.rs")
 
 peer("rayon-spawn.rs")
+
+exports_files(["support/build_java.sh"])

@@ -10,3 +10,13 @@ sh_test(
         "//bench/runner:static",
     ],
 )
+
+sh_test(
+    name = "latency_test",
+    size = "small",
+    srcs = ["latency_test.sh"],
+    data = [
+        "//bench/latency",
+        "//bench/latency:runner",
+    ],
+)

@@ -1,4 +1,4 @@
-#include "bench/driver/process.h"
+#include "bench/common/process.h"
 
 #include <err.h>
 #include <errno.h>
