@@ -28,8 +28,8 @@ struct filch_group {
   filch_group *parent;
   void (*on_drop)(void *arg);
 
-  alignas(2 *
-          CACHE_LINE) _Atomic uint64_t runs; /* begun, in the high half; under way, in the low */
+  /* Runs that have begun, in the high half, and that are under way, in the low. */
+  alignas(2 * CACHE_LINE) _Atomic uint64_t runs;
   _Atomic unsigned waiters;
   _Atomic size_t holders; /* its handle and its nested groups; see records.c */
 

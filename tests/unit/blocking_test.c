@@ -74,7 +74,7 @@ static void resubmit(void *unused) {
 
 Test(declared, spares_retire_from_a_pool_that_stays_busy) {
   setenv("FILCH_PARALLELISM", "1", 1);
-  static struct latch meeting = {4}; // the common pool outlives the test
+  static struct latch meeting = {4};  // the common pool outlives the test
   spawn_many(NULL, 4, meet_declared, &meeting);
   latch_wait(&meeting);
   spawn_many(NULL, 100, resubmit, NULL);
