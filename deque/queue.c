@@ -90,7 +90,7 @@ static bool append_ring(struct filch_queue *queue, struct filch_ring *last, uint
     while (capacity < wanted && capacity < queue->most_ring) capacity *= 2;
     struct filch_ring *fresh = filch_ring_create(position_of(tail), capacity);
     if (!fresh) return false;
-    if (CAS(&last->next, &next, fresh, RELEASE, ACQUIRE)) {
+    if (CAS(&last->next, &next, fresh, RELEASE, ACQUIRE)) { /* to those who read `next` */
       next = fresh;
     } else {
       filch_ring_release(fresh, queue->reclaimer);
@@ -108,7 +108,7 @@ static struct filch_ring *drop_finished_rings(struct filch_queue *queue, uint64_
     struct filch_ring *next = LOAD(&ring->next, ACQUIRE);       /* from append_ring */
     if (!next || distance(next->start, head) < 0) return ring;
     move_tail_ring(queue, ring, next);
-    if (CAS(&queue->head_ring, &ring, next, RELEASE, RELAXED)) {
+    if (CAS(&queue->head_ring, &ring, next, RELEASE, RELAXED)) { /* to the load above */
       filch_ring_release(ring, queue->reclaimer);
     }
   }
@@ -141,6 +141,7 @@ static enum filch_take reserve_and_refuel(struct filch_queue *queue, uint64_t ta
                                           struct filch_ring **reserved) {
   struct filch_ring *ring = LOAD(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
   uint64_t head = LOAD(&queue->head, ACQUIRE); /* from claim: those slots have been read */
+  /* Acquires from the last reservation, with its ring. */
   if (LOAD(&queue->tail, ACQUIRE) != tail) return FILCH_TAKE_LOST;
 
   uint64_t position = position_of(tail);
@@ -175,7 +176,7 @@ static bool has_fuel(uint64_t tail) { return (tail & FUEL) && !(tail & (SEALED |
 /* Reserves the position `tail`, which has fuel. NULL if another thread has moved first. */
 static inline struct filch_ring *reserve(struct filch_queue *queue, uint64_t tail) {
   /* A change of ring changes the tail word, so success vouches for this pointer. */
-  struct filch_ring *ring = LOAD(&queue->tail_ring, ACQUIRE);
+  struct filch_ring *ring = LOAD(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
   return LIKELY(CAS(&queue->tail, &tail, tail + STEP - 1, SEQ_CST, RELAXED)) ? ring : NULL;
 }
 
@@ -257,7 +258,7 @@ static void skip(struct filch_queue *queue, struct filch_ring *ring, uint64_t he
   RACE_POINT("queue skip");
   if (CAS(&filch_ring_slot(ring, head)->stamp, &stamp, head | FILCH_STAMP_SKIPPED, SEQ_CST,
           RELAXED)) {
-    FETCH_ADD(&queue->skipped, 1, RELEASE);
+    FETCH_ADD(&queue->skipped, 1, RELEASE); /* to filch_queue_total */
   } else {
     filch_ring_release(ring, queue->reclaimer);
   }
@@ -269,6 +270,7 @@ static void clear_the_way(struct filch_queue *queue, struct filch_queue_reader *
   if (!find_ring(queue, reader, head)) return;
   for (unsigned waited = 0;; waited++) {
     uint64_t stamp = LOAD(&filch_ring_slot(reader->ring, head)->stamp, ACQUIRE); /* from skip */
+    /* The head is from claim, so a stamp of a later lap is never skipped. */
     if (stamp == (head | FILCH_STAMP_FILLED) || LOAD(&queue->head, ACQUIRE) != head) return;
     if (stamp == (head | FILCH_STAMP_SKIPPED)) {
       filch_queue_claim(queue, &(struct filch_queue_peek){.position = head});
@@ -293,7 +295,7 @@ bool filch_queue_missed(struct filch_queue *queue, struct filch_queue_reader *re
     stand_back(reader);
     return false;
   }
-  if (distance(head, LOAD(&queue->tail, ACQUIRE)) == 0) return true;
+  if (distance(head, LOAD(&queue->tail, ACQUIRE)) == 0) return true; /* from the reservation */
   clear_the_way(queue, reader, head);
   return false;
 }
@@ -335,6 +337,7 @@ bool filch_queue_close_if_empty(struct filch_queue *queue) {
 
 bool filch_queue_is_oversized(struct filch_queue *queue) {
   queue->reclaimer->enter();
+  /* Acquires from drop_finished_rings. */
   bool large = LOAD(&queue->head_ring, ACQUIRE)->capacity > queue->least_ring;
   queue->reclaimer->leave();
   return large && filch_queue_size(queue) == 0;
@@ -345,6 +348,7 @@ void filch_queue_shrink(struct filch_queue *queue) {
   if (!tail) return;
   queue->reclaimer->enter();
   struct filch_ring *ring = LOAD(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
+  /* The tail is from the last reservation, with its ring. */
   if (LOAD(&queue->tail, ACQUIRE) == tail && ring->start != position_of(tail)) {
     append_ring(queue, ring, tail);
   }

@@ -21,6 +21,7 @@ filch_status filch_relay_prepare(void) {
   filch_executor *made = NULL, *none = NULL;
   filch_status status = filch_executor_create(&config, &made);
   if (!status) made->pool->crew.is_permanent = true;
+  /* Releases to the loads of `relay`. */
   if (!status && !CAS(&relay, &none, made, RELEASE, ACQUIRE)) filch_executor_destroy(made);
   return status;
 }
@@ -31,5 +32,6 @@ void filch_relay_retry(struct filch_timer *timer) {
 }
 
 void filch_relay(struct filch_timer *timer, void (*fn)(void *), void *arg) {
+  /* Acquires from filch_relay_prepare. */
   if (filch_admit(LOAD(&relay, ACQUIRE), (struct filch_job){fn, arg})) filch_relay_retry(timer);
 }

@@ -28,6 +28,7 @@ static bool try_borrow(struct filch_lane *lane) {
 
 /* The exchange is a guest's last access to the pool, which may be freed right after. */
 static void give_back(struct filch_lane *lane) {
+  /* Releases to try_borrow and filch_guests_await. */
   if (EXCHANGE(&lane->loan, FREE, RELEASE) == AWAITED) filch_futex_wake(&lane->loan);
 }
 
@@ -42,7 +43,7 @@ static struct filch_lane *add_lane(filch_pool *pool) {
   if (added) {
     filch_roster_add(&pool->lanes, lane, &lane->seat);
     lane->next_guest = first_guest(pool);
-    STORE(&pool->guests, lane, RELEASE);
+    STORE(&pool->guests, lane, RELEASE); /* to first_guest */
   }
   pthread_mutex_unlock(&pool->lock);
   if (added) return lane;
@@ -130,6 +131,7 @@ void filch_guests_shrink(filch_pool *pool) {
 void filch_guests_await(filch_pool *pool) {
   for (struct filch_lane *lane = first_guest(pool); lane; lane = lane->next_guest) {
     uint32_t loan = LENT;
+    /* Acquires from give_back. */
     while (CAS(&lane->loan, &loan, AWAITED, ACQUIRE, ACQUIRE) || loan == AWAITED) {
       filch_futex_wait(&lane->loan, AWAITED, FILCH_FOREVER);
       loan = LENT;

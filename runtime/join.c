@@ -18,7 +18,7 @@ static bool steal_from_thieves(struct filch_lane *lane, filch_frame *frame, bool
   STORE(&lane->waits_for, victim, RELEASE); /* to the load below, in other joiners */
   for (int hops = 0; victim && victim != lane && hops < MOST_HOPS; hops++) {
     if (filch_steal_fork(lane, victim, frame, insist, fork)) return true;
-    victim = LOAD(&victim->waits_for, ACQUIRE);
+    victim = LOAD(&victim->waits_for, ACQUIRE); /* from the store above, in that joiner */
   }
   return false;
 }

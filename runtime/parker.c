@@ -18,5 +18,6 @@ bool filch_parker_has_permit(const struct filch_parker *parker) {
 }
 
 void filch_unpark(struct filch_parker *parker) {
+  /* Releases to filch_park. */
   if (EXCHANGE(&parker->state, PERMIT, RELEASE) == PARKED) filch_futex_wake(&parker->state);
 }

@@ -21,7 +21,7 @@ static filch_frame *oldest_latent_from(filch_frame *frame) {
 }
 
 filch_frame *filch_rescue_candidate(struct filch_lane *victim) {
-  return oldest_latent_from(LOAD(&victim->boundary, ACQUIRE));
+  return oldest_latent_from(LOAD(&victim->boundary, ACQUIRE)); /* from its owner, with the chunk */
 }
 
 /*
@@ -88,6 +88,7 @@ enum filch_take filch_rescue(struct filch_lane *thief, struct filch_lane *victim
     return claim(thief, victim, frame, state, ancestor, fork);
   }
   if (!may_fence || !filch_barrier_works()) return FILCH_TAKE_EMPTY;
+  /* Acquires from filch_run_stolen. */
   if (ancestor && !filch_ancestry_includes(LOAD(&victim->scope, ACQUIRE), ancestor)) {
     return FILCH_TAKE_EMPTY;
   }

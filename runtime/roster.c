@@ -33,7 +33,7 @@ void filch_roster_add(struct filch_roster *roster, void *member, struct filch_ro
 }
 
 void *filch_roster_at(const struct filch_roster *roster, size_t index) {
-  if (index >= LOAD(&roster->size, ACQUIRE)) return NULL;
+  if (index >= LOAD(&roster->size, ACQUIRE)) return NULL; /* from filch_roster_add */
   return LOAD(&page_of(roster, index)->members[index % PAGE], RELAXED);
 }
 
@@ -81,7 +81,7 @@ static void open_page(struct filch_roster_walk *walk, struct filch_roster_page *
 }
 
 struct filch_roster_walk filch_roster_walk(struct filch_roster *roster, size_t start) {
-  size_t size = LOAD(&roster->size, ACQUIRE);
+  size_t size = LOAD(&roster->size, ACQUIRE); /* from filch_roster_add */
   size_t index = size ? start % size : 0;
   struct filch_roster_walk walk = {
       .roster = roster, .first_page = page_of(roster, index), .rotation = index % PAGE};

@@ -8,6 +8,7 @@
 #define BACKLOG_THRIFT 4
 
 static bool try_hold(struct filch_sampler *sampler) {
+  /* Acquires from the previous holder. */
   return !LOAD(&sampler->is_held, RELAXED) && !EXCHANGE(&sampler->is_held, true, ACQUIRE);
 }
 

@@ -65,7 +65,7 @@ void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_fram
    */
   filch_lane_raise_attention(lane);
   filch_run_of_job(fork)(frame->payload, cursor);
-  STORE(&lane->scope, outer_scope, RELEASE);
+  STORE(&lane->scope, outer_scope, RELEASE); /* to rescuers */
 
   /* The last access to the frame. It releases the result, and is ordered against `sleeps_on`. */
   STORE(&frame->state, FILCH_DONE, SEQ_CST);
