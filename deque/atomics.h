@@ -1,4 +1,7 @@
-/* The one seam through which the library gets its atomics, and tests get their hooks. */
+/*
+ * The one seam through which the library gets its atomics, and tests get their hooks. The model
+ * checker supplies the standard functions that these macros name; see tests/model/README.md.
+ */
 #ifndef FILCH_DEQUE_ATOMICS_H
 #define FILCH_DEQUE_ATOMICS_H
 
@@ -40,6 +43,13 @@ void filch_race_point(const char *name);
 #define RACE_POINT(name) ((void)0)
 #endif
 
+/* A size or a count, and the small one under which the model checker reaches what lies past it. */
+#ifdef FILCH_MODEL
+#define CAPACITY(shipped, modelled) (modelled)
+#else
+#define CAPACITY(shipped, modelled) (shipped)
+#endif
+
 static inline void filch_prefetch_to_write(const void *address) {
 #if defined(__x86_64__)
   /* Compilers emit this only when told of a newer CPU, though older ones just ignore it. */
@@ -50,7 +60,9 @@ static inline void filch_prefetch_to_write(const void *address) {
 }
 
 static inline void filch_cpu_relax(void) {
-#if defined(__x86_64__) || defined(__i386__)
+#if defined(FILCH_MODEL)
+  model_pause();
+#elif defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
   __asm__ volatile("isb" ::: "memory");

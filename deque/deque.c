@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Indices start just short of wrapping, so that every run crosses that point. */
-#define FIRST_INDEX (UINT64_MAX - 40)
+#define FIRST_INDEX (UINT64_MAX - CAPACITY(40, 1))
 
 struct filch_deque_array {
   struct filch_retired retired;

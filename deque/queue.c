@@ -8,10 +8,10 @@
 #define FUEL (SEALED - 1) /* how many more pushes are known to fit in the tail ring */
 
 /* Positions start just short of wrapping, so that every run crosses that point. */
-#define FIRST_POSITION (0 - 40 * STEP)
+#define FIRST_POSITION (0 - CAPACITY(40, 2) * STEP)
 
 /* Some microseconds: a producer that is running needs far less to fill its slot. */
-#define PATIENCE 256
+#define PATIENCE CAPACITY(256, 1)
 
 static uint64_t position_of(uint64_t word) { return word & ~(STEP - 1); }
 

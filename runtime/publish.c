@@ -6,7 +6,7 @@
 #include "runtime/parallel/group.h"
 
 /* Bounds what one answer costs. Thieves that want more ask again. */
-#define MOST_PER_ANSWER 64
+#define MOST_PER_ANSWER CAPACITY(64, 2)
 
 /* False if the deque has no memory to grow. The frame then stays latent, for a rescuer. */
 static bool publish_frame(struct filch_lane *lane, filch_frame *frame) {
