@@ -24,6 +24,7 @@ void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size) {
   filch_queue_close(&pool->queue);
   filch_sampler_init(pool);
   pool->serial = FETCH_ADD(&pools_made, 1, RELAXED) + 1;
+  pool->generation = filch_process_generation;
   pool->cpus = filch_cpu_count();
   filch_crew_init(&pool->crew, name, stack_size ? stack_size : FILCH_DEFAULT_STACK_SIZE);
   pthread_mutex_init(&pool->lock, NULL);

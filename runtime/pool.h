@@ -5,6 +5,7 @@
 #include "runtime/crew.h"
 #include "runtime/front.h"
 #include "runtime/gate.h"
+#include "runtime/process.h"
 #include "runtime/registry.h"
 #include "runtime/spares.h"
 
@@ -26,6 +27,7 @@ struct filch_pool {
   /* Seldom written. */
   alignas(2 * CACHE_LINE) uint64_t serial; /* unlike its address, never reused */
   unsigned cpus;
+  uint32_t generation;                 /* of the process that made it */
   _Atomic(struct filch_front *) front; /* NULL unless an executor feeds the pool */
   _Atomic bool hands_off;              /* workers should be quick to offer themselves for that */
   struct filch_gate room;              /* opened when a task that did not fit may do so now */
@@ -53,6 +55,11 @@ filch_pool *filch_pool_or_default(const filch_pool *pool);
 bool filch_pool_holds_caller(const filch_pool *pool);
 
 bool filch_pool_is_common(const filch_pool *pool);
+
+/* Its threads and locks were left behind by a fork. Never true of the common pool. */
+static inline bool filch_pool_is_inherited(const filch_pool *pool) {
+  return filch_is_inherited(pool->generation) && !filch_pool_is_common(pool);
+}
 
 /* One less than the CPUs, since a caller joins in, but at least one. */
 static inline unsigned filch_pool_default_workers(const filch_pool *pool) {

@@ -35,7 +35,8 @@ FILCH_API int64_t filch_now(void);
   X(FILCH_EXPIRED, "the future's timeout ran out")                \
   X(FILCH_ABANDONED, "the promise was released unfulfilled")      \
   X(FILCH_ALREADY_SETTLED, "the future has settled already")      \
-  X(FILCH_NO_DESCRIPTOR, "a file descriptor could not be opened")
+  X(FILCH_NO_DESCRIPTOR, "a file descriptor could not be opened") \
+  X(FILCH_INHERITED, "the object belongs to the process that forked this one")
 
 #define FILCH_STATUS_NAME_(name, text) name,
 /** What the library says of a call. Only `FILCH_OK` is zero. */

@@ -41,6 +41,13 @@ int filch_thread_start(pthread_t *thread, size_t stack_size, const struct filch_
   return error;
 }
 
+bool filch_thread_begin(const char *name) {
+  if (name) pthread_setname_np(pthread_self(), name);
+  return true;
+}
+
+void filch_thread_disown(void) { pthread_detach(pthread_self()); }
+
 void filch_thread_name(pthread_t thread, const char *prefix, unsigned number) {
   char suffix[12], name[16];
   size_t room = sizeof name - 1 - (size_t)snprintf(suffix, sizeof suffix, "-%u", number);

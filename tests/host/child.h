@@ -1,0 +1,30 @@
+// The test's side of a host test: running a program, and judging how it ended.
+#ifndef FILCH_TESTS_HOST_CHILD_H
+#define FILCH_TESTS_HOST_CHILD_H
+
+#include <criterion/criterion.h>
+
+struct ending {
+  int status;          // its exit status, or 128 plus the signal that killed it
+  bool hung;           // it had to be killed
+  char output[16384];  // the start of what it wrote to stdout and stderr
+};
+
+// Runs a NULL-terminated command in a process group of its own, and leaves none of that behind.
+struct ending run_child(const char *const *command);
+
+// Fails the test unless the command ends by itself with `status`, having printed nothing.
+void expect_ending(const char *const *command, int status);
+
+// A test with each library, of a scenario in this test's program.
+#define HOST_TEST_ENDING(scenario, status)                                                 \
+  Test(shared, scenario) {                                                                 \
+    expect_ending((const char *const[]){HOST_PROGRAM "_shared", #scenario, NULL}, status); \
+  }                                                                                        \
+  Test(archive, scenario) {                                                                \
+    expect_ending((const char *const[]){HOST_PROGRAM "_static", #scenario, NULL}, status); \
+  }
+
+#define HOST_TEST(scenario) HOST_TEST_ENDING(scenario, 0)
+
+#endif
