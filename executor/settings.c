@@ -6,6 +6,7 @@
 #include "runtime/status.h"
 
 #define SEPARATORS ",;\r\n"
+#define COMMENT "#"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 #define KEY(name, kind, field) \
@@ -35,7 +36,7 @@ static const struct key {
 /* Each of these moves `*text` past what it returns. */
 
 static struct filch_span take_key(const char **text) {
-  struct filch_span key = {*text, *text + strcspn(*text, "=" SEPARATORS)};
+  struct filch_span key = {*text, *text + strcspn(*text, "=" SEPARATORS COMMENT)};
   *text = key.end + strspn(key.end, FILCH_BLANKS);
   return filch_span_trim(key);
 }
@@ -48,7 +49,7 @@ static struct filch_span take_value(const char **text) {
     const char *word = value.end;
     while (word > begin && !strchr(FILCH_BLANKS, word[-1])) word--;
     /* With no word left, as in "core=max=2", the message should show it all. */
-    value.end = word > begin ? word : begin + strcspn(begin, SEPARATORS);
+    value.end = word > begin ? word : begin + strcspn(begin, SEPARATORS COMMENT);
   }
   *text = value.end;
   return filch_span_trim(value);
@@ -87,6 +88,10 @@ filch_status filch_executor_config_parse(const char *text, filch_executor_config
   for (;;) {
     text += strspn(text, FILCH_BLANKS SEPARATORS);
     if (!*text) break;
+    if (*text == *COMMENT) {
+      text += strcspn(text, "\r\n");
+      continue;
+    }
     status = parse_setting(&text, seen, &changed);
     if (status) return status;
   }

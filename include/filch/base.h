@@ -15,6 +15,11 @@
 /** Times are `int64_t` nanoseconds on the monotonic clock. This one never comes. */
 #define FILCH_FOREVER INT64_MAX
 
+/** Units of time, as in `250 * FILCH_MILLISECONDS`. */
+#define FILCH_MICROSECONDS INT64_C(1000)
+#define FILCH_MILLISECONDS INT64_C(1000000)
+#define FILCH_SECONDS INT64_C(1000000000)
+
 /** The time now, for calls that take a deadline. */
 FILCH_API int64_t filch_now(void);
 

@@ -8,7 +8,8 @@
  *   spares                    a number of threads
  *   core-timeout, grow-first, cancel-delayed, keep-periodic, stall-watch     on or off
  *
- * Commas, semicolons, line ends or spaces separate settings. Letter case makes no difference.
+ * Commas, semicolons, line ends or spaces separate settings. Letter case makes no difference. A "#"
+ * starts a comment, which ends with its line.
  */
 #ifndef FILCH_SETTINGS_H
 #define FILCH_SETTINGS_H

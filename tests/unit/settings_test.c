@@ -69,6 +69,7 @@ Test(settings, the_way_it_is_typed_or_saved_makes_no_difference) {
       "core=10 max=20\tqueue = 30 keep_alive=1 min policy=CallerRuns",
       "\xef\xbb\xbf\r\ncore=10\r\nmax=20\r\n\r\nqueue=30\r\nkeep alive=60s\rpolicy=caller runs\r\n",
       "policy=\n  caller-runs,\nkeepAlive\n=60000ms,\nqueue=030,\nmax=20,\ncore=10\n",
+      "# a, b=c\r\ncore=10 # max=1\nmax=20#\n#queue=1\rqueue=30; policy=caller-runs # at the end",
   };
   filch_executor_config expected = defaults;
   expected.core_threads = 10;
@@ -102,6 +103,7 @@ Test(settings, a_fault_is_named_and_nothing_is_applied) {
       {"core=2.5", "core is \"2.5\""},
       {"core=", "core is \"\""},
       {"core=\nmax=2", "core is \"max=2\""},
+      {"core=#2", "core is \"\""},
       {"max=0", "max is \"0\", but must be at least 1"},
       {"policy=1", "policy is \"1\", but must be abort, caller-runs,"},
       {"stall-watch=maybe", "stall-watch is \"maybe\", but must be on or off"},
