@@ -14,8 +14,8 @@
 #include "runtime/thread_config.h"
 
 /* The largest holds what piles up while a worker wakes, and still fits a CPU's own cache. */
-#define LEAST_RING 256
-#define MOST_RING 16384
+#define LEAST_RING CAPACITY(256, 2)
+#define MOST_RING CAPACITY(16384, 4)
 
 void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size) {
   static _Atomic uint64_t pools_made;
