@@ -7,8 +7,8 @@
 
 /* Chunks grow fast, because each one that is freed leaves a page or two resident in the heap. */
 #define GROWTH 8
-#define LEAST_CHUNK 96
-#define MOST_CHUNK 8192
+#define LEAST_CHUNK CAPACITY(96, 3)
+#define MOST_CHUNK CAPACITY(8192, 4)
 
 filch_signal filch_always_raised = 1;
 
