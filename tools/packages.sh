@@ -3,7 +3,8 @@
 
 # The system libraries that the targets in //... compile against.
 # shellcheck disable=SC2034
-LIBRARY_PACKAGES=(liburcu-dev libcriterion-dev libjansson-dev libpopt-dev nettle-dev)
+LIBRARY_PACKAGES=(liburcu-dev libcriterion-dev libjansson-dev libpopt-dev nettle-dev libseccomp-dev
+  libmicrohttpd-dev libuv1-dev relacy-dev)
 
 # require_packages PACKAGE...: installs those that are missing, or exits saying why it cannot.
 # On a system without apt it only lists them, as they may be there under other names.
