@@ -1,5 +1,7 @@
 #include "tests/support/random.h"
 
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,8 +21,10 @@ static uint64_t setting(const char *name) {
   abort();
 }
 
+uint64_t test_seed(void) { return setting("FILCH_TEST_SEED"); }
+
 uint64_t random_seed(uint64_t stream) {
-  uint64_t state = setting("FILCH_TEST_SEED") << 32 ^ stream;
+  uint64_t state = test_seed() << 32 ^ stream;
   return random_next(&state);
 }
 
@@ -36,6 +40,14 @@ unsigned random_below(uint64_t *state, unsigned bound) {
   return (unsigned)(random_next(state) % bound);
 }
 
+static unsigned exact_count(void) {
+  static atomic_bool is_announced;
+  unsigned count = (unsigned)setting("FILCH_TEST_COUNT");
+  if (!atomic_exchange(&is_announced, true)) fprintf(stderr, "counting to %u\n", count);
+  return count;
+}
+
 unsigned scaled(unsigned count) {
+  if (getenv("FILCH_TEST_COUNT")) return exact_count();
   return (unsigned)((count * setting("FILCH_TEST_SCALE") + SLOWDOWN - 1) / SLOWDOWN);
 }

@@ -5,6 +5,9 @@
 
 #include <stdint.h>
 
+// FILCH_TEST_SEED, or 1.
+uint64_t test_seed(void);
+
 // The first state of the numbered stream. It depends only on that and on FILCH_TEST_SEED.
 uint64_t random_seed(uint64_t stream);
 
@@ -12,6 +15,7 @@ uint64_t random_next(uint64_t *state);
 unsigned random_below(uint64_t *state, unsigned bound);
 
 // `count` times FILCH_TEST_SCALE. Under ThreadSanitizer, which is slow, a fifth of that.
+// FILCH_TEST_COUNT replaces the result, and a line on stderr then shows that the test has used it.
 unsigned scaled(unsigned count);
 
 #endif

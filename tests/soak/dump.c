@@ -1,0 +1,86 @@
+// The process is lost by the time this runs, so it takes locks and reads racily without qualms.
+#include "tests/soak/dump.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "runtime/pool.h"
+#include "tests/soak/ledger.h"
+#include "tests/support/check.h"
+#include "tests/support/random.h"
+
+// If the dump hangs too, a second alarm ends it.
+enum { DUMP_SECONDS = 10 };
+
+static _Atomic unsigned current_workers;
+static const char *_Atomic current_condition = "starting";
+
+static int64_t length_of(const struct filch_deque *deque) {
+  return (int64_t)(deque->bottom - deque->top);
+}
+
+static const char *activity_of(const struct filch_lane *lane) {
+  if (lane->sleeps_on) return "asleep in a join or a group's wait";
+  if (!lane->worker) return lane->loan ? "in use" : "free";
+  if (!lane->worker->number) return "retired";
+  if (lane->worker->blocking_depth) return "blocked";
+  return filch_roster_is_flagged(lane->worker->seat) ? "asleep" : "awake";
+}
+
+static void dump_lane(const struct filch_lane *lane) {
+  if (lane->worker) {
+    fprintf(stderr, "  worker %u, thread %d", lane->worker->number, lane->worker->thread_id);
+  } else {
+    fputs("  guest", stderr);
+  }
+  fprintf(stderr,
+          ": %s; listed %d, attention %d, %" PRId64 " forks, %" PRId64
+          " spawns, runs frame %p, awaits frame %p\n",
+          activity_of(lane), filch_roster_is_flagged(lane->seat), (int)lane->attention,
+          length_of(&lane->forks), length_of(&lane->spawns), (void *)lane->scope,
+          (void *)lane->sleeps_on);
+}
+
+static void dump_pool(const filch_pool *pool) {
+  fprintf(stderr,
+          "pool \"%s\": phase %u, %u threads, %u awake, %u searching, %u sleeping joiners, "
+          "%zu queued, %u groups with tasks, offer %p\n",
+          pool->crew.name, pool->crew.phase, pool->crew.size, pool->awake, pool->searching,
+          pool->sleeping_joiners, filch_queue_size(&pool->queue),
+          filch_roster_count_flagged(&pool->groups), (void *)pool->offer);
+  const struct filch_lane *lane;
+  for (size_t i = 0; (lane = filch_roster_at(&pool->lanes, i)); i++) dump_lane(lane);
+}
+
+static void dump_and_end(int number) {
+  static atomic_flag is_dumping = ATOMIC_FLAG_INIT;
+  while (atomic_flag_test_and_set(&is_dumping)) pause();
+  signal(SIGALRM, SIG_DFL);
+  alarm(DUMP_SECONDS);
+  fprintf(stderr, "%s with %u workers, %s, FILCH_TEST_SEED=%" PRIu64 "\n",
+          number == SIGALRM ? "Hung" : "Failed", current_workers, current_condition, test_seed());
+  ledger_dump_unfinished();
+  for (filch_pool *pool = filch_registry_lock(); pool; pool = pool->listing.next) dump_pool(pool);
+  // The signal's own action follows, which may leave a core.
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
+void dump_on_failure(void) {
+  static const int numbers[] = {SIGALRM, SIGABRT, SIGSEGV, SIGBUS};
+  struct sigaction action = {.sa_handler = dump_and_end, .sa_flags = SA_NODEFER}, before;
+  for (size_t i = 0; i < LENGTH(numbers); i++) {
+    // A sanitizer's own handler says more about a bad access.
+    CHECK(sigaction(numbers[i], NULL, &before) == 0);
+    if (before.sa_handler == SIG_DFL) CHECK(sigaction(numbers[i], &action, NULL) == 0);
+  }
+}
+
+void dump_unless_done_in(unsigned seconds, unsigned workers, const char *condition) {
+  current_workers = workers;
+  current_condition = condition;
+  alarm(seconds);
+}
