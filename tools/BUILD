@@ -2,11 +2,6 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
 
-exports_files([
-    "install.sh",
-    "libfilch.map",
-])
-
 config_setting(
     name = "debug_build",
     values = {"compilation_mode": "dbg"},
@@ -15,6 +10,11 @@ config_setting(
 config_setting(
     name = "thread_sanitizer",
     define_values = {"sanitizer": "thread"},
+)
+
+config_setting(
+    name = "address_sanitizer",
+    define_values = {"sanitizer": "address"},
 )
 
 cc_library(

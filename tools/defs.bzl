@@ -31,7 +31,13 @@ def filch_layer(name, visibility, layers = [], deps = []):
     """A folder of libfilch, built on `layers`. Only what the public headers mark is exported.
 
     Its target `race_points` is the same code with the hooks at which tests pause threads.
+    `sources` is its files, which the model checker compiles in its own way.
     """
+    native.filegroup(
+        name = "sources",
+        srcs = native.glob(["**/*.c", "**/*.h"]),
+        visibility = ["//tests/model:__pkg__"],
+    )
     variants = [
         (name, layers, []),
         ("race_points", [layer + ":race_points" for layer in layers], ["FILCH_RACE_POINTS"]),

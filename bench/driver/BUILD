@@ -6,7 +6,7 @@ filch_binary(
         "*.c",
         "*.h",
     ]),
-    visibility = ["//bench:__subpackages__"],
+    visibility = ["//:__subpackages__"],
     deps = [
         "//:filch",
         "//bench/common",

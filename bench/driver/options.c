@@ -78,7 +78,7 @@ static void parse_runner(char *text) {
 }
 
 static void print_workloads(void) {
-  puts("\n`tools/bench latency --help` describes the comparison of pools.");
+  puts("\nThe command `latency` compares pools; `latency --help` describes it.");
   const char *suite = "";
   for (const bench_workload *each = workload_first(); each; each = each->next) {
     if (strcmp(suite, each->suite) != 0) printf("\nSuite %s, with default sizes:\n", each->suite);

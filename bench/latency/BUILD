@@ -1,6 +1,6 @@
 load("//tools:defs.bzl", "filch_binary")
 
-package(default_visibility = ["//bench:__subpackages__"])
+package(default_visibility = ["//:__subpackages__"])
 
 [filch_binary(
     name = name,

@@ -1,6 +1,6 @@
 load("//bench:defs.bzl", "bench_library", "bench_runner")
 
-package(default_visibility = ["//bench:__subpackages__"])
+package(default_visibility = ["//:__subpackages__"])
 
 bench_library(
     name = "contender",

@@ -16,5 +16,6 @@
 #include <filch/sort.h>
 #include <filch/stage.h>
 #include <filch/task.h>
+#include <filch/version.h>
 
 #endif

@@ -1,0 +1,3 @@
+#include <filch/version.h>
+
+const char *filch_version(void) { return FILCH_VERSION; }

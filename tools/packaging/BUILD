@@ -1,0 +1,4 @@
+exports_files(
+    glob(["*"]),
+    visibility = ["//:__subpackages__"],
+)
