@@ -1,6 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tools:defs.bzl", "C_OPTIONS", "filch_test_library")
-load("//tools:install.bzl", "merged_archive")
+load("//tools/packaging:rules.bzl", "merged_archive")
 load(":host.bzl", "filch_host_test")
 
 package(default_visibility = [":__subpackages__"])
