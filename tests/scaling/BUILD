@@ -1,0 +1,32 @@
+load("//tools:defs.bzl", "filch_binary", "filch_test", "filch_test_library")
+
+# events.c stands in for these.
+_COUNTED = [
+    "filch_barrier",
+    "filch_cpu_count",
+    "filch_deque_peek",
+    "filch_deque_steal",
+    "filch_futex_wake",
+    "filch_roster_next",
+]
+
+filch_test_library(
+    name = "workloads",
+    srcs = [
+        "events.c",
+        "workloads.c",
+    ],
+    hdrs = glob(["*.h"]),
+    linkopts = ["-Wl,--wrap=" + function for function in _COUNTED],
+    deps = [
+        "//:filch",
+        "//tests/support",
+    ],
+)
+
+filch_binary(
+    name = "counts",
+    testonly = True,
+    srcs = ["counts.c"],
+    deps = [":workloads"],
+)
