@@ -23,3 +23,9 @@ bench_library(
     srcs = glob(["memory/*.c"]),
     deps = [":workloads"],
 )
+
+# For the sample in docs/benchmarks.md.
+exports_files(
+    ["workload.h"],
+    visibility = ["//tests/docs:__pkg__"],
+)
