@@ -66,6 +66,7 @@ filch_status filch_executor_set_alarms(filch_executor *executor, const filch_ala
   filch_status status = config ? check(config) : FILCH_OK;
   if (status) return status;
   filch_executor *watched = filch_executor_or_common(executor);
+  if (filch_pool_check_own(watched->pool)) return FILCH_INHERITED;
   if (!config) {
     filch_monitor_stop(watched, &watched->alarms);
     return FILCH_OK;

@@ -100,6 +100,7 @@ filch_status filch_executor_set_autoscale(filch_executor *executor,
                                           const filch_autoscale_config *config) {
   static const struct filch_monitor_kind kind = {sizeof(struct scaler), assess, act};
   if (!executor) return INVALID("the common executor cannot be autoscaled");
+  if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
   if (!config) {
     filch_monitor_stop(executor, &executor->scaler);
     resize(executor, NULL);

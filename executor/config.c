@@ -10,6 +10,18 @@
 
 #define INVALID(...) filch_fail_because(FILCH_INVALID, __VA_ARGS__)
 
+filch_status filch_config_copy(filch_executor_config *whole, const filch_executor_config *given) {
+  *whole = (filch_executor_config)FILCH_EXECUTOR_CONFIG_INIT;
+  return filch_copy_config(whole, given, offsetof(filch_executor_config, open_signals),
+                           "FILCH_EXECUTOR_CONFIG_INIT");
+}
+
+void filch_config_copy_back(filch_executor_config *given, const filch_executor_config *whole) {
+  size_t size = given->size;
+  memcpy(given, whole, size);
+  given->size = size;
+}
+
 static filch_status check_sizes(const filch_executor_config *config) {
   unsigned core = config->core_threads, most = config->max_threads;
   filch_status status = FILCH_OK;
@@ -48,9 +60,7 @@ static filch_status check_cpus(const filch_executor_config *config) {
 }
 
 static filch_status check_fields(const filch_executor_config *config) {
-  filch_status status =
-      filch_check_size(config->size, sizeof *config, "config", "FILCH_EXECUTOR_CONFIG_INIT");
-  if (!status) status = check_sizes(config);
+  filch_status status = check_sizes(config);
   if (!status) status = check_rules(config);
   if (!status) status = filch_check_thread_count("max_spares", config->max_spares);
   if (!status) status = filch_check_name(config->name);
@@ -83,7 +93,8 @@ static void fill_cpus(struct filch_cpus *cpus, const filch_executor_config *conf
 void filch_config_apply_fixed(filch_executor *executor, const filch_executor_config *config) {
   if (config->hooks) executor->hooks = *config->hooks;
   fill_cpus(&executor->cpus, config);
-  if (config->cpus) executor->pool->crew.cpus = &executor->cpus;
+  if (config->cpus) executor->pool->crew.traits.cpus = &executor->cpus;
+  executor->pool->crew.traits.open_signals = config->open_signals;
 }
 
 static struct filch_crew_limits limits_of(const filch_executor_config *config, unsigned cpus) {
@@ -103,6 +114,7 @@ void filch_config_apply(filch_executor *executor, const filch_executor_config *c
   executor->config.core_threads = limits.core;
   executor->config.max_threads = limits.most;
   executor->config.stack_size = pool->crew.stack_size;
+  executor->config.open_signals = pool->crew.traits.open_signals;
   executor->config.name = NULL;
   executor->config.cpus = NULL;
   executor->config.cpu_count = 0;
@@ -132,6 +144,9 @@ static filch_status check_fixed(const filch_executor *executor,
   if (config->cpus && !CPU_EQUAL_S(sizeof cpus.set, cpus.set, executor->cpus.set)) field = "cpus";
   if (config->hooks && memcmp(config->hooks, &executor->hooks, sizeof executor->hooks) != 0) {
     field = "hooks";
+  }
+  if (config->open_signals && config->open_signals != executor->config.open_signals) {
+    field = "open_signals";
   }
   return field ? INVALID("config.%s cannot change once the executor exists", field) : FILCH_OK;
 }
@@ -167,6 +182,7 @@ static filch_status check_and_change(filch_executor *executor,
 static filch_status reconfigure(filch_executor *executor, const filch_executor_config *config,
                                 const char *text) {
   if (!executor) return INVALID("the common executor cannot be reconfigured");
+  if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
   pthread_mutex_lock(&executor->config_lock);
   filch_executor_config edited = executor->config;
   filch_status status = config ? FILCH_OK : filch_executor_config_parse(text, &edited);
@@ -179,7 +195,9 @@ static filch_status reconfigure(filch_executor *executor, const filch_executor_c
 
 filch_status filch_executor_reconfigure(filch_executor *executor,
                                         const filch_executor_config *config) {
-  return config ? reconfigure(executor, config, NULL) : filch_fail_null("config");
+  filch_executor_config whole;
+  filch_status status = config ? filch_config_copy(&whole, config) : filch_fail_null("config");
+  return status ? status : reconfigure(executor, &whole, NULL);
 }
 
 filch_status filch_executor_apply_settings(filch_executor *executor, const char *text) {
@@ -188,12 +206,13 @@ filch_status filch_executor_apply_settings(filch_executor *executor, const char 
 
 filch_status filch_executor_get_config(filch_executor *executor, filch_executor_config *config) {
   if (!config) return filch_fail_null("config");
-  filch_status status =
-      filch_check_size(config->size, sizeof *config, "config", "FILCH_EXECUTOR_CONFIG_INIT");
+  filch_executor_config whole;
+  filch_status status = filch_config_copy(&whole, config);
   if (status) return status;
   executor = filch_executor_or_common(executor);
+  if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
   pthread_mutex_lock(&executor->config_lock);
-  *config = executor->config;
+  filch_config_copy_back(config, &executor->config);
   pthread_mutex_unlock(&executor->config_lock);
   return FILCH_OK;
 }

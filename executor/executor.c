@@ -1,7 +1,11 @@
 #include "executor/executor.h"
 
+#include <string.h>
+
 #include "executor/config.h"
 #include "executor/lifecycle.h"
+#include "executor/monitor.h"
+#include "runtime/once.h"
 #include "runtime/os/memory.h"
 #include "runtime/rcu.h"
 #include "runtime/status.h"
@@ -18,6 +22,7 @@ static void install(filch_executor *executor) {
 }
 
 static filch_executor common;
+static struct filch_once once = FILCH_ONCE_INIT;
 
 static void start_common(void) {
   init(&common, filch_common_pool());
@@ -25,19 +30,29 @@ static void start_common(void) {
   common.config = filch_preset_fixed(filch_pool_workers(common.pool));
   common.config.stack_size = common.pool->crew.stack_size;
   atomic_init(&common.capacity, FILCH_UNBOUNDED);
+  filch_lifecycle_begin(&common);
   install(&common);
 }
 
 filch_executor *filch_common_executor(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, start_common);
+  filch_once(&once, start_common);
   return &common;
 }
 
-filch_status filch_executor_create(const filch_executor_config *config, filch_executor **executor) {
-  static const filch_executor_config defaults = FILCH_EXECUTOR_CONFIG_INIT;
-  if (!config) config = &defaults;
-  if (!executor) return filch_fail_null("executor");
+static void forget_common(void) {
+  memset(&common, 0, sizeof common);
+  filch_once_reset(&once);
+}
+
+static void stop_common(void) {
+  filch_lifecycle_shut_down(filch_common_executor(), NULL);
+  filch_monitor_stop(&common, &common.alarms);
+}
+
+FILCH_MODULE(COMMON_EXECUTOR, .in_child = forget_common, .stop = stop_common,
+             .release = forget_common)
+
+static filch_status create(const filch_executor_config *config, filch_executor **executor) {
   filch_status status = filch_config_check(config);
   if (status) return status;
 
@@ -59,7 +74,15 @@ filch_status filch_executor_create(const filch_executor_config *config, filch_ex
   return FILCH_OK;
 }
 
+filch_status filch_executor_create(const filch_executor_config *config, filch_executor **executor) {
+  if (!executor) return filch_fail_null("executor");
+  filch_executor_config whole;
+  filch_status status = filch_config_copy(&whole, config);
+  return status ? status : create(&whole, executor);
+}
+
 void filch_executor_unpin(filch_executor *executor) {
+  if (filch_pool_is_inherited(executor->pool)) return;
   if (FETCH_SUB(&executor->pins, 1, ACQ_REL) > 1) return; /* every use comes before the last */
   filch_pool_finish(executor->pool);
   pthread_mutex_destroy(&executor->config_lock);
@@ -83,6 +106,7 @@ filch_status filch_executor_get_counters(filch_executor *executor,
   if (status) return status;
   executor = filch_executor_or_common(executor);
   filch_pool *pool = executor->pool;
+  if (filch_pool_check_own(pool)) return FILCH_INHERITED;
 
   *counters = (filch_executor_counters)FILCH_EXECUTOR_COUNTERS_INIT;
   const struct filch_worker *worker;

@@ -1,6 +1,7 @@
 /* An executor's part in its workers' loop. */
 #include "executor/backlog.h"
 #include "executor/link.h"
+#include "executor/monitor.h"
 #include "executor/scope.h"
 #include "executor/task.h"
 
@@ -75,6 +76,7 @@ static void announce(struct filch_front *front, enum filch_pool_event event) {
   void (*hook)(void *) = event == FILCH_THREAD_STARTED   ? hooks->thread_start
                          : event == FILCH_THREAD_LEAVING ? hooks->thread_exit
                                                          : hooks->terminated;
+  if (event == FILCH_THREAD_STARTED) filch_monitors_resume(executor);
   if (!hook) return;
   struct filch_scope scope;
   filch_scope_enter(&scope, executor, NULL);
@@ -82,4 +84,8 @@ static void announce(struct filch_front *front, enum filch_pool_event event) {
   filch_scope_leave(&scope);
 }
 
-const struct filch_front filch_executor_front = {claim_for_worker, run, announce};
+static void disinherit(struct filch_front *front) {
+  STORE(&filch_executor_of(front)->state, FILCH_EXECUTOR_STOP, RELAXED);
+}
+
+const struct filch_front filch_executor_front = {claim_for_worker, run, announce, disinherit};

@@ -19,16 +19,15 @@ void filch_lifecycle_begin(filch_executor *executor) {
 
 bool filch_lifecycle_add_scheduled(filch_executor *executor) {
   size_t count = LOAD(&executor->scheduled, RELAXED);
-  while ((count & ACCEPTING) || executor->is_common) {
+  while (count & ACCEPTING) {
     if (CAS(&executor->scheduled, &count, count + ONE_TASK, SEQ_CST, RELAXED)) return true;
   }
   return false;
 }
 
 static void count_down(filch_executor *executor, size_t amount) {
-  bool is_common = executor->is_common;
-  if (FETCH_SUB(&executor->scheduled, amount, SEQ_CST) != amount || is_common) return;
-  filch_crew_close(executor->pool);
+  if (FETCH_SUB(&executor->scheduled, amount, SEQ_CST) != amount) return;
+  if (!executor->is_common) filch_crew_close(executor->pool); /* that pool has other work too */
   filch_crew_let_go(executor->pool);
 }
 
@@ -63,9 +62,7 @@ static void drain(filch_executor *executor, const struct filch_reporter *reporte
   filch_gate_open(&executor->pool->room);
 }
 
-/* With a reporter, it also stops what is queued and running. */
-static filch_status shut_down(filch_executor *executor, const struct filch_reporter *reporter) {
-  if (!executor) return filch_fail_because(FILCH_INVALID, "the common executor never shuts down");
+void filch_lifecycle_shut_down(filch_executor *executor, const struct filch_reporter *reporter) {
   struct filch_scope scope;
   filch_scope_enter(&scope, executor, NULL);
   filch_executor_pin(executor); /* whoever sees it terminate may destroy it */
@@ -85,6 +82,12 @@ static filch_status shut_down(filch_executor *executor, const struct filch_repor
   filch_crew_let_go(executor->pool);
   filch_executor_unpin(executor);
   filch_scope_leave(&scope);
+}
+
+static filch_status shut_down(filch_executor *executor, const struct filch_reporter *reporter) {
+  if (!executor) return filch_fail_because(FILCH_INVALID, "the common executor never shuts down");
+  if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
+  filch_lifecycle_shut_down(executor, reporter);
   return FILCH_OK;
 }
 
@@ -98,6 +101,7 @@ filch_status filch_executor_shutdown_now(filch_executor *executor,
 
 filch_executor_state filch_executor_state_of(filch_executor *executor) {
   if (!executor) return FILCH_EXECUTOR_RUNNING;
+  if (filch_pool_is_inherited(executor->pool)) return FILCH_EXECUTOR_TERMINATED;
   uint32_t phase = LOAD(&executor->pool->crew.phase, SEQ_CST);
   return phase == FILCH_PHASE_ENDED    ? FILCH_EXECUTOR_TERMINATED
          : phase == FILCH_PHASE_ENDING ? FILCH_EXECUTOR_TIDYING
@@ -110,6 +114,7 @@ static bool has_terminated(void *executor) {
 
 static filch_status check_can_await(const filch_executor *executor) {
   if (!executor) return filch_fail_because(FILCH_INVALID, "the common executor never terminates");
+  if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
   if (!filch_scope_is_in_executor(executor)) return FILCH_OK;
   return filch_fail_because(FILCH_WOULD_DEADLOCK,
                             "an executor's own task or hook cannot wait for its end");

@@ -25,4 +25,7 @@ struct filch_reporter {
 void filch_lifecycle_drop(filch_executor *executor, struct filch_job job,
                           const struct filch_reporter *reporter);
 
+/* With a reporter, it also stops what is queued and running. */
+void filch_lifecycle_shut_down(filch_executor *executor, const struct filch_reporter *reporter);
+
 #endif

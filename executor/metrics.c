@@ -68,7 +68,10 @@ filch_status filch_pool_metrics(const filch_pool *pool, filch_metrics *metrics) 
   if (!metrics) return filch_fail_null("metrics");
   filch_status status =
       filch_check_size(metrics->size, sizeof *metrics, "metrics", "FILCH_METRICS_INIT");
-  if (!status) read_pool(filch_pool_or_default(pool), metrics);
+  if (status) return status;
+  filch_pool *meant = filch_pool_or_default(pool);
+  status = filch_pool_check_own(meant);
+  if (!status) read_pool(meant, metrics);
   return status;
 }
 

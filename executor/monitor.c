@@ -11,6 +11,10 @@
 
 static _Thread_local struct filch_monitor *acting_for;
 
+/* A stopped monitor may still be in the hands of the clock or the relay. */
+static _Atomic size_t monitor_count;
+static struct filch_gate none_left;
+
 static struct filch_monitor *monitor_of(struct filch_timer *timer) {
   return (struct filch_monitor *)(void *)((char *)timer - offsetof(struct filch_monitor, timer));
 }
@@ -20,6 +24,7 @@ static void let_go(struct filch_monitor *monitor, unsigned holds) {
   pthread_mutex_destroy(&monitor->acting);
   filch_executor_unpin(monitor->executor);
   free(monitor);
+  if (FETCH_SUB(&monitor_count, 1, SEQ_CST) == 1) filch_gate_open(&none_left); /* to await_none */
 }
 
 static bool is_wanted(struct filch_timer *timer) {
@@ -40,6 +45,37 @@ static void begin_interval(struct filch_monitor *monitor) {
   monitor->reading = (struct filch_reading){.began = filch_now()};
   monitor->looks = 0;
   look_later(monitor);
+}
+
+/* A pause keeps the timer's hold, and whoever ends it takes that over. */
+static bool end_pause(struct filch_monitor *monitor) {
+  return EXCHANGE(&monitor->is_paused, false, SEQ_CST); /* from pause_or_go_on */
+}
+
+static bool may_pause(const struct filch_monitor *monitor) {
+  /* Against a worker's start and against retire, which look at `is_paused` afterwards. */
+  return filch_process_is_unattended() && !LOAD(&monitor->executor->pool->crew.size, SEQ_CST) &&
+         !LOAD(&monitor->is_stopped, SEQ_CST);
+}
+
+/* Watching an executor that has no threads must not keep an unattended process alive. */
+static void pause_or_go_on(struct filch_monitor *monitor) {
+  if (!may_pause(monitor)) {
+    begin_interval(monitor);
+    return;
+  }
+  FETCH_ADD(&monitor->holders, 1, RELAXED);
+  STORE(&monitor->is_paused, true, SEQ_CST); /* to end_pause */
+  if (!may_pause(monitor) && end_pause(monitor)) begin_interval(monitor);
+  let_go(monitor, 1);
+}
+
+void filch_monitors_resume(filch_executor *executor) {
+  if (!LOAD(&monitor_count, SEQ_CST)) return; /* against may_pause */
+  pthread_mutex_lock(&executor->config_lock);
+  if (executor->scaler && end_pause(executor->scaler)) begin_interval(executor->scaler);
+  if (executor->alarms && end_pause(executor->alarms)) begin_interval(executor->alarms);
+  pthread_mutex_unlock(&executor->config_lock);
 }
 
 static void act(void *context) {
@@ -81,7 +117,7 @@ static void look(struct filch_timer *timer) {
   if (monitor->kind->assess(monitor, reading)) {
     relay_action(timer);
   } else {
-    begin_interval(monitor);
+    pause_or_go_on(monitor);
   }
 }
 
@@ -108,7 +144,7 @@ filch_status filch_monitor_check_times(int64_t interval_ns, const char *field, i
 static void retire(struct filch_monitor *monitor) {
   if (!monitor) return;
   STORE(&monitor->is_stopped, true, SEQ_CST);
-  bool was_armed = filch_timer_disarm(&monitor->timer);
+  bool was_armed = filch_timer_disarm(&monitor->timer) || end_pause(monitor);
   if (acting_for != monitor) {
     pthread_mutex_lock(&monitor->acting);
     pthread_mutex_unlock(&monitor->acting);
@@ -131,6 +167,7 @@ filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor 
   struct filch_monitor *made = malloc(model->kind->size);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
   memcpy(made, model, model->kind->size);
+  FETCH_ADD(&monitor_count, 1, SEQ_CST); /* to filch_monitors_resume */
   made->executor = executor;
   filch_executor_pin(executor);
   made->rejected_before = LOAD(&executor->rejected, RELAXED);
@@ -151,3 +188,18 @@ filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor 
   begin_interval(made);
   return FILCH_OK;
 }
+
+static void forget(void) {
+  STORE(&monitor_count, 0, RELAXED);
+  acting_for = NULL;
+}
+
+static void await_none(void) {
+  for (;;) {
+    uint32_t ticket = filch_gate_ticket(&none_left);
+    if (!LOAD(&monitor_count, SEQ_CST)) return; /* from let_go */
+    filch_gate_wait(&none_left, ticket, FILCH_FOREVER);
+  }
+}
+
+FILCH_MODULE(MONITORS, .in_child = forget, .stop = await_none)

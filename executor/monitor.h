@@ -34,6 +34,7 @@ struct filch_monitor {
   _Atomic unsigned holders; /* the executor's slot, and the timer or the relay */
   _Atomic bool is_stopped;
   pthread_mutex_t acting;
+  _Atomic bool is_paused; /* with its timer disarmed, until the executor has a thread again */
 
   /* For whichever of the timer and the relay has it. */
   struct filch_reading reading;
@@ -49,6 +50,9 @@ filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor 
 
 /* Empties the slot. Waits for an action under way, unless that is the caller. */
 void filch_monitor_stop(filch_executor *executor, struct filch_monitor **slot);
+
+/* For a worker that has just started. A monitor may have paused while there was none. */
+void filch_monitors_resume(filch_executor *executor);
 
 /* In percent and rounded down, had the executor had these sizes. Takes no lock. */
 unsigned filch_monitor_utilisation(const struct filch_monitor *monitor, unsigned core,

@@ -20,7 +20,7 @@ filch_status filch_relay_prepare(void) {
   config.keep_alive_ns = SECONDS;
   filch_executor *made = NULL, *none = NULL;
   filch_status status = filch_executor_create(&config, &made);
-  if (!status) made->pool->crew.is_permanent = true;
+  if (!status) STORE(&made->pool->crew.is_permanent, true, RELAXED);
   /* Releases to the loads of `relay`. */
   if (!status && !CAS(&relay, &none, made, RELEASE, ACQUIRE)) filch_executor_destroy(made);
   return status;
@@ -35,3 +35,19 @@ void filch_relay(struct filch_timer *timer, void (*fn)(void *), void *arg) {
   /* Acquires from filch_relay_prepare. */
   if (filch_admit(LOAD(&relay, ACQUIRE), (struct filch_job){fn, arg})) filch_relay_retry(timer);
 }
+
+static void forget(void) { STORE(&relay, NULL, RELAXED); }
+
+static void stop(void) {
+  filch_executor *executor = LOAD(&relay, ACQUIRE); /* from filch_relay_prepare */
+  if (!executor) return;
+  filch_executor_shutdown(executor);
+  filch_crew_await_end(executor->pool);
+}
+
+static void release(void) {
+  filch_executor *executor = EXCHANGE(&relay, NULL, ACQUIRE); /* from filch_relay_prepare */
+  if (executor) filch_executor_destroy(executor);
+}
+
+FILCH_MODULE(RELAY, .in_child = forget, .stop = stop, .release = release)

@@ -21,3 +21,7 @@ filch_executor *filch_scope_employer(void) {
   struct filch_front *front = worker ? filch_pool_front(worker->lane.pool) : NULL;
   return front ? filch_executor_of(front) : NULL;
 }
+
+static void leave_scopes(void) { filch_innermost_scope = NULL; }
+
+FILCH_MODULE(SCOPES, .in_child = leave_scopes)

@@ -2,6 +2,7 @@
 #include <filch/settings.h>
 #include <string.h>
 
+#include "executor/config.h"
 #include "executor/setting_value.h"
 #include "runtime/status.h"
 
@@ -78,12 +79,11 @@ static filch_status parse_setting(const char **text, bool seen[], filch_executor
 filch_status filch_executor_config_parse(const char *text, filch_executor_config *config) {
   if (!text) return filch_fail_null("text");
   if (!config) return filch_fail_null("config");
-  filch_status status =
-      filch_check_size(config->size, sizeof *config, "config", "FILCH_EXECUTOR_CONFIG_INIT");
+  filch_executor_config changed;
+  filch_status status = filch_config_copy(&changed, config);
   if (status) return status;
   if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) text += strlen(BYTE_ORDER_MARK);
 
-  filch_executor_config changed = *config;
   bool seen[KEY_COUNT] = {false};
   for (;;) {
     text += strspn(text, FILCH_BLANKS SEPARATORS);
@@ -95,7 +95,7 @@ filch_status filch_executor_config_parse(const char *text, filch_executor_config
     status = parse_setting(&text, seen, &changed);
     if (status) return status;
   }
-  *config = changed;
+  filch_config_copy_back(config, &changed);
   return FILCH_OK;
 }
 

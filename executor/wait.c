@@ -5,6 +5,7 @@
 #include "executor/executor.h"
 #include "executor/link.h"
 #include "executor/scope.h"
+#include "runtime/once.h"
 #include "runtime/spin.h"
 #include "runtime/status.h"
 
@@ -25,12 +26,17 @@ static struct bucket {
   struct sleeper *first;
 } buckets[BUCKETS];
 static unsigned cpus;
-static pthread_once_t once = PTHREAD_ONCE_INIT;
+static struct filch_once once = FILCH_ONCE_INIT;
 
 static void prepare(void) {
-  for (size_t i = 0; i < BUCKETS; i++) pthread_mutex_init(&buckets[i].lock, NULL);
+  for (size_t i = 0; i < BUCKETS; i++)
+    buckets[i] = (struct bucket){PTHREAD_MUTEX_INITIALIZER, NULL};
   cpus = filch_cpu_count();
 }
+
+static void forget_sleepers(void) { filch_once_reset(&once); }
+
+FILCH_MODULE(WAITS, .in_child = forget_sleepers)
 
 static struct bucket *bucket_for(const void *address) {
   return &buckets[((uint64_t)(uintptr_t)address * 0x9e3779b97f4a7c15U >> 32) % BUCKETS];
@@ -64,7 +70,7 @@ static void delist(struct bucket *bucket, struct sleeper *sleeper) {
 }
 
 static void interrupt_in(struct bucket *bucket, const void *task_or_employer) {
-  pthread_once(&once, prepare);
+  filch_once(&once, prepare);
   pthread_mutex_lock(&bucket->lock);
   for (struct sleeper *sleeper = bucket->first; sleeper; sleeper = sleeper->next) {
     if (sleeper->task == task_or_employer || sleeper->employer == task_or_employer) {
@@ -95,7 +101,8 @@ static filch_status sleep_at(struct filch_gate *gate, bool (*is_ready)(void *), 
     if (is_ready(context)) break;
     status = filch_is_interrupted() ? FILCH_INTERRUPTED : in_time ? FILCH_OK : FILCH_TIMED_OUT;
     RACE_POINT("wait sleep");
-    if (!status) in_time = filch_gate_wait(gate, ticket, deadline);
+    /* The kernel does not look at the deadline if the gate has opened meanwhile. */
+    if (!status) in_time = filch_gate_wait(gate, ticket, deadline) && filch_clock_now() < deadline;
   }
   filch_blocking_end();
   if (bucket) delist(bucket, &sleeper);
@@ -111,7 +118,7 @@ filch_status filch_wait(struct filch_gate *gate, bool (*is_ready)(void *), void 
            : filch_is_interrupted() ? FILCH_INTERRUPTED
                                     : FILCH_TIMED_OUT;
   }
-  pthread_once(&once, prepare);
+  filch_once(&once, prepare);
   struct filch_spin spin = filch_spin_begin(cpus > 1 ? FILCH_SPIN_PAUSING : FILCH_SPIN_NEVER);
   while (filch_spin_again(&spin) && filch_spin_elapsed(&spin) < timeout_ns) {
     if (is_ready(context)) return FILCH_OK;
@@ -126,7 +133,7 @@ static bool never(void *unused) {
 }
 
 filch_status filch_sleep(int64_t duration_ns) {
-  pthread_once(&once, prepare);
+  filch_once(&once, prepare);
   struct filch_gate gate = {0};
   filch_status status =
       sleep_at(&gate, never, NULL, filch_clock_add(filch_clock_now(), duration_ns));

@@ -1,15 +1,22 @@
 /* The process's shared pool, and how it is sized. */
+#include <filch/blocking.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/pool.h"
+#include "runtime/idle.h"
+#include "runtime/once.h"
 
 #define BLANKS " \t\r\n"
 
-static filch_pool common;
-static pthread_once_t once = PTHREAD_ONCE_INIT;
+filch_pool filch_the_common_pool;
+static filch_pool *const common = &filch_the_common_pool;
+static struct filch_once once = FILCH_ONCE_INIT;
 static char sizing[200];
+
+/* What the program has set outlasts a fork and finalising. */
+static unsigned max_spares = FILCH_DEFAULT_MAX_SPARES;
+static bool has_stall_watch = true;
 
 /* 0 unless `text` is a number within the limits, with nothing but blanks around it. */
 static unsigned parse_workers(const char *text) {
@@ -26,9 +33,9 @@ static unsigned choose_workers(void) {
     snprintf(sizing, sizeof sizing, "workers: %u, from FILCH_PARALLELISM", workers);
     return workers;
   }
-  workers = filch_pool_default_workers(&common);
+  workers = filch_pool_default_workers(common);
   size_t used = (size_t)snprintf(sizing, sizeof sizing, "workers: %u, from a CPU count of %u",
-                                 workers, common.cpus);
+                                 workers, common->cpus);
   if (setting) {
     snprintf(sizing + used, sizeof sizing - used,
              "; FILCH_PARALLELISM was ignored: \"%.32s\" is not a whole number from 1 to %u",
@@ -38,18 +45,20 @@ static unsigned choose_workers(void) {
 }
 
 static void start(void) {
-  filch_pool_init(&common, "filch-common", 0);
-  common.crew.is_permanent = true;
+  filch_pool_init(common, "filch-common", 0);
+  atomic_init(&common->crew.is_permanent, true);
   struct filch_crew_limits limits = filch_pool_fixed_size(choose_workers());
-  filch_crew_set_limits(&common, &limits);
-  atomic_init(&common.spares.watch, FILCH_WATCH_DORMANT);
-  filch_registry_add(&common);
-  filch_crew_hire_core(&common); /* any that fail to start are tried again as tasks come in */
+  filch_crew_set_limits(common, &limits);
+  atomic_init(&common->spares.cap, max_spares);
+  atomic_init(&common->spares.watch, has_stall_watch ? FILCH_WATCH_DORMANT : FILCH_WATCH_OFF);
+  filch_registry_add(common);
+  /* Any that fail to start are tried again as tasks come in. */
+  if (!filch_process_is_finalising()) filch_crew_hire_core(common);
 }
 
 filch_pool *filch_common_pool(void) {
-  pthread_once(&once, start);
-  return &common;
+  filch_once(&once, start);
+  return common;
 }
 
 const char *filch_common_pool_sizing(void) {
@@ -57,4 +66,33 @@ const char *filch_common_pool_sizing(void) {
   return sizing;
 }
 
-bool filch_pool_is_common(const filch_pool *pool) { return pool == &common; }
+static void note_settings(void) {
+  max_spares = LOAD(&common->spares.cap, RELAXED);
+  has_stall_watch = LOAD(&common->spares.watch, RELAXED) != FILCH_WATCH_OFF;
+}
+
+static void reset(void) {
+  memset(common, 0, sizeof *common);
+  filch_once_reset(&once);
+}
+
+static void abandon(void) {
+  if (LOAD(&once.is_done, RELAXED)) note_settings();
+  reset();
+}
+
+/* Even one that was never used is closed, so that a last callback cannot start its threads. */
+static void stop(void) {
+  filch_idle_await_quiet(filch_common_pool());
+  filch_crew_close(common);
+  filch_crew_await_end(common);
+}
+
+static void release(void) {
+  note_settings();
+  filch_registry_remove(common);
+  filch_pool_finish(common);
+  reset();
+}
+
+FILCH_MODULE(COMMON_POOL, .in_child = abandon, .stop = stop, .release = release)

@@ -6,7 +6,10 @@
 
 #include "runtime/idle.h"
 #include "runtime/os/memory.h"
-#include "runtime/os/thread.h"
+#include "runtime/search.h"
+
+/* How long a worker stays idle if it would keep the process alive, or has too low a priority. */
+#define EARLY_LEAVE (100 * MILLISECONDS)
 
 void filch_crew_init(struct filch_crew *crew, const char *name, size_t stack_size) {
   crew->stack_size = stack_size;
@@ -56,7 +59,7 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first) {
   worker->number = crew->started + 1;
   unsigned size = FETCH_ADD(&crew->size, 1, SEQ_CST) + 1;
   FETCH_ADD(&pool->awake, 1, SEQ_CST);
-  if (filch_thread_start(&worker->thread, crew->stack_size, crew->cpus, filch_worker_main,
+  if (filch_thread_start(&worker->thread, crew->stack_size, &crew->traits, filch_worker_main,
                          worker)) {
     worker->number = 0;
     FETCH_SUB(&crew->size, 1, SEQ_CST);
@@ -64,6 +67,7 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first) {
     return FILCH_NO_THREAD;
   }
   crew->vacant = worker->next_vacant;
+  if (LOAD(&crew->owed, RELAXED)) FETCH_SUB(&crew->owed, 1, RELAXED);
   crew->started++;
   crew->holds++;
   if (size > LOAD(&crew->largest, RELAXED)) STORE(&crew->largest, size, RELAXED);
@@ -99,6 +103,7 @@ static bool has_enough(const filch_pool *pool, enum filch_hire_below below) {
 
 filch_status filch_crew_hire(filch_pool *pool, enum filch_hire_below below,
                              struct filch_job first) {
+  if (filch_pool_is_inherited(pool)) return FILCH_INHERITED;
   pthread_mutex_lock(&pool->lock);
   bool is_spare = below == FILCH_HIRE_SPARE;
   filch_status status = !may_hire(pool, first)    ? FILCH_SHUT_DOWN
@@ -108,6 +113,8 @@ filch_status filch_crew_hire(filch_pool *pool, enum filch_hire_below below,
     if (is_spare) FETCH_ADD(&pool->spares.hired, 1, SEQ_CST);
     status = start_worker(pool, first);
     if (is_spare && status) FETCH_SUB(&pool->spares.hired, 1, SEQ_CST);
+  } else if (below == FILCH_HIRE_BELOW_CORE && LOAD(&pool->crew.owed, RELAXED)) {
+    STORE(&pool->crew.owed, 0, RELAXED); /* the pool has shrunk or closed since */
   }
   pthread_mutex_unlock(&pool->lock);
   return status;
@@ -119,6 +126,14 @@ filch_status filch_crew_hire_core(filch_pool *pool) {
     status = filch_crew_hire(pool, FILCH_HIRE_BELOW_CORE, (struct filch_job){0});
   } while (status == FILCH_OK);
   return status == FILCH_REJECTED ? FILCH_OK : status;
+}
+
+void filch_crew_rehire(filch_pool *pool) {
+  if (filch_crew_is_below_core(pool) && filch_pool_is_common(pool)) filch_crew_hire_core(pool);
+  if (filch_crew_is_owed(pool)) filch_spares_top_up(pool);
+  while (filch_crew_is_owed(pool) &&
+         !filch_crew_hire(pool, FILCH_HIRE_BELOW_CORE, (struct filch_job){0})) {
+  }
 }
 
 void filch_crew_rename(filch_pool *pool, const char *name) {
@@ -145,6 +160,7 @@ void filch_crew_arrive(struct filch_worker *worker) {
   pthread_mutex_lock(&crew->name_lock);
   filch_thread_name(pthread_self(), crew->name, worker->number);
   pthread_mutex_unlock(&crew->name_lock);
+  filch_thread_begin(NULL);
   announce(worker->lane.pool, FILCH_THREAD_STARTED);
 }
 
@@ -152,7 +168,7 @@ static bool is_over_ceiling(const filch_pool *pool) {
   return LOAD(&pool->crew.size, SEQ_CST) > ceiling(pool, LOAD(&pool->spares.hired, SEQ_CST));
 }
 
-int64_t filch_crew_retirement_time(const filch_pool *pool, int64_t idle_since) {
+static int64_t usual_retirement_time(const filch_pool *pool, int64_t idle_since) {
   const struct filch_crew *crew = &pool->crew;
   if (is_over_ceiling(pool)) return 0;
   int64_t as_spare = filch_spares_retirement_time(&pool->spares);
@@ -164,6 +180,13 @@ int64_t filch_crew_retirement_time(const filch_pool *pool, int64_t idle_since) {
   if (idle_since < lowered_at) idle_since = lowered_at;
   int64_t as_idle = filch_clock_add(idle_since, LOAD(&crew->keep_alive_ns, SEQ_CST));
   return as_idle < as_spare ? as_idle : as_spare;
+}
+
+int64_t filch_crew_retirement_time(const filch_pool *pool, int64_t idle_since) {
+  int64_t usual = usual_retirement_time(pool, idle_since);
+  if (!filch_process_is_unattended() && !filch_thread_is_demoted()) return usual;
+  int64_t early = filch_clock_add(idle_since, EARLY_LEAVE);
+  return early < usual ? early : usual;
 }
 
 bool filch_crew_retire(filch_pool *pool, int64_t idle_since) {
@@ -179,12 +202,18 @@ bool filch_crew_retire(filch_pool *pool, int64_t idle_since) {
     retires =
         size == 1 ? filch_queue_close_if_empty(&pool->queue) : filch_queue_size(&pool->queue) == 0;
   }
+  bool is_owed = retires &&
+                 size <= LOAD(&crew->least, RELAXED) + filch_spares_wanted(&pool->spares) &&
+                 usual_retirement_time(pool, idle_since) > now;
   if (retires) {
     STORE(&crew->size, size - 1, SEQ_CST);
+    if (is_owed) FETCH_ADD(&crew->owed, 1, SEQ_CST); /* against filch_crew_is_owed */
     if (LOAD(&pool->spares.hired, RELAXED)) FETCH_SUB(&pool->spares.hired, 1, SEQ_CST);
   }
   pthread_mutex_unlock(&pool->lock);
   if (retires) filch_gate_open(&pool->room);
+  /* Whoever forked a moment ago saw neither a sleeper nor a debt. */
+  if (is_owed && filch_search_sees_work(pool, NULL)) filch_crew_rehire(pool);
   return retires;
 }
 
@@ -226,11 +255,13 @@ void filch_crew_depart(struct filch_worker *worker) {
   worker->next_vacant = crew->vacant;
   crew->vacant = worker;
   crew->holds--;
+  /* In an unattended process, this thread may be the one to run the exit handlers. */
+  bool is_chained = !LOAD(&crew->is_permanent, RELAXED) && !filch_process_is_unattended();
   bool has_predecessor = crew->has_departed;
   pthread_t predecessor = crew->departed;
-  crew->has_departed = !crew->is_permanent;
-  if (crew->is_permanent) pthread_detach(pthread_self());
+  crew->has_departed = is_chained;
   crew->departed = pthread_self();
+  if (!is_chained) filch_thread_disown();
   unlock_and_try_to_end(pool);
   if (has_predecessor) pthread_join(predecessor, NULL);
 }
@@ -254,6 +285,7 @@ void filch_crew_await_end(filch_pool *pool) {
   pthread_mutex_lock(&pool->lock); /* whoever ended it has let go */
   pthread_mutex_unlock(&pool->lock);
   if (crew->has_departed) pthread_join(crew->departed, NULL);
+  crew->has_departed = false;
 }
 
 void filch_crew_destroy(filch_pool *pool) {

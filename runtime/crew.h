@@ -3,7 +3,7 @@
 #define FILCH_RUNTIME_CREW_H
 
 #include "runtime/gate.h"
-#include "runtime/os/cpus.h"
+#include "runtime/os/thread.h"
 #include "runtime/worker.h"
 
 struct filch_crew_limits {
@@ -22,6 +22,7 @@ enum filch_phase { FILCH_PHASE_OPEN, FILCH_PHASE_CLOSED, FILCH_PHASE_ENDING, FIL
  */
 struct filch_crew {
   _Atomic unsigned size; /* workers that have not retired */
+  _Atomic unsigned owed; /* workers that the pool should have kept, and that left early */
   _Atomic unsigned largest;
   _Atomic unsigned least, core, most;
   _Atomic int64_t keep_alive_ns;
@@ -33,13 +34,13 @@ struct filch_crew {
   unsigned holds; /* what keeps the pool from ending: each thread until it has left, and others */
   unsigned started;
   struct filch_worker *vacant;
-  bool is_permanent; /* nobody will await its end, so its threads are not joined */
+  _Atomic bool is_permanent; /* it is the library's own, and ends only in filch_finalise */
   bool has_departed;
   pthread_t departed; /* the last thread to leave, which the next one joins */
 
   size_t stack_size;
-  const struct filch_cpus *cpus; /* NULL for the process's */
-  pthread_mutex_t name_lock;     /* apart from the pool's, which is held while threads start */
+  struct filch_thread_traits traits;
+  pthread_mutex_t name_lock; /* apart from the pool's, which is held while threads start */
   char name[FILCH_MAX_NAME_LENGTH + 1];
 };
 
@@ -57,12 +58,16 @@ enum filch_hire_below {
 
 /*
  * Starts a worker, which runs `first` if that has a function. FILCH_REJECTED if there are enough;
- * otherwise FILCH_SHUT_DOWN, FILCH_NO_MEMORY or FILCH_NO_THREAD. It sets no message.
+ * otherwise FILCH_SHUT_DOWN, FILCH_NO_MEMORY, FILCH_NO_THREAD or FILCH_INHERITED. It sets no
+ * message.
  */
 filch_status filch_crew_hire(filch_pool *pool, enum filch_hire_below below, struct filch_job first);
 
 /* Starts workers up to the core size. */
 filch_status filch_crew_hire_core(filch_pool *pool);
+
+/* For whoever has work and finds no worker. Replaces those that left early or never started. */
+void filch_crew_rehire(filch_pool *pool);
 
 /* Refuses new tasks. The workers leave once the queue is empty. */
 void filch_crew_close(filch_pool *pool);

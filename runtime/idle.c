@@ -26,8 +26,7 @@ void filch_idle_wake_one(filch_pool *pool) {
     /* A worker may have gone to sleep trusting that count. */
   } while (FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1 &&
            filch_roster_any_flagged(&pool->workers));
-  /* Any of the common pool's workers that could not be started get another chance. */
-  if (filch_crew_is_below_core(pool) && filch_pool_is_common(pool)) filch_crew_hire_core(pool);
+  filch_crew_rehire(pool);
   filch_stall_watch_activate(pool);
 }
 

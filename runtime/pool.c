@@ -17,8 +17,9 @@
 #define LEAST_RING CAPACITY(256, 2)
 #define MOST_RING CAPACITY(16384, 4)
 
+static _Atomic uint64_t pools_made;
+
 void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size) {
-  static _Atomic uint64_t pools_made;
   filch_barrier_prepare();
   filch_queue_init(&pool->queue, LEAST_RING, MOST_RING, &filch_rcu);
   filch_queue_close(&pool->queue);
@@ -42,6 +43,19 @@ void filch_pool_finish(filch_pool *pool) {
   pthread_mutex_destroy(&pool->lock);
 }
 
+void filch_pool_disinherit(filch_pool *pool) {
+  filch_queue_close(&pool->queue);
+  STORE(&pool->hands_off, false, RELAXED);
+  STORE(&pool->guests, NULL, RELAXED);
+  pool->serial = FETCH_ADD(&pools_made, 1, RELAXED) + 1; /* so that no last loan matches */
+  struct filch_front *front = filch_pool_front(pool);
+  if (front) front->disinherit(front);
+}
+
+filch_status filch_pool_check_own(const filch_pool *pool) {
+  return filch_pool_is_inherited(pool) ? filch_fail(FILCH_INHERITED) : FILCH_OK;
+}
+
 static void stop_and_free(filch_pool *pool) {
   filch_crew_close(pool);
   filch_crew_await_end(pool);
@@ -50,24 +64,20 @@ static void stop_and_free(filch_pool *pool) {
 }
 
 static filch_status check_config(const filch_pool_config *config) {
-  filch_status status =
-      filch_check_size(config->size, sizeof *config, "config", "FILCH_POOL_CONFIG_INIT");
-  if (!status) status = filch_check_thread_count("workers", config->workers);
+  filch_status status = filch_check_thread_count("workers", config->workers);
   if (!status) status = filch_check_stack_size(config->stack_size);
   if (!status) status = filch_check_name(config->name);
   return status;
 }
 
-filch_status filch_pool_create(const filch_pool_config *config, filch_pool **pool) {
-  static const filch_pool_config defaults = FILCH_POOL_CONFIG_INIT;
-  if (!config) config = &defaults;
-  if (!pool) return filch_fail_null("pool");
+static filch_status create(const filch_pool_config *config, filch_pool **pool) {
   filch_status status = check_config(config);
   if (status) return status;
 
   filch_pool *made = filch_allocate_lines(sizeof *made);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
   filch_pool_init(made, config->name ? config->name : "filch", config->stack_size);
+  made->crew.traits.open_signals = config->open_signals;
   struct filch_crew_limits limits =
       filch_pool_fixed_size(config->workers ? config->workers : filch_pool_default_workers(made));
   filch_crew_set_limits(made, &limits);
@@ -85,11 +95,20 @@ filch_status filch_pool_create(const filch_pool_config *config, filch_pool **poo
   return FILCH_OK;
 }
 
+filch_status filch_pool_create(const filch_pool_config *config, filch_pool **pool) {
+  if (!pool) return filch_fail_null("pool");
+  filch_pool_config whole = FILCH_POOL_CONFIG_INIT;
+  filch_status status = filch_copy_config(&whole, config, offsetof(filch_pool_config, open_signals),
+                                          "FILCH_POOL_CONFIG_INIT");
+  return status ? status : create(&whole, pool);
+}
+
 filch_status filch_pool_destroy(filch_pool *pool) {
   if (!pool) return FILCH_OK;
   if (filch_pool_is_common(pool)) {
     return filch_fail_because(FILCH_INVALID, "the common pool cannot be destroyed");
   }
+  if (filch_pool_check_own(pool)) return FILCH_INHERITED;
   if (filch_pool_holds_caller(pool)) {
     return filch_fail_because(FILCH_WOULD_DEADLOCK, "a pool cannot be destroyed by its own task");
   }
@@ -101,16 +120,23 @@ filch_status filch_pool_destroy(filch_pool *pool) {
   return FILCH_OK;
 }
 
-filch_pool *filch_pool_or_default(const filch_pool *pool) {
-  if (pool) return (filch_pool *)pool;
-  return filch_current_lane ? filch_current_lane->pool : filch_common_pool();
+/*
+ * A stolen frame is awaited by the lane that forked it, and a guest's lane by the one that its
+ * thread held before. All of those stay as they are until the caller has returned.
+ */
+static bool is_under(const struct filch_lane *lane, const filch_pool *pool) {
+  if (!lane || lane->pool == pool) return lane != NULL;
+  const struct filch_lane *previous = lane;
+  for (const filch_frame *frame = LOAD(&lane->scope, RELAXED); frame && frame->chunk;
+       frame = LOAD(&frame->parent, RELAXED)) {
+    const struct filch_lane *owner = frame->chunk->lane;
+    if (owner != lane && owner != previous && is_under(owner->outer, pool)) return true;
+    previous = owner;
+  }
+  return is_under(lane->outer, pool);
 }
 
-bool filch_pool_holds_caller(const filch_pool *pool) {
-  const struct filch_lane *lane = filch_current_lane;
-  while (lane && lane->pool != pool) lane = lane->outer;
-  return lane != NULL;
-}
+bool filch_pool_holds_caller(const filch_pool *pool) { return is_under(filch_current_lane, pool); }
 
 unsigned filch_pool_workers(const filch_pool *pool) {
   return LOAD(&filch_pool_or_default(pool)->crew.core, RELAXED);
@@ -122,7 +148,9 @@ filch_status filch_pool_worker_counters(const filch_pool *pool, unsigned worker,
   filch_status status =
       filch_check_size(counters->size, sizeof *counters, "counters", "FILCH_WORKER_COUNTERS_INIT");
   if (status) return status;
-  const struct filch_worker *found = filch_roster_at(&filch_pool_or_default(pool)->workers, worker);
+  pool = filch_pool_or_default(pool);
+  if (filch_pool_check_own(pool)) return FILCH_INHERITED;
+  const struct filch_worker *found = filch_roster_at(&pool->workers, worker);
   if (!found) return filch_fail_because(FILCH_INVALID, "the pool has no worker %u", worker);
   counters->steals = LOAD(&found->steals, RELAXED);
   counters->sleeps = LOAD(&found->sleeps, RELAXED);

@@ -48,18 +48,32 @@ void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size);
 /* Once the pool has ended, frees all but the struct itself. */
 void filch_pool_finish(filch_pool *pool);
 
-/* What a NULL pool means to the calling thread. */
-filch_pool *filch_pool_or_default(const filch_pool *pool);
+/* In a child, for a pool of its parent: sends every later call down a path that checks for that. */
+void filch_pool_disinherit(filch_pool *pool);
 
-/* Whether the calling thread is inside one of the pool's tasks, however deeply nested. */
+/* Zeroed until first use, and again after a fork or finalising. Programs may keep its address. */
+extern filch_pool filch_the_common_pool __attribute__((visibility("hidden")));
+
+static inline bool filch_pool_is_common(const filch_pool *pool) {
+  return pool == &filch_the_common_pool;
+}
+
+/* The pool that a public call means, started if it is the common one. */
+static inline filch_pool *filch_pool_or_default(const filch_pool *pool) {
+  if (!pool && filch_current_lane) return filch_current_lane->pool;
+  return pool && !filch_pool_is_common(pool) ? (filch_pool *)pool : filch_common_pool();
+}
+
+/* Whether one of the pool's tasks waits for the calling code, as its caller or through joins. */
 bool filch_pool_holds_caller(const filch_pool *pool);
-
-bool filch_pool_is_common(const filch_pool *pool);
 
 /* Its threads and locks were left behind by a fork. Never true of the common pool. */
 static inline bool filch_pool_is_inherited(const filch_pool *pool) {
   return filch_is_inherited(pool->generation) && !filch_pool_is_common(pool);
 }
+
+/* Fails with FILCH_INHERITED if it is. */
+filch_status filch_pool_check_own(const filch_pool *pool);
 
 /* One less than the CPUs, since a caller joins in, but at least one. */
 static inline unsigned filch_pool_default_workers(const filch_pool *pool) {
@@ -76,6 +90,10 @@ static inline struct filch_crew_limits filch_pool_fixed_size(unsigned workers) {
 
 static inline bool filch_crew_is_below_core(const filch_pool *pool) {
   return LOAD(&pool->crew.size, RELAXED) < LOAD(&pool->crew.core, RELAXED);
+}
+
+static inline bool filch_crew_is_owed(const filch_pool *pool) {
+  return LOAD(&pool->crew.owed, SEQ_CST); /* against the last look in filch_crew_retire */
 }
 
 static inline bool filch_crew_may_be_too_large(const filch_pool *pool) {

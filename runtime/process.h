@@ -12,15 +12,19 @@ enum filch_module_rank {
   FILCH_MODULE_STALL_WATCH,
   FILCH_MODULE_COMMON_EXECUTOR,
   FILCH_MODULE_COMMON_POOL,
+  FILCH_MODULE_MONITORS,
   FILCH_MODULE_TIMEOUTS,
   FILCH_MODULE_RELAY,
   FILCH_MODULE_TIMERS,
+  FILCH_MODULE_WORKERS,
+  FILCH_MODULE_SCOPES,
   FILCH_MODULE_WAITS,
   FILCH_MODULE_LINKS,
   FILCH_MODULE_FUTURES,
   FILCH_MODULE_GROUPS,
   FILCH_MODULE_GUESTS,
   FILCH_MODULE_RCU,
+  FILCH_MODULE_INHERITANCE,
   FILCH_MODULE_THREADS,
   FILCH_MODULE_COUNT
 };
@@ -64,5 +68,13 @@ static inline bool filch_is_inherited(uint32_t generation) {
  * Sequentially consistent, and set before the `unattended` hooks are called.
  */
 bool filch_process_is_unattended(void);
+
+/* For a thread of the host. If the process is unattended, it is no longer so until this one ends.
+ */
+void filch_process_attend(void);
+
+/* Calls the hooks for filch_finalise. False if that is under way already. */
+bool filch_process_finalise(void);
+bool filch_process_is_finalising(void);
 
 #endif

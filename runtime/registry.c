@@ -1,6 +1,6 @@
 #include "runtime/registry.h"
 
-#include "runtime/pool.h"
+#include "runtime/idle.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static filch_pool *first;
@@ -13,6 +13,7 @@ void filch_registry_add(filch_pool *pool) {
   pool->listing = (struct filch_listing){*from, from, id};
   if (*from) (*from)->listing.from = &pool->listing.next;
   *from = pool;
+  if (filch_process_is_unattended()) filch_idle_wake_all(pool); /* its sleepers may not know */
   pthread_mutex_unlock(&lock);
 }
 
@@ -30,3 +31,21 @@ filch_pool *filch_registry_lock(void) {
 }
 
 void filch_registry_unlock(void) { pthread_mutex_unlock(&lock); }
+
+static void hold_still(void) { filch_registry_lock(); }
+
+static void disinherit_pools(void) {
+  for (filch_pool *pool = first; pool; pool = pool->listing.next) filch_pool_disinherit(pool);
+  first = NULL;
+  filch_registry_unlock();
+}
+
+static void wake_sleepers(void) {
+  for (filch_pool *pool = filch_registry_lock(); pool; pool = pool->listing.next) {
+    filch_idle_wake_all(pool);
+  }
+  filch_registry_unlock();
+}
+
+FILCH_MODULE(REGISTRY, .before_fork = hold_still, .in_parent = filch_registry_unlock,
+             .in_child = disinherit_pools, .unattended = wake_sleepers)

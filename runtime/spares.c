@@ -18,6 +18,7 @@ void filch_spares_configure(filch_pool *pool, unsigned cap, bool stall_watch) {
 
 filch_status filch_pool_set_spares(filch_pool *pool, unsigned max_spares, bool stall_watch) {
   pool = filch_pool_or_default(pool);
+  if (filch_pool_check_own(pool)) return FILCH_INHERITED;
   if (max_spares > FILCH_MAX_WORKERS) {
     return filch_fail_because(FILCH_INVALID, "max_spares is %u, above the limit of %u", max_spares,
                               FILCH_MAX_WORKERS);

@@ -114,3 +114,17 @@ void filch_stall_watch_set(filch_pool *pool, bool on) {
   pthread_mutex_unlock(&lock);
   if (on && filch_search_sees_work(pool, NULL)) filch_stall_watch_activate(pool);
 }
+
+static void forget(void) {
+  pthread_mutex_init(&lock, NULL);
+  watched = NULL;
+  timer = (struct filch_timer){.expire = look};
+  is_ticking = false;
+}
+
+static void release(void) {
+  filch_timer_disarm(&timer);
+  is_ticking = false;
+}
+
+FILCH_MODULE(STALL_WATCH, .in_child = forget, .release = release)

@@ -41,9 +41,15 @@ static inline void call(struct filch_worker *worker, const struct filch_work *wo
   }
 }
 
+__attribute__((cold, noinline)) static void clean_up_after_task(struct filch_worker *worker) {
+  /* What is left in the worker's queues is for the parent to run. */
+  if (worker->is_in_child) pthread_exit(NULL);
+  filch_spares_end_regions(worker);
+}
+
 static inline void run(struct filch_worker *worker, const struct filch_work *work) {
   call(worker, work);
-  if (UNLIKELY(LOAD(&worker->blocking_depth, RELAXED))) filch_spares_end_regions(worker);
+  if (UNLIKELY(LOAD(&worker->blocking_depth, RELAXED))) clean_up_after_task(worker);
 }
 
 static bool take_handed(struct filch_worker *worker, struct filch_work *work) {
@@ -112,3 +118,16 @@ void *filch_worker_main(void *context) {
   filch_crew_depart(worker);
   return NULL;
 }
+
+/* A task that calls fork() goes on in the child as an ordinary thread, outside every pool. */
+static void leave_lanes(void) {
+  for (struct filch_lane *lane = filch_current_lane; lane; lane = lane->outer) {
+    STORE(&lane->attention, 0, RELAXED); /* so that its forks are never published */
+    if (!lane->worker) continue;
+    lane->worker->is_in_child = true;
+    STORE(&lane->worker->blocking_depth, 1, RELAXED); /* the one thing tested after every task */
+  }
+  filch_current_lane = NULL;
+}
+
+FILCH_MODULE(WORKERS, .in_child = leave_lanes)

@@ -17,6 +17,7 @@ struct filch_worker {
   uint64_t random;
   size_t next_group; /* where it next looks in pool->groups */
   bool took_offer;   /* as its latest search ended */
+  bool is_in_child;  /* its task has called fork(), and this is the copy */
   int64_t tidy_at;   /* when to give back the memory of a burst; 0 if there is none */
   _Atomic uint64_t steals, sleeps, outside_tasks;
   _Atomic uint64_t tasks_completed; /* these two are kept by the front */

@@ -5,7 +5,10 @@
 #include <filch/future.h>
 #include <filch/pool.h>
 
-/** Wherever one is asked for, NULL means the common executor, which feeds the common pool. */
+/**
+ * Wherever one is asked for, NULL means the common executor, which feeds the common pool. After
+ * `fork()`, calls on a parent's executor give `FILCH_INHERITED`.
+ */
 typedef struct filch_executor filch_executor;
 
 /** What becomes of a task that finds the queue full and the threads at their maximum. */
@@ -87,13 +90,14 @@ typedef struct filch_executor_config {
   const unsigned *cpus; /**< the numbers of the CPUs that its threads run on. Default: any */
   size_t cpu_count;
   const filch_executor_hooks *hooks;
+  filch_signal_set open_signals; /**< unblocked on its threads; see `filch_set_open_signals` */
 } filch_executor_config;
 
 #define FILCH_EXECUTOR_CONFIG_INIT                                                           \
   {                                                                                          \
     sizeof(filch_executor_config), FILCH_AUTO_THREADS, FILCH_AUTO_THREADS, FILCH_UNBOUNDED,  \
         INT64_C(60000000000), FILCH_POLICY_ABORT, FILCH_FOREVER, false, false, false, false, \
-        false, 0, NULL, 0, NULL, 0, NULL                                                     \
+        false, 0, NULL, 0, NULL, 0, NULL, 0                                                  \
   }
 
 /** So many threads and an unbounded queue. */
@@ -215,6 +219,7 @@ typedef enum filch_executor_state {
   FILCH_EXECUTOR_TERMINATED,
 } filch_executor_state;
 
+/** Where the executor is in its life. Any thread; never blocks. */
 FILCH_API filch_executor_state filch_executor_state_of(filch_executor *executor);
 
 /**

@@ -11,6 +11,7 @@
 #include <filch/metrics.h>
 #include <filch/monitor.h>
 #include <filch/pool.h>
+#include <filch/process.h>
 #include <filch/schedule.h>
 #include <filch/settings.h>
 #include <filch/sort.h>

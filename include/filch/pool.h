@@ -3,10 +3,12 @@
 #define FILCH_POOL_H
 
 #include <filch/base.h>
+#include <filch/process.h>
 
 /**
  * A set of workers that steal from each other. Wherever a pool is asked for, NULL means the calling
- * task's pool, or the common pool outside a task.
+ * task's pool, or the common pool outside a task. After `fork()`, calls on a parent's pool give
+ * `FILCH_INHERITED`, and those that cannot fail run on the caller.
  */
 typedef struct filch_pool filch_pool;
 
@@ -22,10 +24,11 @@ typedef struct filch_pool_config {
   unsigned workers;  /**< threads of its own; a caller joins in as one more. Default: CPUs - 1 */
   size_t stack_size; /**< bytes per worker. Default: `FILCH_DEFAULT_STACK_SIZE` */
   const char *name;  /**< threads are "NAME-1", "NAME-2", cut to fit. Copied. Default: "filch" */
+  filch_signal_set open_signals; /**< unblocked on its threads; see `filch_set_open_signals` */
 } filch_pool_config;
 
 #define FILCH_POOL_CONFIG_INIT \
-  { sizeof(filch_pool_config), 0, 0, NULL }
+  { sizeof(filch_pool_config), 0, 0, NULL, 0 }
 
 /**
  * Starts a pool and all its workers. A NULL `config` means the defaults. Any thread; may block.
@@ -44,8 +47,9 @@ FILCH_API filch_status filch_pool_destroy(filch_pool *pool);
 
 /**
  * The process's shared pool, started on first use with one worker less than `filch_cpu_count()`
- * and at least one, or as many as the environment variable `FILCH_PARALLELISM` says. It never stops
- * and never delays exit. Any thread; never NULL.
+ * and at least one, or as many as the environment variable `FILCH_PARALLELISM` says. It runs until
+ * `filch_finalise`, and never delays exit. The pointer stays good after that, and after `fork()`.
+ * Any thread; never NULL.
  */
 FILCH_API filch_pool *filch_common_pool(void);
 

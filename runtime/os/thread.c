@@ -4,12 +4,41 @@
 #include <stdio.h>
 #include <string.h>
 
-static int set_signal_mask(pthread_attr_t *attributes) {
-  static const int left_open[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF};
+#include "deque/atomics.h"
+#include "runtime/os/inheritance.h"
+#include "runtime/process.h"
+
+/* A thread that causes one of these while it is blocked kills the process, handler or not. */
+#define FAULTS                                                                                  \
+  (FILCH_SIGNAL(SIGSEGV) | FILCH_SIGNAL(SIGBUS) | FILCH_SIGNAL(SIGFPE) | FILCH_SIGNAL(SIGILL) | \
+   FILCH_SIGNAL(SIGTRAP) | FILCH_SIGNAL(SIGSYS))
+
+static _Atomic filch_signal_set open_in_process;
+
+/* A thread's storage lasts until it is joined, so this can stay in a list after its end. */
+static _Thread_local struct own_thread {
+  bool is_serving, is_demoted;
+  pthread_t thread;
+  struct own_thread *next_disowned;
+} self __attribute__((tls_model("initial-exec")));
+
+/* Not detached, since only a join tells that a thread has left the library's code for good. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct own_thread *disowned;
+static bool is_unloading;
+
+void filch_thread_set_open_signals(filch_signal_set signals) {
+  STORE(&open_in_process, signals, RELAXED);
+}
+
+static int set_signal_mask(pthread_attr_t *attributes, filch_signal_set open) {
+  if (!open) open = LOAD(&open_in_process, RELAXED);
+  if (!open) open = FILCH_SIGNAL(SIGPROF);
   sigset_t blocked;
   sigfillset(&blocked);
-  for (size_t i = 0; i < sizeof left_open / sizeof left_open[0]; i++) {
-    sigdelset(&blocked, left_open[i]);
+  int number = 1;
+  for (open |= FAULTS; open; open >>= 1, number++) {
+    if ((open & 1) && sigismember(&blocked, number) == 1) sigdelset(&blocked, number);
   }
   return pthread_attr_setsigmask_np(attributes, &blocked);
 }
@@ -28,25 +57,84 @@ static int set_cpus(pthread_attr_t *attributes, const struct filch_cpus *cpus) {
   return pthread_attr_setaffinity_np(attributes, sizeof cpus->set, cpus->set);
 }
 
-int filch_thread_start(pthread_t *thread, size_t stack_size, const struct filch_cpus *cpus,
-                       void *(*main)(void *), void *arg) {
+int filch_thread_start(pthread_t *thread, size_t stack_size,
+                       const struct filch_thread_traits *traits, void *(*main)(void *), void *arg) {
+  if (!self.is_serving) filch_process_attend();
+  filch_inheritance_prepare();
   pthread_attr_t attributes;
   int error = pthread_attr_init(&attributes);
   if (error) return error;
   error = pthread_attr_setstacksize(&attributes, stack_size);
-  if (!error) error = set_signal_mask(&attributes);
-  if (!error) error = set_cpus(&attributes, cpus);
+  if (!error) error = set_signal_mask(&attributes, traits ? traits->open_signals : 0);
+  if (!error) error = set_cpus(&attributes, traits ? traits->cpus : NULL);
   if (!error) error = pthread_create(thread, &attributes, main, arg);
   pthread_attr_destroy(&attributes);
   return error;
 }
 
-bool filch_thread_begin(const char *name) {
+void filch_thread_begin(const char *name) {
   if (name) pthread_setname_np(pthread_self(), name);
-  return true;
+  self.is_serving = true;
+  self.is_demoted = !filch_inheritance_shed();
 }
 
-void filch_thread_disown(void) { pthread_detach(pthread_self()); }
+bool filch_thread_is_demoted(void) { return self.is_demoted; }
+
+/* Under the lock. Takes off the list each thread for which `let_go` gives no error. */
+static void prune(int (*let_go)(pthread_t)) {
+  for (struct own_thread **from = &disowned; *from;) {
+    struct own_thread *next = (*from)->next_disowned;
+    if (let_go((*from)->thread) == 0) {
+      *from = next;
+    } else {
+      from = &(*from)->next_disowned;
+    }
+  }
+}
+
+static int join_if_gone(pthread_t thread) { return pthread_tryjoin_np(thread, NULL); }
+
+void filch_thread_disown(void) {
+  self.is_serving = false; /* the last thread of a process goes on to run its exit handlers */
+  self.thread = pthread_self();
+  pthread_mutex_lock(&lock);
+  prune(join_if_gone);
+  if (is_unloading) {
+    pthread_detach(self.thread);
+  } else {
+    self.next_disowned = disowned;
+    disowned = &self;
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+/* With no lock held, since a thread's destructors may call anything. */
+static void join_disowned(void) {
+  pthread_mutex_lock(&lock);
+  struct own_thread *first = disowned;
+  disowned = NULL;
+  pthread_mutex_unlock(&lock);
+  for (struct own_thread *next; first; first = next) {
+    next = first->next_disowned;
+    if (first != &self) pthread_join(first->thread, NULL);
+  }
+}
+
+/* ThreadSanitizer would report the threads that nobody has joined as leaks. */
+__attribute__((destructor(101))) static void detach_disowned(void) {
+  pthread_mutex_lock(&lock);
+  is_unloading = true;
+  prune(pthread_detach);
+  pthread_mutex_unlock(&lock);
+}
+
+static void forget_disowned(void) {
+  pthread_mutex_init(&lock, NULL);
+  disowned = NULL;
+  self.is_serving = false;
+}
+
+FILCH_MODULE(THREADS, .in_child = forget_disowned, .release = join_disowned)
 
 void filch_thread_name(pthread_t thread, const char *prefix, unsigned number) {
   char suffix[12], name[16];

@@ -2,23 +2,29 @@
 #ifndef FILCH_RUNTIME_OS_THREAD_H
 #define FILCH_RUNTIME_OS_THREAD_H
 
+#include <filch/process.h>
 #include <pthread.h>
 #include <stddef.h>
 
 #include "runtime/os/cpus.h"
 
-/*
- * Starts a joinable thread on `cpus`, or on the process's if that is NULL. It blocks every signal
- * but faults and SIGPROF, which leaves the rest to the host's threads. Returns an error number.
- */
-int filch_thread_start(pthread_t *thread, size_t stack_size, const struct filch_cpus *cpus,
-                       void *(*main)(void *), void *arg);
+/* Where a pool's threads differ from the process's. */
+struct filch_thread_traits {
+  const struct filch_cpus *cpus; /* NULL for the process's */
+  filch_signal_set open_signals; /* 0 for the process's */
+};
 
-/*
- * A thread's first call. It sheds what it inherited from its starter, and takes `name` unless that
- * is NULL. False if it lacks the privilege to rise to the process's priority.
- */
-bool filch_thread_begin(const char *name);
+/* Starts a joinable thread. `traits` may be NULL. Returns an error number. */
+int filch_thread_start(pthread_t *thread, size_t stack_size,
+                       const struct filch_thread_traits *traits, void *(*main)(void *), void *arg);
+
+void filch_thread_set_open_signals(filch_signal_set signals);
+
+/* A thread's first call. It sheds what it has inherited, and takes `name` unless that is NULL. */
+void filch_thread_begin(const char *name);
+
+/* Whether the calling thread is stuck below the process's priority, as its starter was. */
+bool filch_thread_is_demoted(void);
 
 /*
  * In place of pthread_detach, for a thread that nobody will join, as it is about to return and

@@ -12,7 +12,9 @@ filch_status filch_group_create(filch_pool *pool, const filch_group_config *conf
       filch_check_size(config->size, sizeof *config, "config", "FILCH_GROUP_CONFIG_INIT");
   if (status) return status;
 
-  filch_group *made = filch_group_take_record(filch_pool_or_default(pool));
+  pool = filch_pool_or_default(pool);
+  if (UNLIKELY(filch_pool_is_inherited(pool))) return filch_fail(FILCH_INHERITED);
+  filch_group *made = filch_group_take_record(pool);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
   made->on_drop = config->on_drop;
   filch_group_nest(made, config->is_independent ? NULL : filch_group_current());
@@ -22,12 +24,14 @@ filch_status filch_group_create(filch_pool *pool, const filch_group_config *conf
 
 filch_status filch_group_spawn(filch_group *group, int (*fn)(void *arg), void *arg) {
   if (UNLIKELY(!group || !fn)) return filch_fail_null(group ? "fn" : "group");
+  if (filch_is_inherited(group->generation)) return filch_fail(FILCH_INHERITED);
   if (UNLIKELY(!group->pool)) return filch_fail(FILCH_SHUT_DOWN);
   if (UNLIKELY(filch_group_has_stopped(group))) return filch_fail(FILCH_CANCELLED);
   return filch_group_push(group, fn, arg) ? FILCH_OK : filch_fail(FILCH_NO_MEMORY);
 }
 
 static filch_status await_from_outside(filch_group *group) {
+  if (filch_is_inherited(group->generation)) return filch_fail(FILCH_INHERITED);
   if (filch_group_is_done(group)) return FILCH_OK;
   if (filch_group_encloses_caller(group)) {
     return filch_fail_because(FILCH_WOULD_DEADLOCK, "a group cannot be awaited by its own task");

@@ -25,6 +25,7 @@ struct filch_group {
   struct filch_roster_seat seat;      /* in pool->groups */
   struct filch_roster_seat vacancy;   /* in pool->vacant_groups */
   size_t number;                      /* its index in both */
+  uint32_t generation;                /* of the process that made it */
   filch_group *parent;
   void (*on_drop)(void *arg);
 

@@ -18,6 +18,7 @@ static filch_group *add_record(filch_pool *pool) {
   if (!group) return NULL;
   filch_queue_init(&group->queue, LEAST_RING, MOST_RING, &filch_rcu);
   group->pool = pool;
+  group->generation = filch_process_generation;
   atomic_init(&group->root.run, filch_group_scope);
   filch_group_put_in_frame(group, &group->root);
 

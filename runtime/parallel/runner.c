@@ -193,3 +193,13 @@ bool filch_take_flagged_group(struct filch_worker *worker, struct filch_work *wo
   *work = (struct filch_work){FILCH_WORK_SPAWNED, {serve, group}};
   return true;
 }
+
+/* Should the task that called fork() return in the child, its runner skips the parent's tasks. */
+static void abandon_runs(void) {
+  for (; current_runner; current_runner = current_runner->outer) {
+    current_runner->group->on_drop = NULL;
+    filch_group_stop(current_runner->group, FILCH_INHERITED, 0);
+  }
+}
+
+FILCH_MODULE(GROUPS, .in_child = abandon_runs)

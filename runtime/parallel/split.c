@@ -287,7 +287,7 @@ void filch_split_enter(filch_pool *pool, filch_frame_fn *root, void *payload) {
   if (lane) {
     root(payload, filch_lane_cursor(lane));
   } else {
-    filch_guest_run_quietly(pool ? pool : filch_common_pool(), root, payload);
+    filch_guest_run_quietly(filch_pool_or_default(pool), root, payload);
   }
 }
 

@@ -1,0 +1,18 @@
+// A wait ends on time however often it is woken for nothing.
+#include <criterion/criterion.h>
+
+#include "executor/wait.h"
+#include "tests/support/check.h"
+
+static bool open_gate_and_refuse(void *gate) {
+  static int64_t began;
+  if (!began) began = now_ns();
+  CHECK(now_ns() - began < HANG_TIME);
+  filch_gate_open(gate);
+  return false;
+}
+
+Test(wait, times_out_at_a_gate_that_opens_before_every_sleep) {
+  struct filch_gate gate = {0};
+  cr_assert_eq(filch_wait(&gate, open_gate_and_refuse, &gate, MILLISECOND), FILCH_TIMED_OUT);
+}
