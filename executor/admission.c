@@ -107,6 +107,9 @@ struct attempt {
 
 static bool try_again(void *context) {
   struct attempt *attempt = context;
+  /* A revoked task needs no room, and each offer of one opens the gate that this waits at. */
+  struct filch_task *task = filch_task_in(attempt->job);
+  if (task && (filch_future_flags(&task->future) & FUTURE_STARTED)) return true;
   attempt->status = offer(attempt->executor, attempt->job);
   return attempt->status != FILCH_REJECTED;
 }

@@ -183,3 +183,17 @@ Test(stage_thread, stages_that_wait_for_room_keep_their_order) {
   CHECK_OK(status_of(probes['F'].future));
   cr_assert_str_eq(probe_start_order(), "ABCDEF");
 }
+
+Test(stage_thread, a_stage_that_is_cancelled_while_it_waits_for_room_stops_waiting) {
+  occupy_worker(executor, 'A');
+  submit_probes(executor, "BD");
+  use_policy(FILCH_POLICY_WAIT);  // which leaves the queue above its capacity
+  probe_after(source.future, 'C', &on_executor);
+  struct team *completer = team_start(1, complete_source, NULL);
+  await_asleep("team");
+  CHECK_OK(filch_future_cancel(probes['C'].future, false, NULL));
+  resize_executor(executor, 1, 1);  // wakes the completer, and makes no room
+  AWAIT(thread_count("team") == 0);
+  team_join(completer);
+  cr_assert_eq(probes['C'].runs, 0);
+}
