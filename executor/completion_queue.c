@@ -14,6 +14,7 @@ struct entry {
   filch_future future;
   struct filch_link link; /* its source is the handle that a taker gets */
   filch_completion_queue *queue;
+  void *tag;
   struct entry *next;
 };
 
@@ -92,10 +93,16 @@ void filch_completion_queue_destroy(filch_completion_queue *queue) {
 }
 
 filch_status filch_completion_queue_add(filch_completion_queue *queue, filch_future *future) {
+  return filch_completion_queue_add_tagged(queue, future, NULL);
+}
+
+filch_status filch_completion_queue_add_tagged(filch_completion_queue *queue, filch_future *future,
+                                               void *tag) {
   if (!queue || !future) return filch_fail_null(queue ? "future" : "queue");
   struct entry *entry = filch_future_allocate(sizeof *entry, &entry_kind, FUTURE_NO_BODY, 1, NULL);
   if (!entry) return filch_fail(FILCH_NO_MEMORY);
   entry->queue = queue;
+  entry->tag = tag;
   FETCH_ADD(&queue->references, 1, RELAXED);
   filch_link_init(&entry->link, &entry->future);
   filch_link_attach(&entry->link, filch_future_retain(future));
@@ -128,9 +135,15 @@ static bool try_take(void *context) {
 
 filch_status filch_completion_queue_take(filch_completion_queue *queue, int64_t timeout_ns,
                                          filch_future **future) {
+  return filch_completion_queue_take_tagged(queue, timeout_ns, future, NULL);
+}
+
+filch_status filch_completion_queue_take_tagged(filch_completion_queue *queue, int64_t timeout_ns,
+                                                filch_future **future, void **tag) {
   if (!queue || !future) return filch_fail_null(queue ? "future" : "queue");
   struct taking taking = {queue, NULL};
   filch_status status = filch_wait(&queue->gate, try_take, &taking, timeout_ns);
+  if (tag) *tag = status ? NULL : taking.entry->tag;
   *future = status ? NULL : unwrap(taking.entry);
   return status ? filch_fail(status) : FILCH_OK;
 }

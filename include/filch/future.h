@@ -123,12 +123,21 @@ FILCH_API void filch_completion_queue_destroy(filch_completion_queue *queue);
 FILCH_API filch_status filch_completion_queue_add(filch_completion_queue *queue,
                                                   filch_future *future);
 
+/** The same with a `tag` of the caller's, which says what the future was for however it settles. */
+FILCH_API filch_status filch_completion_queue_add_tagged(filch_completion_queue *queue,
+                                                         filch_future *future, void *tag);
+
 /**
  * Waits up to `timeout_ns` for a settled future, and gives the caller a handle to release. A
  * timeout of 0 polls. @return `FILCH_TIMED_OUT` or `FILCH_INTERRUPTED`.
  */
 FILCH_API filch_status filch_completion_queue_take(filch_completion_queue *queue,
                                                    int64_t timeout_ns, filch_future **future);
+
+/** The same, and gives the future's tag, or NULL if it has none. `tag` may be NULL. */
+FILCH_API filch_status filch_completion_queue_take_tagged(filch_completion_queue *queue,
+                                                          int64_t timeout_ns, filch_future **future,
+                                                          void **tag);
 
 /**
  * A descriptor for poll, epoll or libuv. When it is readable, take with a timeout of 0 until that

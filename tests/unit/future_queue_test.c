@@ -54,6 +54,25 @@ static bool has_event(int poller, int64_t timeout) {
   return epoll_wait(poller, &event, 1, (int)(timeout / MILLISECOND)) == 1;
 }
 
+Test(future_queue, a_tag_comes_out_with_its_future_even_after_a_failure) {
+  struct pending input = pending_create();
+  CHECK_OK(filch_completion_queue_add_tagged(queue, input.future, &input));
+  add_settled(1);
+  filch_promise_release(input.promise);
+
+  filch_future *taken = NULL;
+  void *tag = &tag;
+  CHECK_OK(filch_completion_queue_take_tagged(queue, 0, &taken, &tag));
+  cr_assert(number_in(taken) == 1 && tag == NULL);
+  filch_future_release(taken);
+  CHECK_OK(filch_completion_queue_take_tagged(queue, 0, &taken, &tag));
+  cr_assert(taken == input.future && tag == &input);
+  filch_future_release(taken);
+  cr_assert_eq(filch_completion_queue_take_tagged(queue, 0, &taken, &tag), FILCH_TIMED_OUT);
+  cr_assert_null(tag);
+  filch_future_release(input.future);
+}
+
 Test(future_queue, futures_come_out_as_they_settle_in_whatever_way) {
   struct pending inputs[] = {pending_create(), pending_create(), pending_create()};
   for (int i = 0; i < 3; i++) CHECK_OK(filch_completion_queue_add(queue, inputs[i].future));
