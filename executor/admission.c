@@ -5,19 +5,25 @@
 #include "executor/scope.h"
 #include "executor/wait.h"
 
+static inline uint64_t queued_flags(const filch_executor *executor) {
+  return FUTURE_QUEUED |
+         (LOAD(&executor->capacity, RELAXED) == FILCH_UNBOUNDED ? 0 : FUTURE_METERED);
+}
+
+static inline filch_status inject_task(struct filch_task *task, uint64_t queued, size_t capacity) {
+  struct filch_job job = {queued & FUTURE_METERED ? filch_metered_job : filch_task_job, task};
+  return filch_inject(task->executor->pool, job, capacity);
+}
+
 /* Whoever starts or revokes a task that is marked as queued makes room for another. */
 static filch_status enqueue_task(struct filch_task *task, size_t capacity) {
   filch_executor *executor = task->executor;
-  _Atomic uint64_t *state = &task->future.state;
-  uint64_t flags = LOAD(state, RELAXED);
-  if (!task->future.kind->withdraw && !(flags & FUTURE_SHARED)) {
-    STORE(state, flags | FUTURE_QUEUED, RELAXED); /* just submitted, so no other thread has it */
-  } else if (FETCH_OR(state, FUTURE_QUEUED, SEQ_CST) & FUTURE_STARTED) {
+  uint64_t queued = queued_flags(executor);
+  if (FETCH_OR(&task->future.state, queued, SEQ_CST) & FUTURE_STARTED) {
     filch_executor_write_off(executor, 1);
   }
-  filch_status status =
-      filch_inject(executor->pool, (struct filch_job){filch_task_job, task}, capacity);
-  if (status && (FETCH_AND(state, ~(uint64_t)FUTURE_QUEUED, SEQ_CST) & FUTURE_STARTED)) {
+  filch_status status = inject_task(task, queued, capacity);
+  if (status && (FETCH_AND(&task->future.state, ~queued, SEQ_CST) & FUTURE_STARTED)) {
     filch_executor_write_off(executor, -1);
   }
   return status;
@@ -153,6 +159,7 @@ static filch_status reject(filch_executor *executor, struct filch_job job, filch
 __attribute__((noinline)) static filch_status reject_in_scope(filch_executor *executor,
                                                               struct filch_job job,
                                                               filch_status status) {
+  if (filch_pool_is_inherited(executor->pool)) return FILCH_INHERITED;
   if (status != FILCH_REJECTED && status != FILCH_SHUT_DOWN) return status;
   struct filch_scope scope;
   filch_scope_enter(&scope, executor, filch_innermost_scope ? filch_innermost_scope->task : NULL);
@@ -166,4 +173,16 @@ filch_status filch_admit(filch_executor *executor, struct filch_job job) {
   if (filch_task_in(job)) filch_backlog_tend(executor);
   filch_status status = offer(executor, job);
   return LIKELY(!status) ? FILCH_OK : reject_in_scope(executor, job, status);
+}
+
+filch_status filch_admit_new(struct filch_task *task) {
+  filch_executor *executor = task->executor;
+  filch_backlog_tend(executor);
+  if (LIKELY(filch_may_queue(executor))) {
+    uint64_t state = LOAD(&task->future.state, RELAXED), queued = queued_flags(executor);
+    STORE(&task->future.state, state | queued, RELAXED);
+    if (LIKELY(!inject_task(task, queued, LOAD(&executor->capacity, RELAXED)))) return FILCH_OK;
+    STORE(&task->future.state, state, RELAXED);
+  }
+  return filch_admit(executor, (struct filch_job){filch_task_job, task});
 }

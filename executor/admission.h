@@ -9,16 +9,23 @@ static inline bool filch_may_bypass_queue(const filch_pool *pool) {
   return UNLIKELY(filch_crew_is_below_core(pool) || LOAD(&pool->hands_off, RELAXED));
 }
 
+static inline bool filch_may_queue(const filch_executor *executor) {
+  return filch_executor_is_running(executor) && !filch_may_bypass_queue(executor->pool);
+}
+
 /* The usual way in for a plain task. If it fails, nothing has happened, and filch_admit decides. */
 static inline bool filch_admit_to_queue(filch_executor *executor, struct filch_job job) {
-  return filch_executor_is_running(executor) && !filch_may_bypass_queue(executor->pool) &&
+  return filch_may_queue(executor) &&
          !filch_inject(executor->pool, job, LOAD(&executor->capacity, RELAXED));
 }
 
-/* With FILCH_OK, both have taken over a task's ticket. Neither sets a message. */
+/* With FILCH_OK, these have taken over a task's ticket. None sets a message. */
 
 /* May run user code, and wait, as the policy says. */
 filch_status filch_admit(filch_executor *executor, struct filch_job job);
+
+/* The same for a task that no other thread has seen. */
+filch_status filch_admit_new(struct filch_task *task);
 
 /* For a task that was accepted earlier: no capacity, no policy, and no user code. */
 filch_status filch_admit_accepted(struct filch_task *task);

@@ -1,7 +1,6 @@
 #include "executor/backlog.h"
 
-/* Looking reads a cache line of the workers', so a thread does it once in this many submissions. */
-#define TENDING_GAP 64
+_Thread_local unsigned filch_submissions __attribute__((tls_model("initial-exec")));
 
 /* In place of the inspected task: its taker has added a reference for the inspector. */
 static struct filch_task lent;
@@ -47,11 +46,10 @@ bool filch_backlog_take(filch_executor *executor, struct filch_job *job) {
   return take(executor, false, job);
 }
 
-void filch_backlog_tend(filch_executor *executor) {
-  static _Thread_local unsigned submissions __attribute__((tls_model("initial-exec")));
-  if (++submissions % TENDING_GAP != 0) return;
+void filch_backlog_weed(filch_executor *executor) {
+  if (filch_pool_is_inherited(executor->pool)) return;
   struct filch_job job;
   while (LOAD(&executor->pool->queue.discount, RELAXED) > 0 && take(executor, true, &job)) {
-    filch_task_retire(job.arg);
+    filch_task_drop(job.arg, FILCH_CANCELLED);
   }
 }

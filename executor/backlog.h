@@ -8,15 +8,19 @@
 /* Keeps a task alive for the thread that is inspecting it. */
 void filch_backlog_lend(filch_executor *executor, struct filch_task *task);
 
-/* In place of filch_queue_claim. */
+/*
+ * In place of filch_queue_claim. A task is discounted when it starts or is revoked, and that must
+ * be paid back as its entry leaves. Paying first keeps a bound exact, so a metered entry does. Any
+ * other leaves it to filch_task_start, where the two as a rule cancel out.
+ */
 static inline bool filch_backlog_claim(filch_executor *executor,
                                        const struct filch_queue_peek *peek) {
   filch_pool *pool = executor->pool;
-  /* A task with a future may have been discounted, and is in any case discounted when it starts. */
   struct filch_task *task = filch_task_in(peek->job);
-  if (task) filch_queue_discount(&pool->queue, -1);
+  bool is_metered = peek->job.fn == filch_metered_job;
+  if (is_metered) filch_queue_discount(&pool->queue, -1);
   bool claimed = filch_queue_claim(&pool->queue, peek);
-  if (task && !claimed) filch_queue_discount(&pool->queue, 1);
+  if (is_metered && !claimed) filch_queue_discount(&pool->queue, 1);
   if (task && claimed &&
       UNLIKELY(LOAD(&executor->inspected, SEQ_CST) == task)) { /* against is_spent */
     filch_backlog_lend(executor, task);
@@ -28,10 +32,17 @@ static inline bool filch_backlog_claim(filch_executor *executor,
 /* Takes the oldest job from outside the workers. False if there is none. */
 bool filch_backlog_take(filch_executor *executor, struct filch_job *job);
 
-/*
- * For submitters of futures. Now and then it frees the spent entries at the head, which would pile
- * up while every worker is stuck. May run destructors.
- */
-void filch_backlog_tend(filch_executor *executor);
+/* Frees the spent entries at the head. May run destructors. */
+void filch_backlog_weed(filch_executor *executor);
+
+/* Looking reads a cache line of the workers', so a thread does it once in this many submissions. */
+#define FILCH_TENDING_GAP 64
+
+extern _Thread_local unsigned filch_submissions __attribute__((tls_model("initial-exec")));
+
+/* For submitters of futures, since spent entries would pile up while every worker is stuck. */
+static inline void filch_backlog_tend(filch_executor *executor) {
+  if (UNLIKELY(++filch_submissions % FILCH_TENDING_GAP == 0)) filch_backlog_weed(executor);
+}
 
 #endif

@@ -25,7 +25,15 @@ struct filch_completion_queue {
   struct filch_gate gate;
   pthread_mutex_t lock; /* among takers */
   struct entry *ready;  /* oldest first */
+  uint32_t generation;
 };
+
+/* The descriptor of an inherited queue is still the parent's too. */
+static filch_status check(const filch_completion_queue *queue, const void *other,
+                          const char *name) {
+  if (!queue || !other) return filch_fail_null(queue ? name : "queue");
+  return filch_is_inherited(queue->generation) ? filch_fail(FILCH_INHERITED) : FILCH_OK;
+}
 
 static filch_future *unwrap(struct entry *entry) {
   filch_future *future = filch_link_take_source(&entry->link);
@@ -73,7 +81,7 @@ static void notify(struct filch_link *link) {
   unref(queue);
 }
 
-static const struct filch_future_kind entry_kind = {.notify = notify};
+static const struct filch_future_kind entry_kind = {.size = sizeof(struct entry), .notify = notify};
 
 filch_status filch_completion_queue_create(filch_completion_queue **queue) {
   if (!queue) return filch_fail_null("queue");
@@ -81,13 +89,14 @@ filch_status filch_completion_queue_create(filch_completion_queue **queue) {
   if (!made) return filch_fail(FILCH_NO_MEMORY);
   atomic_init(&made->descriptor, -1);
   atomic_init(&made->references, 1);
+  made->generation = filch_process_generation;
   pthread_mutex_init(&made->lock, NULL);
   *queue = made;
   return FILCH_OK;
 }
 
 void filch_completion_queue_destroy(filch_completion_queue *queue) {
-  if (!queue) return;
+  if (!queue || filch_is_inherited(queue->generation)) return;
   for (struct entry *entry; (entry = pop(queue));) filch_future_release(unwrap(entry));
   unref(queue);
 }
@@ -98,7 +107,9 @@ filch_status filch_completion_queue_add(filch_completion_queue *queue, filch_fut
 
 filch_status filch_completion_queue_add_tagged(filch_completion_queue *queue, filch_future *future,
                                                void *tag) {
-  if (!queue || !future) return filch_fail_null(queue ? "future" : "queue");
+  filch_status status = check(queue, future, "future");
+  if (!status) status = filch_future_check(future, "future");
+  if (status) return status;
   struct entry *entry = filch_future_allocate(sizeof *entry, &entry_kind, FUTURE_NO_BODY, 1, NULL);
   if (!entry) return filch_fail(FILCH_NO_MEMORY);
   entry->queue = queue;
@@ -140,16 +151,18 @@ filch_status filch_completion_queue_take(filch_completion_queue *queue, int64_t 
 
 filch_status filch_completion_queue_take_tagged(filch_completion_queue *queue, int64_t timeout_ns,
                                                 filch_future **future, void **tag) {
-  if (!queue || !future) return filch_fail_null(queue ? "future" : "queue");
+  filch_status status = check(queue, future, "future");
+  if (status) return status;
   struct taking taking = {queue, NULL};
-  filch_status status = filch_wait(&queue->gate, try_take, &taking, timeout_ns);
+  status = filch_wait(&queue->gate, try_take, &taking, timeout_ns);
   if (tag) *tag = status ? NULL : taking.entry->tag;
   *future = status ? NULL : unwrap(taking.entry);
   return status ? filch_fail(status) : FILCH_OK;
 }
 
 filch_status filch_completion_queue_descriptor(filch_completion_queue *queue, int *descriptor) {
-  if (!queue || !descriptor) return filch_fail_null(queue ? "descriptor" : "queue");
+  filch_status status = check(queue, descriptor, "descriptor");
+  if (status) return status;
   pthread_mutex_lock(&queue->lock);
   *descriptor = LOAD(&queue->descriptor, RELAXED);
   int error = 0;

@@ -1,4 +1,6 @@
 /* An executor's part in its workers' loop. */
+#include "executor/front.h"
+
 #include "executor/backlog.h"
 #include "executor/link.h"
 #include "executor/monitor.h"
@@ -33,8 +35,7 @@ __attribute__((noinline)) static void call_after(const filch_executor_hooks *hoo
 
 static inline bool before(filch_executor *executor, struct filch_worker *worker,
                           struct filch_job job) {
-  bool was_active = LOAD(&worker->is_active, RELAXED);
-  STORE(&worker->is_active, true, RELAXED);
+  bool was_active = filch_count_start(worker);
   if (UNLIKELY(executor->hooks.before)) call_before(&executor->hooks, job);
   return was_active;
 }
@@ -42,9 +43,7 @@ static inline bool before(filch_executor *executor, struct filch_worker *worker,
 static inline void after(filch_executor *executor, struct filch_worker *worker,
                          struct filch_job job, int error, bool was_active) {
   if (UNLIKELY(executor->hooks.after)) call_after(&executor->hooks, job, error);
-  STORE(&worker->is_active, was_active, RELAXED);
-  /* Whoever reads the count, in filch_executor_get_counters, also sees what the task did. */
-  STORE(&worker->tasks_completed, LOAD(&worker->tasks_completed, RELAXED) + 1, RELEASE);
+  filch_count_end(worker, was_active);
 }
 
 bool filch_executor_before(filch_executor *executor, struct filch_worker *worker,

@@ -3,54 +3,65 @@
 #define FILCH_EXECUTOR_FUTURE_H
 
 #include <filch/future.h>
+#include <stdlib.h>
 
+#include "executor/recycler.h"
 #include "runtime/gate.h"
+#include "runtime/process.h"
+#include "runtime/status.h"
 
 /* Every change to the state is sequentially consistent, which orders it against the gate. */
 enum {
-  /* Settling takes these three steps. */
-  FUTURE_CLAIMED = 1 << 0,  /* one thread has won the right to write the outcome */
+  /* Settling takes these three steps, often at once. */
+  FUTURE_CLAIMED = 1 << 0,  /* one thread has won the right to decide the outcome */
   FUTURE_SETTLED = 1 << 1,  /* it can be read */
   FUTURE_NOTIFIED = 1 << 2, /* the links have been handed over to be notified */
 
   FUTURE_WATCHED = 1 << 3, /* it may have links */
   FUTURE_LOCKED = 1 << 4,  /* a thread is adding or removing one */
+  FUTURE_AWAITED = 1 << 5, /* a thread may be asleep at its gate */
 
   /* The body. */
-  FUTURE_QUEUED = 1 << 5,  /* it counts against an executor's capacity until it is started */
-  FUTURE_STARTED = 1 << 6, /* one thread has won the right to run it or drop it */
-  FUTURE_DROPPED = 1 << 7, /* by a revocation, which then owes the cleanup */
-  FUTURE_SKIPPED = 1 << 8, /* by the thread that could have run it */
-  FUTURE_STOPPED = 1 << 9, /* cleanup included */
-  FUTURE_INTERRUPTED = 1 << 10,
-  FUTURE_BLOCKED = 1 << 11, /* it has slept in a wait that an interrupt must end */
+  FUTURE_QUEUED = 1 << 6,   /* it counts against an executor's capacity until it is started */
+  FUTURE_METERED = 1 << 7,  /* that capacity was bounded; see backlog.h */
+  FUTURE_STARTED = 1 << 8,  /* one thread has won the right to run it or drop it */
+  FUTURE_DROPPED = 1 << 9,  /* by a revocation, which then owes the cleanup */
+  FUTURE_SKIPPED = 1 << 10, /* by the thread that could have run it */
+  FUTURE_STOPPED = 1 << 11, /* cleanup included */
+  FUTURE_INTERRUPTED = 1 << 12,
+  FUTURE_BLOCKED = 1 << 13, /* it has slept in a wait that an interrupt must end */
   FUTURE_NO_BODY = FUTURE_STARTED | FUTURE_SKIPPED | FUTURE_STOPPED,
 
   /* The outcome. */
-  FUTURE_CANCELLED = 1 << 12, /* this very future, as opposed to its source */
-  FUTURE_FORWARDS = 1 << 13,  /* `value` is the future that owns the value */
-  FUTURE_TAKEN = 1 << 14,
+  FUTURE_CANCELLED = 1 << 14, /* this very future, as opposed to its source */
+  FUTURE_FORWARDS = 1 << 15,  /* its value is that of `carrier` */
+  FUTURE_TAKEN = 1 << 16,
 
   /* With neither, no other thread can cancel it, wait for it or link to it. */
-  FUTURE_HANDLE = 1 << 15, /* the first handle is out */
-  FUTURE_SHARED = 1 << 16, /* it has been retained */
+  FUTURE_HANDLE = 1 << 17, /* the first handle is out */
+  FUTURE_SHARED = 1 << 18, /* it has been retained */
 
-  /* Fixed when a task is made. */
-  FUTURE_CAPTURED = 1 << 17, /* it has a context to release */
-  FUTURE_PINS = 1 << 18,     /* it keeps its executor's memory alive */
+  /* Fixed when it is made. */
+  FUTURE_BARE = 1 << 19,     /* no cleanup or hook follows its body */
+  FUTURE_CAPTURED = 1 << 20, /* it has a context to release */
+  FUTURE_PINS = 1 << 21,     /* it keeps its executor's memory alive */
 
   /* Stages. */
-  FUTURE_INLINE = 1 << 19,
-  FUTURE_FOLLOWS = 1 << 20, /* it has composed, and now watches the inner future */
-
-  FUTURE_STATUS = 1 << 21,    /* the unit of six bits that hold the outcome's status */
-  FUTURE_REFERENCE = 1 << 27, /* the unit of the remaining bits */
+  FUTURE_INLINE = 1 << 22,
+  FUTURE_FOLLOWS = 1 << 23, /* it has composed, and now watches the inner future */
 };
+
+/* The units of the fields above the flags. */
+#define FUTURE_STATUS ((uint64_t)1 << 24)
+#define FUTURE_GENERATION ((uint64_t)1 << 29)
+#define FUTURE_REFERENCE ((uint64_t)1 << 34)
 
 struct filch_link;
 
 /* What differs between promises, tasks, stages and the rest. Any member may be unset. */
 struct filch_future_kind {
+  /* Of the whole object, if that is fixed and the recycler is to keep it. */
+  size_t size;
   /* The source of one of its links has settled. */
   void (*notify)(struct filch_link *link);
   /* It has been settled from outside: detach its links and disarm its timer. May be repeated. */
@@ -63,23 +74,57 @@ struct filch_future_kind {
 
 struct filch_future {
   _Atomic uint64_t state;
-  struct filch_gate gate; /* opened when it settles, and when its body stops */
-  int error;              /* these two are written by whoever has claimed it */
-  void *value;
+  /* These are the body's, or else the claimer's. A revocation leaves them alone. */
+  union {
+    void *value;
+    int error;
+    int64_t scratch; /* until it settles */
+  };
+  filch_future *carrier; /* the claimer's */
   void (*destroy_value)(void *);
   struct filch_link *links; /* a ring, oldest first; see link.c */
   const struct filch_future_kind *kind;
 };
 
-/*
- * The first member of a block of `size` bytes, whose rest is left unset. NULL if short
- * of memory.
+/* A future records the low bits of the process's generation. */
+#define FUTURE_GENERATIONS (FUTURE_REFERENCE / FUTURE_GENERATION)
+
+/* Sanitizers must see each future's birth and death. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define FILCH_RECYCLES(kind) false
+#else
+#define FILCH_RECYCLES(kind) ((kind)->size > 0)
+#endif
+
+/* The first member of a block of `size` bytes, whose rest is left unset. NULL if short of memory.
  */
-void *filch_future_allocate(size_t size, const struct filch_future_kind *kind, uint64_t flags,
-                            uint64_t references, void (*destroy_value)(void *));
+static inline void *filch_future_allocate(size_t size, const struct filch_future_kind *kind,
+                                          uint64_t flags, uint64_t references,
+                                          void (*destroy_value)(void *)) {
+  filch_future *future = FILCH_RECYCLES(kind) ? filch_block_take(size) : malloc(size);
+  if (UNLIKELY(!future)) return NULL;
+  uint64_t generation = filch_process_generation % FUTURE_GENERATIONS;
+  atomic_init(&future->state,
+              flags + generation * FUTURE_GENERATION + references * FUTURE_REFERENCE);
+  future->destroy_value = destroy_value;
+  future->links = NULL;
+  future->kind = kind;
+  return future;
+}
 
 static inline uint64_t filch_future_flags(const filch_future *future) {
   return LOAD(&future->state, SEQ_CST);
+}
+
+/* Whether it was made before a fork() of which this process is the child. */
+static inline bool filch_is_parents(uint64_t state) {
+  return UNLIKELY((state / FUTURE_GENERATION ^ filch_process_generation) % FUTURE_GENERATIONS);
+}
+
+/* For the future that a public call is given as its argument `name`. */
+static inline filch_status filch_future_check(const filch_future *future, const char *name) {
+  if (UNLIKELY(!future)) return filch_fail_null(name);
+  return filch_is_parents(LOAD(&future->state, RELAXED)) ? filch_fail(FILCH_INHERITED) : FILCH_OK;
 }
 
 static inline bool filch_is_unobserved(uint64_t state) {
@@ -92,8 +137,31 @@ static inline void filch_future_ref(filch_future *future) {
 }
 void filch_future_unref(filch_future *future);
 
-/* Of a future that has settled. */
-filch_outcome filch_future_outcome(const filch_future *future);
+/* Where its waiters sleep. Futures share these, so one can be opened after its future is gone. */
+struct filch_gate *filch_future_gate(const filch_future *future);
+
+static inline filch_status filch_status_in(uint64_t state) {
+  return (filch_status)(state % FUTURE_GENERATION / FUTURE_STATUS);
+}
+
+/* These two are for a future that has settled. */
+static inline filch_future *filch_future_owner_of_value(filch_future *future) {
+  return filch_future_flags(future) & FUTURE_FORWARDS ? future->carrier : future;
+}
+
+static inline filch_outcome filch_future_outcome(const filch_future *future) {
+  uint64_t state = filch_future_flags(future);
+  filch_outcome outcome = {.status = filch_status_in(state)};
+  if (outcome.status == FILCH_TASK_FAILED) outcome.error = future->error;
+  if (!outcome.status) outcome.value = (state & FUTURE_FORWARDS ? future->carrier : future)->value;
+  return outcome;
+}
+
+/* Of a function that has returned `error` and `result`. */
+static inline filch_outcome filch_outcome_of_call(int error, void *result) {
+  return error ? (filch_outcome){.status = FILCH_TASK_FAILED, .error = error}
+               : (filch_outcome){.value = result};
+}
 
 /*
  * Settling. The caller holds a reference, claims, and then settles or forwards. Those leave the
@@ -109,8 +177,26 @@ void filch_future_settle(filch_future *future, filch_outcome outcome);
 /* Settles it as `source` has, sharing the value. */
 void filch_future_forward(filch_future *future, filch_future *source);
 
-/* The two halves of forwarding, for the clock thread, which leaves the second to another. */
+/*
+ * The same in two halves, for the clock thread, which leaves the second to another. A running body
+ * is not disturbed.
+ */
 void filch_future_forward_quietly(filch_future *future, filch_future *source);
 void filch_future_notify(filch_future *future);
+
+/* Settles, and gives up the caller's reference. */
+void filch_future_settle_and_unref(filch_future *future, filch_outcome outcome);
+
+/*
+ * For whoever has started a bare body: claims, settles, stops and gives up its reference, as a rule
+ * in one exchange. If it was revoked meanwhile, the value is destroyed.
+ */
+void filch_future_finish(filch_future *future, filch_outcome outcome);
+
+/* Says that the body has stopped. */
+void filch_future_stop(filch_future *future);
+
+/* After adding `steps` to what was `state`: wakes the waiters and hands over the links. */
+void filch_future_announce(filch_future *future, uint64_t state, uint64_t steps);
 
 #endif

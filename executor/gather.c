@@ -5,6 +5,9 @@
 #include "executor/link.h"
 #include "runtime/status.h"
 
+/* Each input may take a reference, and the state has room for twice as many. */
+#define MOST_INPUTS (1U << 29)
+
 /* All-of has one link, and moves it from the last input to the first. */
 struct all {
   filch_future future;
@@ -58,8 +61,8 @@ static void withdraw_all(filch_future *future) {
   if (filch_link_detach(&all->link)) end_all(all);
 }
 
-static const struct filch_future_kind all_kind = {notify_all, withdraw_all, NULL, false};
-static const struct filch_future_kind pair_kind = {notify_all, withdraw_all, dispose_all, false};
+static const struct filch_future_kind all_kind = {0, notify_all, withdraw_all, NULL, false};
+static const struct filch_future_kind pair_kind = {0, notify_all, withdraw_all, dispose_all, false};
 
 static filch_future *gather_all(const struct filch_future_kind *kind, filch_future *const *futures,
                                 size_t count) {
@@ -108,8 +111,8 @@ static void notify_any(struct filch_link *link) {
   filch_future_unref(&any->future);
 }
 
-static const struct filch_future_kind any_kind = {notify_any, withdraw_any, NULL, false};
-static const struct filch_future_kind race_kind = {notify_any, withdraw_any, NULL, true};
+static const struct filch_future_kind any_kind = {0, notify_any, withdraw_any, NULL, false};
+static const struct filch_future_kind race_kind = {0, notify_any, withdraw_any, NULL, true};
 
 static filch_future *gather_any(const struct filch_future_kind *kind, filch_future *const *futures,
                                 size_t count) {
@@ -131,10 +134,15 @@ filch_future *filch_gather_first_success(filch_future *const *futures, size_t co
   return gather_any(&race_kind, futures, count);
 }
 
-static filch_status check_inputs(filch_future *const *futures, size_t count) {
+static filch_status check_inputs(filch_future *const *futures, size_t first, size_t count) {
   if (count && !futures) return filch_fail_null("futures");
-  for (size_t i = 0; i < count; i++) {
+  if (count > MOST_INPUTS) {
+    return filch_fail_because(FILCH_INVALID, "count is %zu, above the limit of %u", count,
+                              MOST_INPUTS);
+  }
+  for (size_t i = first; i < count; i++) {
     if (!futures[i]) return filch_fail_because(FILCH_INVALID, "futures[%zu] is NULL", i);
+    if (filch_future_check(futures[i], "futures")) return FILCH_INHERITED;
   }
   return FILCH_OK;
 }
@@ -146,15 +154,24 @@ static filch_status hand_out(filch_future *made, filch_future **future) {
   return FILCH_OK;
 }
 
+static bool has_succeeded(const filch_future *future) {
+  uint64_t state = filch_future_flags(future);
+  return (state & FUTURE_SETTLED) && !filch_status_in(state);
+}
+
 filch_status filch_future_all_of(filch_future *const *futures, size_t count, filch_future **all) {
   if (!all) return filch_fail_null("all");
-  filch_status status = check_inputs(futures, count);
-  return status ? status : hand_out(gather_all(&all_kind, futures, count), all);
+  /* Those that have succeeded already need not be held, and the oldest are the likeliest to. */
+  size_t done = 0;
+  while (futures && done < count && futures[done] && has_succeeded(futures[done])) done++;
+  filch_status status = check_inputs(futures, done, count);
+  if (status) return status;
+  return hand_out(gather_all(&all_kind, done ? futures + done : futures, count - done), all);
 }
 
 filch_status filch_future_any_of(filch_future *const *futures, size_t count, filch_future **any) {
   if (!any) return filch_fail_null("any");
   if (!count) return filch_fail_because(FILCH_INVALID, "count is 0, so any-of could never settle");
-  filch_status status = check_inputs(futures, count);
+  filch_status status = check_inputs(futures, 0, count);
   return status ? status : hand_out(gather_any(&any_kind, futures, count), any);
 }

@@ -9,32 +9,10 @@
 #include "executor/wait.h"
 #include "runtime/status.h"
 
-/* `scheduled` counts tasks in steps of two, and is odd until the executor is shut down. */
-enum { ACCEPTING = 1, ONE_TASK = 2 };
-
-void filch_lifecycle_begin(filch_executor *executor) {
-  atomic_init(&executor->scheduled, ACCEPTING);
-  filch_crew_hold(executor->pool); /* until that count reaches zero */
-}
-
-bool filch_lifecycle_add_scheduled(filch_executor *executor) {
-  size_t count = LOAD(&executor->scheduled, RELAXED);
-  while (count & ACCEPTING) {
-    if (CAS(&executor->scheduled, &count, count + ONE_TASK, SEQ_CST, RELAXED)) return true;
-  }
-  return false;
-}
-
-static void count_down(filch_executor *executor, size_t amount) {
-  if (FETCH_SUB(&executor->scheduled, amount, SEQ_CST) != amount) return;
-  if (!executor->is_common) filch_crew_close(executor->pool); /* that pool has other work too */
-  filch_crew_let_go(executor->pool);
-}
-
-void filch_lifecycle_remove_scheduled(filch_executor *executor) { count_down(executor, ONE_TASK); }
+void filch_lifecycle_begin(filch_executor *executor) { filch_schedule_open(executor); }
 
 size_t filch_lifecycle_scheduled(const filch_executor *executor) {
-  return LOAD(&executor->scheduled, SEQ_CST) / ONE_TASK;
+  return filch_schedule_count(executor);
 }
 
 void filch_lifecycle_drop(filch_executor *executor, struct filch_job job,
@@ -74,7 +52,7 @@ void filch_lifecycle_shut_down(filch_executor *executor, const struct filch_repo
   } else {
     CAS(&executor->state, &was, FILCH_EXECUTOR_SHUTDOWN, SEQ_CST, SEQ_CST);
   }
-  if (was == FILCH_EXECUTOR_RUNNING) count_down(executor, ACCEPTING);
+  if (was == FILCH_EXECUTOR_RUNNING) filch_schedule_close(executor);
   filch_gate_open(&executor->pool->room);
   if (reporter) drain(executor, reporter);
   filch_schedule_drop_unwanted(executor, reporter);

@@ -6,10 +6,6 @@
 
 void filch_lifecycle_begin(filch_executor *executor);
 
-/* False after a shutdown. */
-bool filch_lifecycle_add_scheduled(filch_executor *executor);
-/* The executor may terminate, and be destroyed, from this call on. */
-void filch_lifecycle_remove_scheduled(filch_executor *executor);
 size_t filch_lifecycle_scheduled(const filch_executor *executor);
 
 /* Who is shown the tasks that shutdown_now drops. */

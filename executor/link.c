@@ -4,38 +4,33 @@
 
 #include "executor/revoke.h"
 
-static _Thread_local struct {
-  struct filch_link *first, *last;
-  bool is_running;
-} due __attribute__((tls_model("initial-exec")));
+_Thread_local struct filch_due_links filch_due __attribute__((tls_model("initial-exec")));
 
 void filch_links_enqueue(struct filch_link *ring) {
   if (!ring) return;
-  *(due.first ? &due.last->next : &due.first) = ring;
-  due.last = ring->previous;
-  due.last->next = NULL;
+  *(filch_due.first ? &filch_due.last->next : &filch_due.first) = ring;
+  filch_due.last = ring->previous;
+  filch_due.last->next = NULL;
 }
 
 /* Depth first. Links that wait their turn are hidden from a nested flush, which would bury its
  * caller under them. */
 void filch_links_flush(void) {
-  bool was_running = due.is_running;
-  due.is_running = true;
-  for (struct filch_link *waiting = NULL; due.first || waiting;) {
-    if (due.first) {
-      due.last->next = waiting;
-      waiting = due.first;
-      due.first = NULL;
+  bool was_running = filch_due.is_running;
+  uint32_t generation = filch_process_generation;
+  filch_due.is_running = true;
+  for (struct filch_link *waiting = NULL; filch_due.first || waiting;) {
+    if (filch_due.first) {
+      filch_due.last->next = waiting;
+      waiting = filch_due.first;
+      filch_due.first = NULL;
     }
     struct filch_link *link = waiting;
     waiting = link->next;
     link->owner->kind->notify(link);
+    if (filch_is_inherited(generation)) return; /* that one forked, and the rest are the parent's */
   }
-  due.is_running = was_running;
-}
-
-void filch_links_run(void) {
-  if (due.first && !due.is_running) filch_links_flush();
+  filch_due.is_running = was_running;
 }
 
 /* Only adding and removing links take this lock; settling never waits for it. False if too late. */
@@ -123,3 +118,7 @@ bool filch_link_detach(struct filch_link *link) {
   filch_future_unref(source);
   return detaches;
 }
+
+static void forget(void) { filch_due = (struct filch_due_links){0}; }
+
+FILCH_MODULE(LINKS, .in_child = forget)

@@ -2,7 +2,7 @@
 #include "executor/link.h"
 #include "runtime/status.h"
 
-static const struct filch_future_kind promise_kind = {0};
+static const struct filch_future_kind promise_kind = {.size = sizeof(filch_future)};
 
 static filch_future *future_of(filch_promise *promise) { return (filch_future *)promise; }
 
@@ -18,16 +18,16 @@ filch_status filch_promise_create(void (*destroy_value)(void *), filch_promise *
 }
 
 static filch_status fulfil(filch_promise *promise, filch_outcome outcome) {
-  if (!promise) return filch_fail_null("promise");
   filch_future *future = future_of(promise);
+  filch_status status = filch_future_check(future, "promise");
+  if (status) return status;
   /* Whoever sees the outcome may release the promise at once. */
   uint64_t state = filch_future_flags(future);
   do {
     if (state & FUTURE_CLAIMED) return filch_fail(FILCH_ALREADY_SETTLED);
   } while (
       !CAS(&future->state, &state, state + FUTURE_CLAIMED + FUTURE_REFERENCE, SEQ_CST, SEQ_CST));
-  filch_future_settle(future, outcome);
-  filch_future_unref(future);
+  filch_future_settle_and_unref(future, outcome);
   filch_links_run();
   return FILCH_OK;
 }
@@ -42,9 +42,9 @@ filch_status filch_promise_fail(filch_promise *promise, int error) {
 }
 
 void filch_promise_release(filch_promise *promise) {
-  if (!promise) return;
   filch_future *future = future_of(promise);
-  if (filch_future_claim(future)) {
+  if (!future || filch_is_parents(filch_future_flags(future))) return;
+  if (!(filch_future_flags(future) & FUTURE_CLAIMED) && filch_future_claim(future)) {
     filch_future_settle(future, (filch_outcome){.status = FILCH_ABANDONED});
   }
   filch_future_unref(future);

@@ -6,9 +6,12 @@
 #include "runtime/rcu.h"
 #include "runtime/status.h"
 
-static bool try_revoke(filch_future *future, uint64_t *state, uint64_t flags) {
+static inline bool try_revoke(filch_future *future, uint64_t *state, uint64_t flags) {
   uint64_t next = *state | FUTURE_CLAIMED | flags;
-  if (!(*state & FUTURE_STARTED)) next |= FUTURE_STARTED | FUTURE_DROPPED;
+  if (!(*state & FUTURE_STARTED)) {
+    next |= FUTURE_STARTED | FUTURE_DROPPED;
+    if ((*state & FUTURE_BARE) && (flags & FUTURE_SETTLED)) next |= FUTURE_STOPPED;
+  }
   if ((*state & (FUTURE_QUEUED | FUTURE_STARTED)) != FUTURE_QUEUED) {
     return CAS(&future->state, state, next, SEQ_CST, SEQ_CST);
   }
@@ -26,27 +29,34 @@ bool filch_future_revoke(filch_future *future, uint64_t flags) {
   do {
     if (state & FUTURE_CLAIMED) return false;
   } while (!try_revoke(future, &state, flags));
+  filch_future_announce(future, state, flags);
   if ((flags & FUTURE_INTERRUPTED) && (state & FUTURE_BLOCKED)) filch_wait_interrupt_task(future);
   return true;
 }
 
 void filch_future_wind_up(filch_future *future) {
-  if ((filch_future_flags(future) & (FUTURE_DROPPED | FUTURE_STOPPED)) == FUTURE_DROPPED) {
-    filch_task_stop(filch_task_of(future));
+  uint64_t state = filch_future_flags(future);
+  if ((state & (FUTURE_DROPPED | FUTURE_STOPPED)) == FUTURE_DROPPED) {
+    if (state & FUTURE_BARE) {
+      filch_future_stop(future);
+    } else {
+      filch_task_stop(filch_task_of(future));
+    }
   }
   if (future->kind->withdraw) future->kind->withdraw(future);
 }
 
 bool filch_future_abort(filch_future *future, filch_status status, uint64_t flags) {
-  if (!filch_future_revoke(future, flags)) return false;
-  filch_future_settle(future, (filch_outcome){.status = status});
+  uint64_t settled = FUTURE_SETTLED + FUTURE_NOTIFIED + (uint64_t)status * FUTURE_STATUS;
+  if (!filch_future_revoke(future, flags | settled)) return false;
   filch_future_wind_up(future);
   return true;
 }
 
 filch_status filch_future_cancel(filch_future *future, bool interrupt, filch_body_state *body) {
   if (body) *body = FILCH_BODY_NEVER_RUNS;
-  if (!future) return filch_fail_null("future");
+  filch_status status = filch_future_check(future, "future");
+  if (status) return status;
   bool cancelled = filch_future_abort(future, FILCH_CANCELLED,
                                       FUTURE_CANCELLED | (interrupt ? FUTURE_INTERRUPTED : 0));
   uint64_t state = filch_future_flags(future);

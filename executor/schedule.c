@@ -15,11 +15,6 @@ struct delayed {
   struct filch_timer timer;
 };
 
-struct periodic {
-  struct delayed delayed;
-  int64_t period_ns;
-};
-
 struct periodic_kind {
   struct filch_task_kind task;
   filch_cadence cadence;
@@ -27,6 +22,35 @@ struct periodic_kind {
 
 static struct delayed *delayed_of(struct filch_timer *timer) {
   return (struct delayed *)(void *)((char *)timer - offsetof(struct delayed, timer));
+}
+
+/*
+ * An executor's `scheduled` counts tasks in steps of two, and is odd until it is shut down. It is
+ * written under the clock's lock, which arming and disarming take anyway.
+ */
+enum { ACCEPTING = 1, ONE_TASK = 2 };
+
+void filch_schedule_open(filch_executor *executor) {
+  atomic_init(&executor->scheduled, ACCEPTING);
+  filch_crew_hold(executor->pool); /* until that count reaches zero */
+}
+
+static inline void count_down_and_unlock(filch_executor *executor, size_t amount) {
+  size_t left = LOAD(&executor->scheduled, RELAXED) - amount;
+  STORE(&executor->scheduled, left, RELAXED);
+  filch_timers_unlock();
+  if (LIKELY(left > 0)) return;
+  if (!executor->is_common) filch_crew_close(executor->pool); /* that pool has other work too */
+  filch_crew_let_go(executor->pool);
+}
+
+void filch_schedule_close(filch_executor *executor) {
+  filch_timers_lock();
+  count_down_and_unlock(executor, ACCEPTING);
+}
+
+size_t filch_schedule_count(const filch_executor *executor) {
+  return LOAD(&executor->scheduled, RELAXED) / ONE_TASK;
 }
 
 /* Why the executor will not have the task any more, if it will not. */
@@ -71,10 +95,19 @@ static void expire(struct filch_timer *timer) {
 
 static void withdraw(filch_future *future) {
   struct delayed *delayed = (struct delayed *)future;
-  if (filch_timer_disarm(&delayed->timer)) filch_task_retire(&delayed->task);
+  filch_timers_lock();
+  if (!filch_timers_remove(&delayed->timer)) {
+    filch_timers_unlock();
+    return;
+  }
+  count_down_and_unlock(delayed->task.executor, ONE_TASK);
+  filch_future_unref(future);
 }
 
-static void retire(struct filch_task *task) { filch_lifecycle_remove_scheduled(task->executor); }
+static void retire(struct filch_task *task) {
+  filch_timers_lock();
+  count_down_and_unlock(task->executor, ONE_TASK);
+}
 
 /* Periodic tasks. */
 
@@ -83,17 +116,16 @@ static filch_cadence cadence_of(const struct filch_task *task) {
 }
 
 static int call_periodic(struct filch_task *task) {
-  struct periodic *periodic = (struct periodic *)task;
-  int64_t *deadline = &periodic->delayed.timer.deadline;
+  int64_t period_ns = task->future.scratch;
+  int64_t *deadline = &((struct delayed *)task)->timer.deadline;
   if (reason_to_drop(task)) return 0;
   int64_t late = filch_now() - *deadline;
-  int64_t missed =
-      cadence_of(task) == FILCH_FIXED_RATE && late > 0 ? late / periodic->period_ns : 0;
-  *deadline = filch_clock_add(*deadline + missed * periodic->period_ns, periodic->period_ns);
+  int64_t missed = cadence_of(task) == FILCH_FIXED_RATE && late > 0 ? late / period_ns : 0;
+  *deadline = filch_clock_add(*deadline + missed * period_ns, period_ns);
 
   int error = ((int (*)(void *, uint64_t))task->fn)(task->arg, (uint64_t)missed);
   if (cadence_of(task) == FILCH_FIXED_DELAY) {
-    *deadline = filch_clock_add(filch_now(), periodic->period_ns);
+    *deadline = filch_clock_add(filch_now(), period_ns);
   }
   if (error != FILCH_END_SERIES) return error;
   filch_task_resolve(task, 0, NULL);
@@ -106,15 +138,15 @@ static bool repeat(struct filch_task *task) {
   uint64_t state = LOAD(word, SEQ_CST);
   do {
     if (state & (FUTURE_CLAIMED | FUTURE_SETTLED)) return false;
-  } while (
-      !CAS(word, &state, state & ~(uint64_t)(FUTURE_STARTED | FUTURE_QUEUED), SEQ_CST, SEQ_CST));
+  } while (!CAS(word, &state, state & ~(uint64_t)(FUTURE_STARTED | FUTURE_QUEUED | FUTURE_METERED),
+                SEQ_CST, SEQ_CST));
   RACE_POINT("periodic rearm");
   arm((struct delayed *)task);
   return true;
 }
 
 #define SCHEDULED_KIND(call, repeat, shows) \
-  { {NULL, withdraw, filch_task_dispose, false}, call, repeat, retire, shows }
+  { {sizeof(struct delayed), NULL, withdraw, NULL, false}, call, repeat, retire, shows }
 
 static const struct filch_task_kind delayed_kind =
     SCHEDULED_KIND(filch_callable_call, NULL, FILCH_SHOWS_CALL);
@@ -151,7 +183,10 @@ static void drop_swept(struct filch_timer *timer, void *context) {
 }
 
 void filch_schedule_drop_unwanted(filch_executor *executor, const struct filch_reporter *reporter) {
-  if (filch_lifecycle_scheduled(executor) == 0) return;
+  filch_timers_lock();
+  size_t count = filch_schedule_count(executor);
+  filch_timers_unlock();
+  if (count == 0) return;
   struct filch_scope scope;
   filch_scope_enter(&scope, executor, NULL);
   filch_timers_disarm_if(is_unwanted, drop_swept, &(struct sweep){executor, reporter});
@@ -160,24 +195,38 @@ void filch_schedule_drop_unwanted(filch_executor *executor, const struct filch_r
 
 /* Scheduling. */
 
-static filch_status accept(struct delayed *delayed, int64_t now, int64_t deadline,
-                           filch_future **future) {
+/* A shutdown changes the state before it takes the lock, so it refuses the task or finds it. */
+static filch_status count_and_arm(struct delayed *delayed, bool arms, filch_future **future) {
+  filch_executor *executor = delayed->task.executor;
+  filch_timers_lock();
+  size_t count = LOAD(&executor->scheduled, RELAXED);
+  bool accepts = filch_executor_is_running(executor);
+  if (accepts) {
+    STORE(&executor->scheduled, count + ONE_TASK, RELAXED);
+    if (future) *future = &delayed->task.future;
+    if (arms) filch_timers_add(&delayed->timer);
+  }
+  filch_timers_unlock();
+  if (accepts) return FILCH_OK;
+  FETCH_ADD(&executor->rejected, 1, RELAXED);
+  return filch_fail(FILCH_SHUT_DOWN);
+}
+
+static inline filch_status accept(struct delayed *delayed, int64_t now, int64_t deadline,
+                                  filch_future **future) {
   if (!delayed) return filch_fail(FILCH_NO_MEMORY);
   struct filch_task *task = &delayed->task;
-  filch_status status = filch_relay_prepare();
-  if (!status && !filch_lifecycle_add_scheduled(task->executor)) {
-    FETCH_ADD(&task->executor->rejected, 1, RELAXED);
-    status = filch_fail(FILCH_SHUT_DOWN);
-  }
+  filch_status status = filch_pool_check_own(task->executor->pool);
+  if (!status) status = filch_relay_prepare();
+  delayed->timer =
+      (struct filch_timer){.deadline = deadline > now ? deadline : now, .expire = expire};
+  if (!status) status = count_and_arm(delayed, deadline > now, future);
   if (status) {
     filch_task_unmake(task);
     return status;
   }
-  if (future) *future = &task->future;
-  delayed->timer =
-      (struct filch_timer){.deadline = deadline > now ? deadline : now, .expire = expire};
   /* One that is due keeps its place among the tasks that this thread submits. */
-  if (deadline > now || filch_admit_accepted(task)) arm(delayed);
+  if (deadline <= now && filch_admit_accepted(task)) arm(delayed);
   return FILCH_OK;
 }
 
@@ -224,10 +273,9 @@ filch_status filch_schedule_periodic(filch_executor *executor, const filch_perio
                                    .fn = (void (*)(void))periodic->fn,
                                    .arg = periodic->arg,
                                    .cleanup = periodic->cleanup};
-  struct periodic *made =
+  struct delayed *made =
       filch_task_create(sizeof *made, &periodic_kinds[periodic->cadence].task, &parts);
-  if (made) made->period_ns = periodic->period_ns;
+  if (made) made->task.future.scratch = periodic->period_ns;
   int64_t now = filch_now();
-  return accept((struct delayed *)made, now, filch_clock_add(now, periodic->initial_delay_ns),
-                future);
+  return accept(made, now, filch_clock_add(now, periodic->initial_delay_ns), future);
 }

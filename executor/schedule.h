@@ -4,6 +4,12 @@
 
 #include "executor/lifecycle.h"
 
+/* The pool is held open from the first call until the second, and the last scheduled task's end. */
+void filch_schedule_open(filch_executor *executor);
+void filch_schedule_close(filch_executor *executor);
+
+size_t filch_schedule_count(const filch_executor *executor);
+
 /* After a shutdown: drops the executor's waiting tasks, but for those that its settings keep. */
 void filch_schedule_drop_unwanted(filch_executor *executor, const struct filch_reporter *reporter);
 

@@ -4,6 +4,7 @@
 #include "executor/admission.h"
 #include "executor/gather.h"
 #include "executor/link.h"
+#include "executor/series.h"
 #include "runtime/status.h"
 
 struct stage {
@@ -85,21 +86,10 @@ static int apply_compose(struct stage *stage, filch_future *source) {
 
 /* What all kinds share. */
 
-static filch_future *take_source(struct stage *stage) {
-  uint64_t state = filch_future_flags(&stage->task.future);
-  /* One that was cancelled while it composed is still withdrawn by the composing thread. */
-  bool is_alone = filch_is_unobserved(state) && !(state & FUTURE_CLAIMED);
-  filch_future *source =
-      is_alone ? LOAD(&stage->link.source, RELAXED) : filch_link_take_source(&stage->link);
-  RACE_POINT("stage takes source");
-  if (is_alone) STORE(&stage->link.source, NULL, RELAXED);
-  return source;
-}
-
 /* A stage that is revoked as it starts may find its source gone, and then has nothing to do. */
 static int call(struct filch_task *task) {
   struct stage *stage = (struct stage *)task;
-  filch_future *source = take_source(stage);
+  filch_future *source = filch_link_take_stage_source(&stage->link);
   if (!source) return 0;
   int error = kind_of(stage)->apply(stage, source);
   filch_future_unref(source);
@@ -124,7 +114,7 @@ static void dispatch(struct filch_task *task) {
 static void notify(struct filch_link *link) {
   struct stage *stage = (struct stage *)link->owner;
   uint64_t state = filch_future_flags(link->owner);
-  filch_future *source = take_source(stage);
+  filch_future *source = filch_link_take_stage_source(link);
   if (source && !(state & (FUTURE_FOLLOWS | FUTURE_STARTED)) &&
       (kind_of(stage)->runs_on & (filch_future_outcome(source).status ? ON_FAILURE : ON_VALUE))) {
     STORE(&link->source, source, RELEASE); /* to whoever takes it next */
@@ -162,10 +152,14 @@ static void retire(struct filch_task *task) {
   }
 }
 
-#define STAGE_KIND(runs_on, apply, owns_sources)                                                 \
-  {                                                                                              \
-    {{notify, withdraw, filch_task_dispose, owns_sources}, call, NULL, retire, FILCH_SHOWS_ARG}, \
-        runs_on, apply                                                                           \
+#define STAGE_KIND(runs_on, apply, owns_sources)                   \
+  {                                                                \
+    {{sizeof(struct stage), notify, withdraw, NULL, owns_sources}, \
+     call,                                                         \
+     NULL,                                                         \
+     retire,                                                       \
+     FILCH_SHOWS_ARG},                                             \
+        runs_on, apply                                             \
   }
 
 static const struct stage_kind then_kind = STAGE_KIND(ON_VALUE, apply_then, false);
@@ -177,8 +171,10 @@ static const struct stage_kind observe_kind =
     STAGE_KIND(ON_VALUE | ON_FAILURE, apply_observe, false);
 
 /* `right` is for combining, and otherwise NULL. */
-static filch_status extend(filch_future **chain, filch_future *right, const struct stage_kind *kind,
-                           void (*fn)(void), void *arg, const filch_stage_options *options) {
+__attribute__((noinline)) static filch_status extend(filch_future **chain, filch_future *right,
+                                                     const struct stage_kind *kind,
+                                                     void (*fn)(void), void *arg,
+                                                     const filch_stage_options *options) {
   static const filch_stage_options defaults = FILCH_STAGE_OPTIONS_INIT;
   if (!options) options = &defaults;
   if (!chain || !*chain || !fn) {
@@ -186,6 +182,8 @@ static filch_status extend(filch_future **chain, filch_future *right, const stru
   }
   filch_status status =
       filch_check_size(options->size, sizeof *options, "options", "FILCH_STAGE_OPTIONS_INIT");
+  if (!status) status = filch_future_check(*chain, "*chain");
+  if (!status && options->executor) status = filch_pool_check_own(options->executor->pool);
   if (status) return status;
 
   struct filch_task_parts parts = {
@@ -217,6 +215,9 @@ static filch_status extend(filch_future **chain, filch_future *right, const stru
 filch_status filch_future_then(filch_future **chain,
                                int (*fn)(void *arg, void *value, void **result), void *arg,
                                const filch_stage_options *options) {
+  bool is_plain = chain && *chain && fn && options && options->size == sizeof *options &&
+                  options->run_inline && !options->executor && !options->cleanup;
+  if (is_plain) return filch_series_extend(chain, fn, arg, options->destroy_result);
   return extend(chain, NULL, &then_kind, (void (*)(void))fn, arg, options);
 }
 
@@ -229,7 +230,8 @@ filch_status filch_future_compose(filch_future **chain,
 filch_status filch_future_combine(filch_future **chain, filch_future *right,
                                   int (*fn)(void *arg, void *left, void *right, void **result),
                                   void *arg, const filch_stage_options *options) {
-  if (!right) return filch_fail_null("right");
+  filch_status status = filch_future_check(right, "right");
+  if (status) return status;
   return extend(chain, right, &combine_kind, (void (*)(void))fn, arg, options);
 }
 

@@ -3,24 +3,14 @@
 #include "executor/admission.h"
 #include "runtime/status.h"
 
-int filch_callable_call(struct filch_task *task) {
-  void *result = NULL;
-  int error = ((int (*)(void *, void **))task->fn)(task->arg, &result);
-  filch_task_resolve(task, error, result);
-  return error;
-}
-
 static int call_plain(struct filch_task *task) {
   ((void (*)(void *))task->fn)(task->arg);
   return 0;
 }
 
-static const struct filch_task_kind callable_kind = {
-    .future.dispose = filch_task_dispose, .call = filch_callable_call, .shows = FILCH_SHOWS_CALL};
-
 /* A task from filch_execute needs one of these only to carry its context. */
 static const struct filch_task_kind plain_kind = {
-    .future.dispose = filch_task_dispose, .call = call_plain, .shows = FILCH_SHOWS_RUN};
+    .future.size = sizeof(struct filch_task), .call = call_plain, .shows = FILCH_SHOWS_RUN};
 
 filch_status filch_callable_check(const filch_callable *callable) {
   if (!callable) return filch_fail_null("callable");
@@ -37,22 +27,22 @@ struct filch_task_parts filch_callable_parts(filch_executor *executor,
                                    .destroy_result = callable->destroy_result};
 }
 
-struct filch_task *filch_callable_task(filch_executor *executor, const filch_callable *callable,
-                                       bool has_handle) {
+inline struct filch_task *filch_callable_task(filch_executor *executor,
+                                              const filch_callable *callable, bool has_handle) {
   struct filch_task_parts parts = filch_callable_parts(executor, callable, has_handle);
-  return filch_task_create(sizeof(struct filch_task), &callable_kind, &parts);
+  return filch_task_create(sizeof(struct filch_task), &filch_callable_kind, &parts);
 }
 
 static filch_status admit_or_unmake(struct filch_task *task) {
   if (!task) return filch_fail(FILCH_NO_MEMORY);
-  filch_status status = filch_admit(task->executor, (struct filch_job){filch_task_job, task});
-  if (!status) return FILCH_OK;
+  filch_status status = filch_admit_new(task);
+  if (LIKELY(!status)) return FILCH_OK;
   filch_task_unmake(task);
   return filch_fail(status);
 }
 
-filch_status filch_submit_callable(filch_executor *executor, const filch_callable *callable,
-                                   filch_future **future) {
+inline filch_status filch_submit_callable(filch_executor *executor, const filch_callable *callable,
+                                          filch_future **future) {
   filch_status status = filch_callable_check(callable);
   if (status) return status;
   struct filch_task *task = filch_callable_task(executor, callable, future != NULL);
@@ -61,8 +51,9 @@ filch_status filch_submit_callable(filch_executor *executor, const filch_callabl
   return status;
 }
 
-filch_status filch_submit(filch_executor *executor, int (*fn)(void *arg, void **result), void *arg,
-                          filch_future **future) {
+__attribute__((flatten)) filch_status filch_submit(filch_executor *executor,
+                                                   int (*fn)(void *arg, void **result), void *arg,
+                                                   filch_future **future) {
   return filch_submit_callable(executor, &(filch_callable){.fn = fn, .arg = arg}, future);
 }
 

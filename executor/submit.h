@@ -10,9 +10,6 @@ filch_status filch_callable_check(const filch_callable *callable);
 struct filch_task_parts filch_callable_parts(filch_executor *executor,
                                              const filch_callable *callable, bool has_handle);
 
-/* For the `call` of a task kind. */
-int filch_callable_call(struct filch_task *task);
-
 /* A task that is ready to be admitted, or NULL if short of memory. */
 struct filch_task *filch_callable_task(filch_executor *executor, const filch_callable *callable,
                                        bool has_handle);

@@ -2,33 +2,19 @@
 
 #include <stdlib.h>
 
+#include "executor/front.h"
 #include "executor/link.h"
 #include "executor/scope.h"
 
 static const filch_executor_hooks no_hooks;
 
-void *filch_task_create(size_t size, const struct filch_task_kind *kind,
-                        const struct filch_task_parts *parts) {
-  filch_executor *executor = parts->executor;
-  bool captures = executor && executor->hooks.capture;
-  uint64_t flags = parts->flags | (captures ? FUTURE_CAPTURED | FUTURE_PINS : 0);
-  if (!executor || executor->is_common) flags &= ~(uint64_t)FUTURE_PINS;
-  struct filch_task *task = filch_future_allocate(
-      size, &kind->future, flags, flags & FUTURE_HANDLE ? 2 : 1, parts->destroy_result);
-  if (!task) return NULL;
-  task->executor = executor;
-  task->fn = parts->fn;
-  task->arg = parts->arg;
-  task->cleanup = parts->cleanup;
-  task->context = captures ? executor->hooks.capture(executor->hooks.user) : NULL;
-  if (flags & FUTURE_PINS) filch_executor_pin(executor);
-  return task;
-}
-
-void filch_task_dispose(filch_future *future) {
-  if (filch_future_flags(future) & FUTURE_PINS) {
-    filch_executor_unpin(filch_task_of(future)->executor);
-  }
+void filch_task_capture(struct filch_task *task) {
+  filch_executor *executor = task->executor;
+  if (!executor->hooks.capture) return;
+  uint64_t state = LOAD(&task->future.state, RELAXED);
+  if (!(state & FUTURE_PINS)) filch_executor_pin(executor);
+  STORE(&task->future.state, state | FUTURE_CAPTURED | FUTURE_PINS, RELAXED);
+  task->context = executor->hooks.capture(executor->hooks.user);
 }
 
 static void release_context(struct filch_task *task) {
@@ -39,7 +25,7 @@ static void release_context(struct filch_task *task) {
 
 void filch_task_unmake(struct filch_task *task) {
   release_context(task);
-  filch_task_dispose(&task->future);
+  if (filch_future_flags(&task->future) & FUTURE_PINS) filch_executor_unpin(task->executor);
   free(task);
 }
 
@@ -54,13 +40,17 @@ filch_task_view filch_job_view(struct filch_job job) {
   return view;
 }
 
-bool filch_task_start(struct filch_task *task) {
+/* A ticket from the queue has just left it, and only a metered one has paid back its discount. */
+static inline bool start(struct filch_task *task, bool has_ticket) {
   uint64_t state = filch_future_flags(&task->future);
   if (!filch_is_unobserved(state)) state = FETCH_OR(&task->future.state, FUTURE_STARTED, SEQ_CST);
-  if (state & FUTURE_STARTED) return false;
-  if (state & FUTURE_QUEUED) filch_executor_make_room(task->executor, 1);
-  return true;
+  bool wins = !(state & FUTURE_STARTED);
+  int discount = wins - (has_ticket && !(state & FUTURE_METERED));
+  if ((state & FUTURE_QUEUED) && discount) filch_executor_make_room(task->executor, discount);
+  return wins;
 }
+
+bool filch_task_start(struct filch_task *task) { return start(task, true); }
 
 bool filch_task_claim(struct filch_task *task) {
   uint64_t state = filch_future_flags(&task->future);
@@ -70,8 +60,7 @@ bool filch_task_claim(struct filch_task *task) {
 void filch_task_resolve(struct filch_task *task, int error, void *result) {
   filch_future *future = &task->future;
   if (filch_task_claim(task)) {
-    filch_future_settle(future, error ? (filch_outcome){.status = FILCH_TASK_FAILED, .error = error}
-                                      : (filch_outcome){.value = result});
+    filch_future_settle(future, filch_outcome_of_call(error, result));
   } else if (!error && result && future->destroy_value) {
     future->destroy_value(result);
   }
@@ -84,9 +73,36 @@ void filch_task_stop(struct filch_task *task) {
   if (task->cleanup) task->cleanup(task->arg);
   release_context(task);
   filch_scope_leave(&scope);
-  if (filch_is_unobserved(filch_future_flags(future))) return;
-  FETCH_OR(&future->state, FUTURE_STOPPED, SEQ_CST);
-  filch_gate_open(&future->gate);
+  filch_future_stop(future);
+}
+
+static int call_callable(const struct filch_task *task, void **result) {
+  return ((int (*)(void *, void **))task->fn)(task->arg, result);
+}
+
+int filch_callable_call(struct filch_task *task) {
+  void *result = NULL;
+  int error = call_callable(task, &result);
+  filch_task_resolve(task, error, result);
+  return error;
+}
+
+const struct filch_task_kind filch_callable_kind = {.future.size = sizeof(struct filch_task),
+                                                    .call = filch_callable_call,
+                                                    .shows = FILCH_SHOWS_CALL};
+
+/* The usual submitted task. Nothing can tell its last steps apart, so they are one. */
+static inline void run_bare(struct filch_task *task, struct filch_worker *worker) {
+  filch_executor *executor = task->executor;
+  struct filch_scope scope;
+  filch_scope_enter(&scope, executor, &task->future);
+  bool was_active = filch_count_start(worker);
+  void *result = NULL;
+  int error = call_callable(task, &result);
+  if (UNLIKELY(error)) FETCH_ADD(&executor->failed, 1, RELAXED);
+  filch_count_end(worker, was_active);
+  filch_scope_leave(&scope);
+  filch_future_finish(&task->future, filch_outcome_of_call(error, result));
 }
 
 static void call_with_hooks(struct filch_task *task, struct filch_worker *worker) {
@@ -131,21 +147,26 @@ void filch_task_miss_turn(struct filch_task *task) {
 }
 
 void filch_task_run(struct filch_task *task, struct filch_worker *worker) {
-  if (filch_task_start(task)) {
+  bool is_bare = filch_future_flags(&task->future) & FUTURE_BARE;
+  if (UNLIKELY(!start(task, true))) {
+    if (worker && !(filch_future_flags(&task->future) & FUTURE_QUEUED)) {
+      FETCH_SUB(&task->executor->unqueued, 1, RELAXED); /* cancelled on its way to this worker */
+    }
+    filch_task_retire(task);
+  } else if (is_bare && worker && filch_task_kind(task) == &filch_callable_kind) {
+    run_bare(task, worker);
+  } else {
     call_with_hooks(task, worker);
     repeat_or_end(task);
-    return;
   }
-  if (worker && !(filch_future_flags(&task->future) & FUTURE_QUEUED)) {
-    FETCH_SUB(&task->executor->unqueued, 1, RELAXED); /* cancelled on its way to this worker */
-  }
-  filch_task_retire(task);
 }
 
 void filch_task_job(void *task) {
   filch_task_run(task, NULL);
   filch_links_run();
 }
+
+void filch_metered_job(void *task) { filch_task_job(task); }
 
 void filch_task_skip(struct filch_task *task, filch_status status) {
   filch_future *future = &task->future;
@@ -168,7 +189,7 @@ void filch_task_help(filch_future *future) {
   struct filch_task *task = filch_task_of(future);
   struct filch_lane *lane = filch_current_lane;
   if (!lane || !lane->worker || task->executor != filch_scope_employer()) return;
-  if (filch_task_kind(task)->repeat || filch_is_interrupted() || !filch_task_start(task)) return;
+  if (filch_task_kind(task)->repeat || filch_is_interrupted() || !start(task, false)) return;
   call_with_hooks(task, lane->worker); /* the ticket stays in the queue */
   filch_task_stop(task);
   filch_links_run();

@@ -32,15 +32,21 @@ struct filch_task_kind {
   enum { FILCH_SHOWS_ARG, FILCH_SHOWS_RUN, FILCH_SHOWS_CALL } shows; /* in a filch_task_view */
 };
 
-/* For the `dispose` of every task kind. */
-void filch_task_dispose(filch_future *future);
-
 static inline struct filch_task *filch_task_of(filch_future *future) {
   return (struct filch_task *)future;
 }
 
 static inline const struct filch_task_kind *filch_task_kind(const struct filch_task *task) {
   return (const struct filch_task_kind *)task->future.kind;
+}
+
+/* A task whose `fn` is a callable's. */
+extern const struct filch_task_kind filch_callable_kind;
+int filch_callable_call(struct filch_task *task);
+
+static inline bool filch_has_task_hooks(const filch_executor_hooks *hooks) {
+  return hooks->before || hooks->after || hooks->error || hooks->capture || hooks->enter ||
+         hooks->leave;
 }
 
 /* What a task is made from. */
@@ -54,9 +60,28 @@ struct filch_task_parts {
   void (*destroy_result)(void *result);
 };
 
+/* For an executor that has hooks. */
+void filch_task_capture(struct filch_task *task);
+
 /* The first member of a block of `size` bytes. Captures the context. NULL if short of memory. */
-void *filch_task_create(size_t size, const struct filch_task_kind *kind,
-                        const struct filch_task_parts *parts);
+static inline void *filch_task_create(size_t size, const struct filch_task_kind *kind,
+                                      const struct filch_task_parts *parts) {
+  filch_executor *executor = parts->executor;
+  bool has_hooks = executor && filch_has_task_hooks(&executor->hooks);
+  uint64_t flags = parts->flags | (has_hooks || parts->cleanup ? 0 : FUTURE_BARE);
+  if (!executor || executor->is_common) flags &= ~(uint64_t)FUTURE_PINS;
+  struct filch_task *task = filch_future_allocate(
+      size, &kind->future, flags, flags & FUTURE_HANDLE ? 2 : 1, parts->destroy_result);
+  if (UNLIKELY(!task)) return NULL;
+  task->executor = executor;
+  task->fn = parts->fn;
+  task->arg = parts->arg;
+  task->cleanup = parts->cleanup;
+  task->context = NULL;
+  if (flags & FUTURE_PINS) filch_executor_pin(executor);
+  if (UNLIKELY(has_hooks)) filch_task_capture(task);
+  return task;
+}
 
 /* Frees a task that was refused, and that no other thread has seen. Its cleanup does not run. */
 void filch_task_unmake(struct filch_task *task);
@@ -64,8 +89,11 @@ void filch_task_unmake(struct filch_task *task);
 /* A task in a queue is a job with this function, which runs it on the calling thread. */
 void filch_task_job(void *task);
 
+/* The same for a metered entry; see backlog.h. */
+void filch_metered_job(void *task);
+
 static inline struct filch_task *filch_task_in(struct filch_job job) {
-  return job.fn == filch_task_job ? job.arg : NULL;
+  return job.fn == filch_task_job || job.fn == filch_metered_job ? job.arg : NULL;
 }
 
 filch_task_view filch_job_view(struct filch_job job);
@@ -77,7 +105,7 @@ void filch_task_retire(struct filch_task *task);
 /* For a task that repeats, and has lost its place in the queue. */
 void filch_task_miss_turn(struct filch_task *task);
 
-/* Wins the right to run or skip the body. */
+/* For the holder of the ticket: wins the right to run or skip the body. */
 bool filch_task_start(struct filch_task *task);
 
 /* For whoever has that right: settles with what `fn` returned, or destroys a late result. */

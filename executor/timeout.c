@@ -61,9 +61,13 @@ static void notify(struct filch_link *link) {
   filch_future_unref(&timeout->future);
 }
 
-static const struct filch_future_kind timeout_kind = {.notify = notify};
+static const struct filch_future_kind timeout_kind = {.size = sizeof(struct filch_timeout),
+                                                      .notify = notify};
+
+static _Atomic bool is_closed; /* for the last steps of finalising */
 
 filch_status filch_timeout_make(int64_t timeout_ns, struct filch_timeout **timeout) {
+  if (LOAD(&is_closed, RELAXED)) return filch_fail(FILCH_SHUT_DOWN);
   filch_status status = filch_relay_prepare();
   if (status) return status;
   struct filch_timeout *made =
@@ -91,9 +95,9 @@ void filch_timeout_start(struct filch_timeout *timeout, filch_future *target, fi
 
 static filch_status limit(filch_future *future, int64_t timeout_ns, filch_outcome outcome,
                           void (*destroy_value)(void *)) {
-  if (!future) return filch_fail_null("future");
   struct filch_timeout *timeout = NULL;
-  filch_status status = filch_timeout_make(timeout_ns, &timeout);
+  filch_status status = filch_future_check(future, "future");
+  if (!status) status = filch_timeout_make(timeout_ns, &timeout);
   if (!timeout) return status;
   filch_timeout_start(timeout, future, outcome, destroy_value);
   filch_links_run();
@@ -108,3 +112,33 @@ filch_status filch_future_timeout_or(filch_future *future, int64_t timeout_ns, v
                                      void (*destroy_fallback)(void *)) {
   return limit(future, timeout_ns, (filch_outcome){.value = fallback}, destroy_fallback);
 }
+
+/* Finalising. A future that could no longer time out fails now. */
+
+static bool is_timeout(struct filch_timer *timer, void *unused) {
+  (void)unused;
+  return timer->expire == expire || timer->expire == relay_wind_up || timer->expire == relay_let_go;
+}
+
+static void end_early(struct filch_timer *timer, void *unused) {
+  (void)unused;
+  struct filch_timeout *timeout = timeout_of(timer);
+  if (timer->expire == expire) {
+    timeout->target = filch_link_take_source(&timeout->link);
+    if (timeout->target) filch_future_abort(timeout->target, FILCH_SHUT_DOWN, FUTURE_INTERRUPTED);
+  }
+  (timer->expire == relay_wind_up ? wind_up : let_go)(timeout);
+  filch_links_run();
+}
+
+static void stop(void) {
+  STORE(&is_closed, true, RELAXED);
+  filch_timers_disarm_if(is_timeout, end_early, NULL);
+  do {
+    filch_timers_await_expiry();
+  } while (filch_timers_disarm_if(is_timeout, end_early, NULL));
+}
+
+static void reopen(void) { STORE(&is_closed, false, RELAXED); }
+
+FILCH_MODULE(TIMEOUTS, .in_child = reopen, .stop = stop, .release = reopen)

@@ -27,6 +27,7 @@ void filch_wheel_add(struct filch_timer_wheel *wheel, struct filch_timer *timer)
   int64_t key = key_of(wheel, timer);
   struct place place = place_of(wheel, key);
   struct filch_wheel_slot *slot = slot_at(wheel, place);
+  wheel->count++;
   if (!slot->first) {
     *slot = (struct filch_wheel_slot){timer, key};
     timer->next = timer->previous = timer;
@@ -50,6 +51,7 @@ static struct filch_timer *take_slot(struct filch_timer_wheel *wheel, struct pla
 
 void filch_wheel_remove(struct filch_timer_wheel *wheel, struct filch_timer *timer) {
   struct place place = place_of(wheel, key_of(wheel, timer));
+  wheel->count--;
   if (timer->next == timer) {
     take_slot(wheel, place);
     return;
@@ -57,6 +59,8 @@ void filch_wheel_remove(struct filch_timer_wheel *wheel, struct filch_timer *tim
   if (slot_at(wheel, place)->first == timer) slot_at(wheel, place)->first = timer->next;
   timer->previous->next = timer->next;
   timer->next->previous = timer->previous;
+  /* Timers tend to be cancelled in the order in which they were armed. */
+  __builtin_prefetch(timer->next->next, 1);
   timer->next = NULL;
 }
 
@@ -85,6 +89,7 @@ struct filch_timer *filch_wheel_pop(struct filch_timer_wheel *wheel, int64_t now
     }
     for (struct filch_timer *timer = take_slot(wheel, place), *next; timer; timer = next) {
       next = timer->next;
+      wheel->count--;
       filch_wheel_add(wheel, timer); /* to a lower level */
     }
   }
@@ -97,6 +102,7 @@ void filch_wheel_move_if(struct filch_timer_wheel *from, struct filch_timer_whee
     struct place place = {index / FILCH_WHEEL_SLOTS, index % FILCH_WHEEL_SLOTS};
     for (struct filch_timer *timer = take_slot(from, place), *next; timer; timer = next) {
       next = timer->next;
+      from->count--;
       filch_wheel_add(filter(timer, context) ? to : from, timer);
     }
   }

@@ -20,12 +20,17 @@ struct filch_timer {
 /* Zeroed, it is empty. */
 struct filch_timer_wheel {
   int64_t time; /* an earlier deadline counts as this */
+  size_t count;
   uint64_t occupied[FILCH_WHEEL_LEVELS];
   struct filch_wheel_slot {
     struct filch_timer *first;
     int64_t earliest; /* of those added; it may have been removed since */
   } slots[FILCH_WHEEL_LEVELS][FILCH_WHEEL_SLOTS];
 };
+
+static inline bool filch_wheel_is_empty(const struct filch_timer_wheel *wheel) {
+  return wheel->count == 0;
+}
 
 void filch_wheel_add(struct filch_timer_wheel *wheel, struct filch_timer *timer);
 void filch_wheel_remove(struct filch_timer_wheel *wheel, struct filch_timer *timer);

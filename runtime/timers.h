@@ -20,9 +20,21 @@ bool filch_timer_arm(struct filch_timer *timer, bool (*is_wanted)(struct filch_t
 /* True if it was armed. Its expiry will then not happen. */
 bool filch_timer_disarm(struct filch_timer *timer);
 
-/* Disarms the timers that `filter` picks, then calls `each` for them by deadline, with no lock. */
-void filch_timers_disarm_if(filch_timer_filter *filter,
+/* The steps of those two, for a caller that has more to do under the lock. */
+void filch_timers_lock(void);
+void filch_timers_add(struct filch_timer *timer);
+bool filch_timers_remove(struct filch_timer *timer);
+void filch_timers_unlock(void);
+
+/*
+ * Disarms the timers that `filter` picks, then calls `each` for them by deadline, with no lock.
+ * False if there were none.
+ */
+bool filch_timers_disarm_if(filch_timer_filter *filter,
                             void (*each)(struct filch_timer *, void *context), void *context);
+
+/* Waits for an expiry that is under way. */
+void filch_timers_await_expiry(void);
 
 #ifdef FILCH_RACE_POINTS
 /*
