@@ -3,6 +3,11 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 package(default_visibility = ["//:__subpackages__"])
 
 config_setting(
+    name = "release_build",
+    values = {"compilation_mode": "opt"},
+)
+
+config_setting(
     name = "debug_build",
     values = {"compilation_mode": "dbg"},
 )

@@ -22,9 +22,23 @@ C_OPTIONS = [
 # Criterion's macros do not pass these, so tests go without.
 _STRICT_OPTIONS = C_OPTIONS + ["-Wconversion", "-Wvla"]
 
+_LIBRARY_OPTIONS = ["-fPIC", "-fvisibility=hidden", "-fno-semantic-interposition", "-fno-plt"]
+
 _OPTIMISED = select({
     str(Label("//tools:debug_build")): [],
     "//conditions:default": ["-O2"],
+})
+
+# An exception that finds no unwind table ends the program, where it would otherwise pass through the
+# library and leave other threads working on a dead stack. Debuggers get their own table from -g1,
+# but sanitizers need the real one for their reports.
+_NO_UNWINDING = select({
+    str(Label("//tools:address_sanitizer")): [],
+    str(Label("//tools:thread_sanitizer")): [],
+    "//conditions:default": ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"],
+}) + select({
+    str(Label("//tools:release_build")): ["-g1"],
+    "//conditions:default": [],
 })
 
 def filch_layer(name, visibility, layers = [], deps = []):
@@ -47,7 +61,7 @@ def filch_layer(name, visibility, layers = [], deps = []):
             name = target,
             srcs = native.glob(["**/*.c"]),
             hdrs = native.glob(["**/*.h"]),
-            copts = _STRICT_OPTIONS + ["-fPIC", "-fvisibility=hidden"] + _OPTIMISED,
+            copts = _STRICT_OPTIONS + _LIBRARY_OPTIONS + _OPTIMISED + _NO_UNWINDING,
             defines = defines,
             linkopts = ["-pthread"],
             alwayslink = True,

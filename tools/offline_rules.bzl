@@ -20,6 +20,10 @@ _STAND_INS = {
         "java/BUILD": "",
         "java/defs.bzl": _forwarding(["java_binary", "java_import", "java_library", "java_runtime", "java_toolchain"]),
     },
+    "rules_python": {
+        "python/BUILD": "",
+        "python/defs.bzl": _forwarding(["py_binary", "py_library", "py_test"]),
+    },
 }
 
 def _stand_in_impl(ctx):

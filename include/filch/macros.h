@@ -34,10 +34,12 @@
 #define FILCH_STATIC_ASSERT_ static_assert
 #define FILCH_IS_PLAIN_(type) std::is_trivially_copyable<type>::value
 #define FILCH_WRITABLE_(type) std::remove_cv_t<type>
+#define FILCH_NOEXCEPT_ noexcept
 #else
 #define FILCH_STATIC_ASSERT_ _Static_assert
 #define FILCH_IS_PLAIN_(type) 1
 #define FILCH_WRITABLE_(type) type
+#define FILCH_NOEXCEPT_
 #endif
 
 #endif

@@ -57,8 +57,10 @@
   typedef type task##_filch_join_fn(bool, filch_frame **, const struct task##_filch_handle *);
 
 #define FILCH_DECLARE_CALL_(linkage, type, task, ...)                                              \
-  linkage type task##_filch_task(filch_frame *filch_at_ FILCH_PARAMETERS_(__VA_ARGS__));           \
-  linkage type task##_filch_twin(filch_frame *filch_at_ FILCH_PARAMETERS_(__VA_ARGS__));           \
+  linkage type task##_filch_task(filch_frame *filch_at_ FILCH_PARAMETERS_(__VA_ARGS__))            \
+      FILCH_NOEXCEPT_;                                                                             \
+  linkage type task##_filch_twin(filch_frame *filch_at_ FILCH_PARAMETERS_(__VA_ARGS__))            \
+      FILCH_NOEXCEPT_;                                                                             \
   /* It reads the cursor only after the arguments, one of which may be a join. */                  \
   FILCH_INLINE_ type task##_filch_call(bool filch_unroll_,                                         \
       filch_frame *const *filch_cursor_ FILCH_PARAMETERS_(__VA_ARGS__)) {                          \
@@ -125,7 +127,7 @@
       filch_frame **filch_cursor_ __attribute__((unused)) FILCH_PARAMETERS_(__VA_ARGS__))
 
 #define FILCH_AROUND_BODY_(unroll, type, task, ...)                                                \
-  (filch_frame *filch_at_ FILCH_PARAMETERS_(__VA_ARGS__)) {                                        \
+  (filch_frame *filch_at_ FILCH_PARAMETERS_(__VA_ARGS__)) FILCH_NOEXCEPT_ {                        \
     filch_frame *filch_cursor_ = filch_at_;                                                        \
     FILCH_UNLESS_VOID_(type)(type filch_result_ =)                                                 \
         task##_filch_body(unroll, &filch_cursor_ FILCH_PASSED_(__VA_ARGS__));                      \

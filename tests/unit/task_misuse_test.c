@@ -1,18 +1,22 @@
 // The assertions that catch a task which breaks the rules of joining.
 #include <criterion/criterion.h>
-#include <setjmp.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/support/pools.h"
 
-static jmp_buf caught;
-static const char *failed_assertion;
+enum { CAUGHT = 42 };
+
+static const char *expected_task, *expected_fault;
 
 // Stands in for glibc's, which would print the same text and abort.
 void __assert_fail(const char *assertion, const char *file, unsigned line, const char *function) {
   (void)file, (void)line, (void)function;
-  failed_assertion = assertion;
-  longjmp(caught, 1);
+  const char *found = strstr(assertion, expected_task);
+  if (found && strstr(found, expected_fault)) _exit(CAUGHT);
+  (void)fprintf(stderr, "it says: %s\n", assertion);
+  _exit(1);
 }
 
 enum misuse { LEAVE_UNJOINED, JOIN_OLDEST_FIRST, JOIN_TWICE };
@@ -25,21 +29,21 @@ FILCH_TASK(long, careless, (enum misuse, misuse)) {
   return misuse == JOIN_TWICE ? FILCH_JOIN(newer) : result;
 }
 
-static void check_caught(enum misuse misuse, const char *first_part, const char *second_part) {
-  if (setjmp(caught) == 0) {
-    FILCH_RUN(NULL, careless, misuse);
-    cr_assert_fail("no assertion failed");
-  }
-  const char *found = strstr(failed_assertion, first_part);
-  cr_assert(found != NULL && strstr(found, second_part) != NULL, "it says: %s", failed_assertion);
+static void check_caught(enum misuse misuse, const char *task, const char *fault) {
+  expected_task = task;
+  expected_fault = fault;
+  FILCH_RUN(NULL, careless, misuse);
+  cr_assert_fail("no assertion failed");
 }
 
-Test(task_misuse, a_fork_left_unjoined) {
+Test(task_misuse, a_fork_left_unjoined, .exit_code = CAUGHT) {
   check_caught(LEAVE_UNJOINED, "careless", "returned with a fork left unjoined");
 }
 
-Test(task_misuse, a_join_out_of_order) {
+Test(task_misuse, a_join_out_of_order, .exit_code = CAUGHT) {
   check_caught(JOIN_OLDEST_FIRST, "fib", "was joined out of order");
 }
 
-Test(task_misuse, a_second_join) { check_caught(JOIN_TWICE, "fib", "join each fork once"); }
+Test(task_misuse, a_second_join, .exit_code = CAUGHT) {
+  check_caught(JOIN_TWICE, "fib", "join each fork once");
+}
