@@ -35,3 +35,9 @@ bench_runner(
     ("static", "//:filch"),
     ("shared", "//:filch_shared"),
 ]]
+
+# For the sample in docs/benchmarks.md.
+exports_files(
+    ["contender.h"],
+    visibility = ["//tests/docs:__pkg__"],
+)

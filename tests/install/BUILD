@@ -3,7 +3,9 @@ sh_test(
     size = "small",
     srcs = ["install_test.sh"],
     data = [
+        "cases.sh",
         "fib.c",
+        "version.c",
         "//:README.md",
         "//:install",
     ],

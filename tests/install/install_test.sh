@@ -1,12 +1,11 @@
 #!/usr/bin/env bash
-# Installs filch and uses it as a user would. Each test_ function runs in an empty directory.
+# Installs filch and uses it as a user would.
 set -euo pipefail
 
 runfiles=$PWD
 fib_source=$runfiles/tests/install/fib.c
-fib_answer=832040
-# Nothing but the flags from pkg-config may lead the loader to the library.
-unset LD_LIBRARY_PATH
+# shellcheck source=tests/install/cases.sh
+source tests/install/cases.sh
 
 # Runs the installer the way `bazel run` does.
 run_installer() { env -C "$runfiles" BUILD_WORKING_DIRECTORY="$PWD" ./install.sh "$@"; }
@@ -15,13 +14,6 @@ use_prefix() {
   run_installer "$1"
   export PKG_CONFIG_PATH=$1/lib/pkgconfig
 }
-
-# build SOURCE [--static]: makes ./app.
-build() {
-  eval "cc -O2 -Wall -Wextra -Werror -o app \"\$1\" ${2:-} $(pkg-config "${@:2}" --cflags --libs filch)"
-}
-
-expect_equal() { diff <(echo "$1") <(echo "$2"); }
 
 # expect_refusal MESSAGE ARGUMENT...
 expect_refusal() {
@@ -105,20 +97,21 @@ test_bad_arguments_are_refused_and_write_nothing() {
   expect_refusal "contains ','" one,two
 }
 
-failures=0
-cases=
-for name in $(compgen -A function test_); do
-  mkdir "$TEST_TMPDIR/$name"
-  # A job, because a subshell whose status is tested would ignore `set -e`.
-  (cd "$TEST_TMPDIR/$name" && set -x && "$name") &>"$TEST_TMPDIR/log" &
-  failure=
-  if ! wait $!; then
-    echo "FAILED: $name"
-    cat "$TEST_TMPDIR/log"
-    failure='<failure/>'
-    failures=$((failures + 1))
-  fi
-  cases+="<testcase name='$name' status='run'>$failure</testcase>"
-done
-echo "<testsuites><testsuite name='install'>$cases</testsuite></testsuites>" >"$XML_OUTPUT_FILE"
-((failures == 0))
+test_a_file_in_the_way_leaves_nothing_installed() {
+  mkdir prefix
+  touch prefix/share
+  run_installer prefix 2>complaint && false
+  grep -F "cannot write to '$PWD/prefix/share'" complaint
+  expect_equal share "$(ls prefix)"
+}
+
+test_every_statement_of_the_version_agrees() {
+  use_prefix "$PWD/prefix"
+  local version
+  version=$(pkg-config --modversion filch)
+  build "$runfiles/tests/install/version.c"
+  expect_equal "$version $version $version" "$(./app)"
+  expect_equal "## $version" "$(grep -m1 '^## ' prefix/share/doc/filch/CHANGELOG.md)"
+}
+
+run_cases "$TEST_TMPDIR" "$XML_OUTPUT_FILE"
