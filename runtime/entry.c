@@ -75,8 +75,8 @@ filch_status filch_spawn(filch_pool *pool, void (*fn)(void *), void *arg) {
   struct filch_lane *lane = filch_lane_in(pool);
   if (!lane || !lane->worker) return spawn_from_outside(filch_pool_or_default(pool), job);
 
-  filch_lane_advertise(lane);
   if (!filch_deque_push(&lane->spawns, job)) return filch_fail(FILCH_NO_MEMORY);
+  filch_lane_advertise(lane);
   filch_idle_notify(lane->pool);
   return FILCH_OK;
 }

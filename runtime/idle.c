@@ -3,7 +3,6 @@
 
 #include "runtime/guest.h"
 #include "runtime/parallel/group.h"
-#include "runtime/parallel/offer.h"
 #include "runtime/search.h"
 
 /* How long the memory of a burst is kept for the next one. */
@@ -67,8 +66,7 @@ bool filch_idle_is_wanted_asleep(const filch_pool *pool) {
 void filch_idle_end_search(filch_pool *pool) {
   /* Producers woke nobody while it searched, so if they may have left more, pass the role on. */
   if (FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1 && filch_idle_has_reserves(pool) &&
-      (filch_queue_size(&pool->queue) > 0 || filch_roster_any_flagged(&pool->lanes) ||
-       filch_roster_any_flagged(&pool->groups) || filch_offer_is_open(pool))) {
+      (filch_search_sees_shared_work(pool) || filch_roster_any_flagged(&pool->lanes))) {
     filch_idle_wake_one(pool);
   }
 }

@@ -10,11 +10,17 @@ static bool is_done(filch_frame *frame) {
   return LOAD(&frame->state, SEQ_CST) == FILCH_DONE; /* from filch_run_stolen */
 }
 
+/* NULL until the thief has said who it is, and once it is done. */
+static struct filch_lane *thief_of(filch_frame *frame) {
+  uintptr_t state = LOAD(&frame->state, ACQUIRE); /* from the thief's claim */
+  if (filch_stage_of(state) != FILCH_STOLEN) return NULL;
+  return (struct filch_lane *)(state & ~FILCH_STAGE_BITS);
+}
+
 static bool steal_from_thieves(struct filch_lane *lane, filch_frame *frame, bool insist,
                                struct filch_job *fork) {
-  uintptr_t state = LOAD(&frame->state, ACQUIRE); /* from the thief's claim */
-  if (filch_stage_of(state) != FILCH_STOLEN) return false;
-  struct filch_lane *victim = (struct filch_lane *)(state & ~FILCH_STAGE_BITS);
+  struct filch_lane *victim = thief_of(frame);
+  if (!victim) return false;
   STORE(&lane->waits_for, victim, RELEASE); /* to the load below, in other joiners */
   for (int hops = 0; victim && victim != lane && hops < MOST_HOPS; hops++) {
     if (filch_steal_fork(lane, victim, frame, insist, fork)) return true;
@@ -33,10 +39,14 @@ static bool spin_or_steal(struct filch_lane *lane, filch_frame *frame, struct fi
   return false;
 }
 
-static bool steal_from_any_lane(struct filch_lane *lane, filch_frame *frame,
-                                struct filch_job *fork) {
-  filch_ask_all_lanes(lane->pool, lane);
-  return filch_steal_from_any_lane(lane, frame, true, fork);
+static bool steal_from_helpers(struct filch_lane *lane, filch_frame *frame,
+                               struct filch_job *fork) {
+  const struct filch_lane *thief = thief_of(frame);
+  filch_subset lanes = FILCH_EVERYONE;
+  /* Against enrol_as_helper. */
+  if (thief) lanes = filch_subset_of(thief->seat) | LOAD(&thief->helpers, SEQ_CST);
+  filch_ask_lanes(lane->pool, lanes, lane);
+  return filch_steal_among(lane, lanes, frame, true, fork);
 }
 
 /* The thief's finish ends the sleep, and so does the publication of any descendant. */
@@ -44,7 +54,7 @@ static bool sleep_or_steal(struct filch_lane *lane, filch_frame *frame, struct f
   /* Against the loads in filch_run_stolen and wake_joiners_above. */
   STORE(&lane->sleeps_on, frame, SEQ_CST);
   FETCH_ADD(&lane->pool->sleeping_joiners, 1, SEQ_CST);
-  bool stole = !is_done(frame) && steal_from_any_lane(lane, frame, fork);
+  bool stole = !is_done(frame) && steal_from_helpers(lane, frame, fork);
   RACE_POINT("join sleep");
   if (!stole && !is_done(frame)) filch_park(&lane->parker, FILCH_FOREVER);
   FETCH_SUB(&lane->pool->sleeping_joiners, 1, RELAXED);

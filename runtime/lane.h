@@ -14,7 +14,7 @@ struct filch_lane {
 
   /* For the holder alone, or constant. */
   alignas(2 * CACHE_LINE) struct filch_frames frames;
-  bool is_advertised;
+  bool is_advertised;       /* since it last withdrew, though it may have been dismissed */
   bool may_have_grown;      /* it has added frames or published since a guest last found it small */
   struct filch_lane *outer; /* the lane that this thread held when it borrowed this one */
   struct filch_costs costs;
@@ -33,6 +33,7 @@ struct filch_lane {
   /* A joiner sleeps here. */
   alignas(CACHE_LINE) _Atomic(filch_frame *) sleeps_on; /* the holder writes it */
   struct filch_parker parker;
+  _Atomic filch_subset helpers; /* lanes that have stolen descendants of what the holder stole */
 
   /* A guest lane's; see guest.c. */
   alignas(2 * CACHE_LINE) _Atomic uint32_t loan;
@@ -67,11 +68,10 @@ static inline filch_frame *filch_lane_cursor(struct filch_lane *lane) {
   return lane->frames.hint;
 }
 
-/* Lists the lane among those that thieves visit. It must be listed to hold any work. */
+/* Lists the lane among those that thieves visit. Call after adding work, and before notifying. */
 static inline void filch_lane_advertise(struct filch_lane *lane) {
-  if (lane->is_advertised) return;
   lane->is_advertised = true;
-  filch_roster_flag(lane->seat);
+  filch_roster_confirm(lane->seat);
 }
 
 /* These need the lane to hold no work. */

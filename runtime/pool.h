@@ -23,6 +23,7 @@ struct filch_pool {
   /* Each changes once per sleep. */
   alignas(2 * CACHE_LINE) _Atomic unsigned awake;
   _Atomic unsigned sleeping_joiners;
+  _Atomic bool is_being_pruned; /* some thread is dismissing empty lanes */
 
   /* Seldom written. */
   alignas(2 * CACHE_LINE) uint64_t serial; /* unlike its address, never reused */

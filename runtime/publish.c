@@ -46,7 +46,6 @@ void filch_lane_publish(struct filch_lane *lane, filch_frame *end) {
   if (filch_frame_height(frame) >= filch_frame_height(end)) return;
   size_t count = filch_frame_height(end) - filch_frame_height(frame);
 
-  filch_lane_advertise(lane);
   lane->may_have_grown = true;
   /* Where no rescue is possible, attention stays raised and no frame stays latent. */
   if (filch_barrier_works()) {
@@ -58,6 +57,7 @@ void filch_lane_publish(struct filch_lane *lane, filch_frame *end) {
     frame = filch_frame_above(frame);
     STORE(&lane->boundary, frame, RELEASE); /* to rescuers, who then see the deque */
   }
+  filch_lane_advertise(lane);
   filch_idle_notify(lane->pool);
   wake_joiners_above(lane);
 }

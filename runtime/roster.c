@@ -17,17 +17,25 @@ static struct filch_roster_page *page_of(const struct filch_roster *roster, size
   return page;
 }
 
+static uint32_t bit_of(const struct filch_roster_page *page) { return 1U << page->number % PAGE; }
+
+static uint32_t places_in(const struct filch_roster_page *page, filch_subset subset) {
+  return subset >> PAGE & bit_of(page) ? (uint32_t)subset : 0;
+}
+
 bool filch_roster_reserve(struct filch_roster *roster) {
   size_t index = LOAD(&roster->size, RELAXED);
   if (page_of(roster, index)) return true;
   struct filch_roster_page *fresh = filch_allocate_lines(sizeof *fresh);
+  if (fresh) fresh->number = (unsigned)(index / PAGE);
   STORE(&page_of(roster, index - 1)->next, fresh, SEQ_CST);
   return fresh != NULL;
 }
 
 void filch_roster_add(struct filch_roster *roster, void *member, struct filch_roster_seat *seat) {
   size_t index = LOAD(&roster->size, RELAXED);
-  *seat = (struct filch_roster_seat){page_of(roster, index), (uint64_t)1 << (index % PAGE)};
+  struct filch_roster_page *page = page_of(roster, index);
+  *seat = (struct filch_roster_seat){page, 1U << index % PAGE, bit_of(page)};
   STORE(&seat->page->members[index % PAGE], member, RELAXED);
   STORE(&roster->size, index + 1, RELEASE); /* to filch_roster_at and filch_roster_walk */
 }
@@ -51,7 +59,25 @@ void filch_roster_flag(struct filch_roster_seat seat) {
 }
 
 bool filch_roster_unflag(struct filch_roster_seat seat) {
-  return FETCH_AND(&seat.page->flags, ~seat.bit, SEQ_CST) & seat.bit;
+  uint64_t both = seat.bit | filch_roster_doubt_of(seat);
+  return FETCH_AND(&seat.page->flags, ~both, SEQ_CST) & seat.bit;
+}
+
+void filch_roster_doubt(struct filch_roster *roster, filch_subset among) {
+  for (struct filch_roster_page *page = &roster->first; page; page = page_after(page)) {
+    uint64_t places = places_in(page, among), flags = LOAD(&page->flags, SEQ_CST);
+    /* Against filch_roster_confirm. */
+    while ((flags & places) &&
+           !CAS(&page->flags, &flags, flags | (flags & places) << PAGE, SEQ_CST, SEQ_CST)) {
+    }
+  }
+}
+
+void filch_roster_dismiss(struct filch_roster_seat seat) {
+  uint64_t doubt = filch_roster_doubt_of(seat), flags = LOAD(&seat.page->flags, RELAXED);
+  while ((flags & doubt) &&
+         !CAS(&seat.page->flags, &flags, flags & ~(doubt | seat.bit), SEQ_CST, RELAXED)) {
+  }
 }
 
 void *filch_roster_unflag_first(struct filch_roster *roster) {
@@ -69,13 +95,14 @@ void *filch_roster_unflag_first(struct filch_roster *roster) {
 unsigned filch_roster_count_flagged(const struct filch_roster *roster) {
   int count = 0;
   for (const struct filch_roster_page *page = &roster->first; page; page = page_after(page)) {
-    count += __builtin_popcountll(LOAD(&page->flags, SEQ_CST));
+    count += __builtin_popcount((uint32_t)LOAD(&page->flags, SEQ_CST));
   }
   return (unsigned)count;
 }
 
 static void open_page(struct filch_roster_walk *walk, struct filch_roster_page *page) {
-  uint64_t flags = LOAD(&page->flags, SEQ_CST);
+  uint32_t flags = places_in(page, walk->among);
+  if (flags) flags &= (uint32_t)LOAD(&page->flags, SEQ_CST);
   walk->page = page;
   walk->unvisited = flags >> walk->rotation | flags << (-walk->rotation % PAGE);
 }
@@ -83,8 +110,16 @@ static void open_page(struct filch_roster_walk *walk, struct filch_roster_page *
 struct filch_roster_walk filch_roster_walk(struct filch_roster *roster, size_t start) {
   size_t size = LOAD(&roster->size, ACQUIRE); /* from filch_roster_add */
   size_t index = size ? start % size : 0;
-  struct filch_roster_walk walk = {
-      .roster = roster, .first_page = page_of(roster, index), .rotation = index % PAGE};
+  struct filch_roster_walk walk = {.roster = roster,
+                                   .first_page = page_of(roster, index),
+                                   .among = FILCH_EVERYONE,
+                                   .rotation = index % PAGE};
+  open_page(&walk, walk.first_page);
+  return walk;
+}
+
+struct filch_roster_walk filch_roster_walk_among(struct filch_roster *roster, filch_subset among) {
+  struct filch_roster_walk walk = {.roster = roster, .first_page = &roster->first, .among = among};
   open_page(&walk, walk.first_page);
   return walk;
 }
@@ -96,7 +131,7 @@ void *filch_roster_next(struct filch_roster_walk *walk) {
     if (page == walk->first_page) return NULL;
     open_page(walk, page);
   }
-  unsigned index = ((unsigned)__builtin_ctzll(walk->unvisited) + walk->rotation) % PAGE;
+  unsigned index = ((unsigned)__builtin_ctz(walk->unvisited) + walk->rotation) % PAGE;
   walk->unvisited &= walk->unvisited - 1;
   return LOAD(&walk->page->members[index], RELAXED);
 }

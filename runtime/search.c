@@ -2,12 +2,13 @@
 
 #include "runtime/guest.h"
 #include "runtime/idle.h"
-#include "runtime/os/barrier.h"
 #include "runtime/parallel/group.h"
 #include "runtime/parallel/offer.h"
 #include "runtime/rcu.h"
-#include "runtime/rescue.h"
 #include "runtime/steal.h"
+
+/* A probe may miss work, since the last searcher to give up looks everywhere. */
+#define LANES_PER_PROBE 4
 
 static size_t next_random(struct filch_worker *worker) {
   worker->random = worker->random * 6364136223846793005U + 1442695040888963407U;
@@ -42,12 +43,14 @@ static bool is_worth_sharing(struct filch_lane *victim, struct filch_spin *spin)
   return age == FILCH_JOB_RIPE;
 }
 
-static bool sweep_lanes(struct filch_worker *worker, struct filch_spin *spin, bool insist,
+static bool probe_lanes(struct filch_worker *worker, struct filch_spin *spin, bool saw_work,
                         struct filch_work *work) {
   struct filch_lane *own = &worker->lane;
   if (!filch_roster_any_flagged(&own->pool->lanes)) return false;
   struct filch_roster_walk walk = filch_roster_walk(&own->pool->lanes, next_random(worker));
-  for (struct filch_lane *victim; (victim = filch_roster_next(&walk));) {
+  bool insist = saw_work || filch_spin_elapsed(spin) >= FILCH_STEAL_PATIENCE;
+  size_t left = saw_work ? SIZE_MAX : LANES_PER_PROBE;
+  for (struct filch_lane *victim; left-- > 0 && (victim = filch_roster_next(&walk));) {
     if (!is_worth_sharing(victim, spin)) continue;
     work->kind = FILCH_WORK_SPAWNED;
     if (steal_spawned(worker, victim, &work->job)) return true;
@@ -57,7 +60,7 @@ static bool sweep_lanes(struct filch_worker *worker, struct filch_spin *spin, bo
   return false;
 }
 
-bool filch_search(struct filch_worker *worker, bool may_spin, bool insist,
+bool filch_search(struct filch_worker *worker, bool may_spin, bool saw_work,
                   struct filch_work *work) {
   filch_pool *pool = worker->lane.pool;
   struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(pool));
@@ -66,40 +69,28 @@ bool filch_search(struct filch_worker *worker, bool may_spin, bool insist,
   do {
     if (filch_take_offer(worker, work) || filch_take_outside(worker, work)) return true;
     if (filch_take_group(worker, work)) return true;
-    if (filch_spin_may_probe(&spin) &&
-        sweep_lanes(worker, &spin, insist || filch_spin_elapsed(&spin) >= FILCH_STEAL_PATIENCE,
-                    work)) {
-      return true;
-    }
+    if (filch_spin_may_probe(&spin) && probe_lanes(worker, &spin, saw_work, work)) return true;
   } while (may_spin && filch_spin_again(&spin));
   return false;
 }
 
-static bool holds_work(struct filch_lane *lane) {
-  filch_rcu_enter();
-  /* Frames move from latent to published, so look in that order. */
-  bool latent = filch_barrier_works() && filch_rescue_candidate(lane);
-  filch_rcu_leave();
-  return latent || !filch_deque_is_empty(&lane->forks) || !filch_deque_is_empty(&lane->spawns);
-}
-
-static bool has_work_outside_lanes(filch_pool *pool) {
+bool filch_search_sees_shared_work(filch_pool *pool) {
   return filch_queue_size(&pool->queue) > 0 || filch_offer_is_open(pool) ||
          filch_roster_any_flagged(&pool->groups);
 }
 
 bool filch_search_glimpses_work(filch_pool *pool) {
-  if (has_work_outside_lanes(pool)) return true;
+  if (filch_search_sees_shared_work(pool)) return true;
   struct filch_roster_walk walk = filch_roster_walk(&pool->lanes, 0);
   for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
-    if (holds_work(lane)) return true;
+    if (filch_lane_holds_work(lane)) return true;
   }
   return false;
 }
 
 bool filch_search_sees_work(filch_pool *pool, const struct filch_lane *own) {
-  if (has_work_outside_lanes(pool)) return true;
+  if (filch_search_sees_shared_work(pool)) return true;
   filch_guests_withdraw(pool);
-  filch_ask_all_lanes(pool, own);
+  filch_ask_lanes(pool, FILCH_EVERYONE, own);
   return filch_search_glimpses_work(pool);
 }

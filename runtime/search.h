@@ -24,11 +24,18 @@ static inline bool filch_take_outside(struct filch_worker *worker, struct filch_
 /* Takes a spawned task from one other worker, picked at random. */
 bool filch_take_others_spawned(struct filch_worker *worker, struct filch_work *work);
 
-/* Looks once, or for a while if it `may_spin`. With `insist`, it rescues forks without waiting. */
-bool filch_search(struct filch_worker *worker, bool may_spin, bool insist, struct filch_work *work);
+/*
+ * Looks once, or for a while if it `may_spin`. If its last look `saw_work`, it visits every listed
+ * lane and rescues forks without waiting.
+ */
+bool filch_search(struct filch_worker *worker, bool may_spin, bool saw_work,
+                  struct filch_work *work);
 
 /* The last look before a sleep. If it sees nothing, whoever makes more work will wake a worker. */
 bool filch_search_sees_work(filch_pool *pool, const struct filch_lane *own);
+
+/* Whether there is a queued task, an offer or a group with tasks. */
+bool filch_search_sees_shared_work(filch_pool *pool);
 
 /* A look that disturbs nobody, and may miss a fork. */
 bool filch_search_glimpses_work(filch_pool *pool);

@@ -2,7 +2,7 @@
 
 #include "runtime/ancestry.h"
 #include "runtime/os/barrier.h"
-#include "runtime/pool.h"
+#include "runtime/parallel/group.h"
 #include "runtime/publish.h"
 #include "runtime/rcu.h"
 #include "runtime/rescue.h"
@@ -45,19 +45,35 @@ bool filch_steal_fork(struct filch_lane *thief, struct filch_lane *victim,
   return true;
 }
 
-bool filch_steal_from_any_lane(struct filch_lane *thief, const filch_frame *ancestor, bool insist,
-                               struct filch_job *fork) {
-  struct filch_roster_walk walk = filch_roster_walk(&thief->pool->lanes, 0);
+bool filch_steal_among(struct filch_lane *thief, filch_subset lanes, const filch_frame *ancestor,
+                       bool insist, struct filch_job *fork) {
+  struct filch_roster_walk walk = filch_roster_walk_among(&thief->pool->lanes, lanes);
   for (struct filch_lane *victim; (victim = filch_roster_next(&walk));) {
     if (victim != thief && filch_steal_fork(thief, victim, ancestor, insist, fork)) return true;
   }
   return false;
 }
 
+/*
+ * Tells whoever waits for an ancestor where to look. A sleeper says so and then reads `helpers`;
+ * this comes before the lane's first fork, which looks for sleepers.
+ */
+static void enrol_as_helper(const struct filch_lane *lane, const filch_frame *frame) {
+  for (const filch_frame *parent; (parent = LOAD(&frame->parent, RELAXED)); frame = parent) {
+    if (!parent->chunk) { /* a group's root, which is the last */
+      filch_subset_add(&filch_group_of_scope(parent)->helpers, lane->seat);
+      return;
+    }
+    filch_subset_add(&frame->chunk->lane->helpers, lane->seat); /* the parent's thief */
+  }
+}
+
 void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_frame *cursor) {
   filch_frame *frame = fork.arg;
   struct filch_lane *owner = frame->chunk->lane;
   filch_frame *outer_scope = LOAD(&lane->scope, RELAXED);
+  if (!outer_scope && LOAD(&lane->helpers, RELAXED)) STORE(&lane->helpers, 0, RELAXED);
+  enrol_as_helper(lane, frame);
   STORE(&lane->scope, frame, RELEASE); /* to rescuers */
   /*
    * The first fork under this frame must wake its ancestors' joiners, who may have slept
@@ -73,14 +89,41 @@ void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_fram
   if (LOAD(&owner->sleeps_on, SEQ_CST) == frame) filch_unpark(&owner->parker);
 }
 
-void filch_ask_all_lanes(filch_pool *pool, const struct filch_lane *own) {
+bool filch_lane_holds_work(struct filch_lane *lane) {
+  filch_rcu_enter();
+  /* Frames move from latent to published, so look in that order. */
+  bool latent = filch_barrier_works() && filch_rescue_candidate(lane);
+  filch_rcu_leave();
+  return latent || !filch_deque_is_empty(&lane->forks) || !filch_deque_is_empty(&lane->spawns);
+}
+
+/* False if a latent fork may still be hidden from the caller. */
+static bool ask_listed_lanes(filch_pool *pool, filch_subset lanes, const struct filch_lane *own) {
   bool asked = false;
-  struct filch_roster_walk walk = filch_roster_walk(&pool->lanes, 0);
+  struct filch_roster_walk walk = filch_roster_walk_among(&pool->lanes, lanes);
   for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
-    if (lane == own) continue;
     filch_lane_raise_attention(lane);
-    asked = true;
+    asked |= lane != own;
   }
   /* A fork writes its frame and then reads attention, with no fence of its own. */
-  if (asked) filch_barrier();
+  return !asked || filch_barrier();
+}
+
+/* Their attention is raised, so the next fork lists them again. */
+static void dismiss_empty_lanes(filch_pool *pool, filch_subset lanes) {
+  struct filch_roster_walk walk = filch_roster_walk_among(&pool->lanes, lanes);
+  for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
+    if (filch_lane_holds_work(lane)) continue;
+    RACE_POINT("lane dismiss");
+    filch_roster_dismiss(lane->seat);
+  }
+}
+
+/* Without pruning, each sleep would visit every busy thread, and a job would cost their square. */
+void filch_ask_lanes(filch_pool *pool, filch_subset lanes, const struct filch_lane *own) {
+  if (!filch_roster_any_flagged(&pool->lanes)) return;
+  bool prunes = !EXCHANGE(&pool->is_being_pruned, true, ACQUIRE); /* from the store below */
+  if (prunes) filch_roster_doubt(&pool->lanes, lanes);
+  if (ask_listed_lanes(pool, lanes, own) && prunes) dismiss_empty_lanes(pool, lanes);
+  if (prunes) STORE(&pool->is_being_pruned, false, RELEASE); /* to the next pruner */
 }

@@ -15,17 +15,20 @@
 bool filch_steal_fork(struct filch_lane *thief, struct filch_lane *victim,
                       const filch_frame *ancestor, bool insist, struct filch_job *fork);
 
-/* The same, from whichever other lane has such a fork. */
-bool filch_steal_from_any_lane(struct filch_lane *thief, const filch_frame *ancestor, bool insist,
-                               struct filch_job *fork);
+/* The same, from whichever of `lanes` has such a fork. */
+bool filch_steal_among(struct filch_lane *thief, filch_subset lanes, const filch_frame *ancestor,
+                       bool insist, struct filch_job *fork);
 
 /* Runs a fork that the lane's holder has stolen, and tells its owner. */
 void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_frame *cursor);
 
+/* It disturbs nobody, and may miss a fork unless the lane has been asked. */
+bool filch_lane_holds_work(struct filch_lane *lane);
+
 /*
- * For a thread about to sleep. Afterwards each fork in the pool is either plain to see, or will be
- * announced by its owner.
+ * For a thread about to sleep. Afterwards each fork in `lanes` is either plain to see, or will be
+ * announced by its owner. Lanes that prove to be empty are taken off the list.
  */
-void filch_ask_all_lanes(filch_pool *pool, const struct filch_lane *own);
+void filch_ask_lanes(filch_pool *pool, filch_subset lanes, const struct filch_lane *own);
 
 #endif

@@ -38,7 +38,9 @@ static filch_group *add_record(filch_pool *pool) {
 filch_group *filch_group_take_record(filch_pool *pool) {
   filch_group *group = filch_roster_unflag_first(&pool->vacant_groups);
   if (!group) group = add_record(pool);
-  if (group) STORE(&group->holders, HOLDER, RELAXED);
+  if (!group) return NULL;
+  STORE(&group->holders, HOLDER, RELAXED);
+  STORE(&group->helpers, 0, RELAXED);
   return group;
 }
 

@@ -114,6 +114,14 @@ static inline void run_task(filch_group *group, struct filch_job task) {
   if (UNLIKELY(error)) filch_group_stop(group, FILCH_TASK_FAILED, error);
 }
 
+/* The first task of a turn counts as slow. */
+static void begin_slow_task(filch_group *group) {
+  /* No sooner, since only a task keeps the record from passing to another group. */
+  filch_subset_add(&group->helpers, filch_current_lane->seat);
+  /* The last task may be a long one, during which the group should ask for no more threads. */
+  if (!filch_group_has_tasks(group)) filch_group_withdraw(group);
+}
+
 static bool run_for_a_turn(struct runner *runner) {
   struct filch_job task;
   int64_t start = filch_clock_now();
@@ -121,8 +129,7 @@ static bool run_for_a_turn(struct runner *runner) {
   for (int64_t batch = 1; last - start < TURN;) {
     for (int64_t i = 0; i < batch; i++) {
       if (!take_task(runner, &task)) return false;
-      /* The last task may be a long one, during which the group should ask for no more threads. */
-      if (batch == 1 && !filch_group_has_tasks(runner->group)) filch_group_withdraw(runner->group);
+      if (batch == 1) begin_slow_task(runner->group);
       run_task(runner->group, task);
     }
     int64_t now = filch_clock_now();

@@ -24,6 +24,14 @@ filch_test_library(
     ],
 )
 
+filch_test(
+    name = "growth_test",
+    srcs = ["growth_test.c"],
+    # Slowed threads probe fewer times in a spin, and hundreds of them take long to start.
+    tags = ["no-sanitizer"],
+    deps = [":workloads"],
+)
+
 filch_binary(
     name = "counts",
     testonly = True,

@@ -8,7 +8,8 @@ static const unsigned sizes[] = {2, 16, 64, 256};
 
 int main(void) {
   puts("Per task, with 2 / 16 / 64 / 256 workers:\n");
-  puts("| workload | steal attempts | lanes visited | wake-ups | barriers |\n|---|---|---|---|---|");
+  puts(
+      "| workload | steal attempts | lanes visited | wake-ups | barriers |\n|---|---|---|---|---|");
   for (const struct workload *workload = workloads; workload->name; workload++) {
     struct costs costs[LENGTH(sizes)];
     for (size_t i = 0; i < LENGTH(sizes); i++) costs[i] = measure(workload, sizes[i], 4 * sizes[i]);

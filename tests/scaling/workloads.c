@@ -28,7 +28,9 @@ static void fork_fine(filch_pool *pool, unsigned tasks) {
   FILCH_RUN(pool, halve, compute, 0, tasks);
 }
 
-static void fork_coarse(filch_pool *pool, unsigned tasks) { FILCH_RUN(pool, halve, work, 0, tasks); }
+static void fork_coarse(filch_pool *pool, unsigned tasks) {
+  FILCH_RUN(pool, halve, work, 0, tasks);
+}
 
 static void work_on_range(size_t begin, size_t end, void *unused) {
   (void)unused;
@@ -111,7 +113,8 @@ struct costs measure(const struct workload *workload, unsigned workers, unsigned
   filch_pool *pool = pool_of(workers);
   unsigned jobs = threads / (workers + 1) + 1, tasks = workload->tasks_per_thread * (workers + 1);
   struct costs costs = {0};
-  for (int event = 0; event < EVENTS; event++) costs.per_task[event] = -(double)events_so_far(event);
+  for (int event = 0; event < EVENTS; event++)
+    costs.per_task[event] = -(double)events_so_far(event);
   for (unsigned job = 0; job < jobs; job++) {
     workload->run(pool, tasks);
     await_asleep(WORKER_NAME);

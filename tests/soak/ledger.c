@@ -18,9 +18,7 @@ static struct entry entries[1 << 22];
 static atomic_size_t opened;
 static _Atomic uint64_t round_seed;
 
-static struct {
-  uint64_t accepted, run, dropped, refused;
-} totals[KINDS];
+static struct { uint64_t accepted, run, dropped, refused; } totals[KINDS];
 
 struct entry *ledger_open(enum kind kind, size_t count) {
   size_t first = atomic_fetch_add_explicit(&opened, count, memory_order_relaxed);

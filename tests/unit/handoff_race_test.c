@@ -54,6 +54,18 @@ Test(handoff, a_fork_comes_just_before_the_last_look) {
 
 Test(handoff, a_fork_comes_just_after_the_last_look) { check_fork_is_not_missed_at("idle looked"); }
 
+static void fork_once_the_lane_looks_empty(void *unused) {
+  race_await_held(gate);
+  filch_join(NULL, release_and_await_fork, unused, latch_arrive, &fork_ran);
+}
+
+Test(handoff, a_fork_comes_as_its_empty_lane_is_being_dismissed) {
+  pool = pool_of(1);
+  await_asleep(WORKER_NAME);
+  gate = race_hold("lane dismiss", 1);
+  filch_join(pool, fork_once_the_lane_looks_empty, NULL, do_nothing, NULL);
+}
+
 static struct latch stolen = {1};
 
 static void join_on_a_worker(void *thief) {
