@@ -1,0 +1,10 @@
+filegroup(
+    name = "pages",
+    srcs = glob(["*.md"]) + ["//docs/examples:README.md"],
+    visibility = ["//tests:__subpackages__"],
+)
+
+exports_files(
+    glob(["*.md"]),
+    visibility = ["//tests:__subpackages__"],
+)

@@ -1,0 +1,3 @@
+/* From the page's first program. */
+extern double values[], sum;
+extern filch_reducer adder;

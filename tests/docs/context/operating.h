@@ -1,0 +1,3 @@
+extern filch_executor *executor;
+extern const char *text;
+extern FILE *response;
