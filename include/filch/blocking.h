@@ -15,6 +15,8 @@
  * library's own waits and `filch_sleep` declare themselves.
  */
 FILCH_API void filch_blocking_begin(void);
+
+/** Ends the region that the latest `filch_blocking_begin` began. */
 FILCH_API void filch_blocking_end(void);
 
 /**

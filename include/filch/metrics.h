@@ -66,8 +66,10 @@ typedef struct filch_metrics {
   { .size = sizeof(filch_metrics) }
 #endif
 
-/** Take a snapshot. Any thread; they wait for no task. @return `FILCH_INVALID`. */
+/** Takes a snapshot. Any thread; waits for no task. @return `FILCH_INVALID`. */
 FILCH_API filch_status filch_pool_metrics(const filch_pool *pool, filch_metrics *metrics);
+
+/** `filch_pool_metrics` for an executor. */
 FILCH_API filch_status filch_executor_metrics(filch_executor *executor, filch_metrics *metrics);
 
 /**
