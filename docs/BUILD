@@ -3,8 +3,3 @@ filegroup(
     srcs = glob(["*.md"]) + ["//docs/examples:README.md"],
     visibility = ["//tests:__subpackages__"],
 )
-
-exports_files(
-    glob(["*.md"]),
-    visibility = ["//tests:__subpackages__"],
-)

@@ -17,6 +17,7 @@ PAGES = [Path("README.md"), *sorted(Path("docs").rglob("*.md"))]
 CONTEXT = Path("tests/docs/context")
 COMPILERS = {"c": ["cc", "-std=gnu11", "-xc"], "cpp": ["c++", "-std=c++17", "-xc++"]}
 OPTIONS = "-D_GNU_SOURCE -I. -Iinclude -Wall -Wextra -Werror -Wno-unused-parameter".split()
+NAMES_IN_BACKTRACES = {"filch_task_was_left_without_returning"}
 
 # A definition starts in the first column, and ends on that line or with a brace there.
 DEFINITION = re.compile(
@@ -83,16 +84,16 @@ def test_samples_of_both_kinds_were_found() -> None:
     assert {sample.is_program() for sample in SAMPLES} == {True, False}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=str)
+# The page on verification is about the library's insides.
+@pytest.mark.parametrize("page", [p for p in PAGES if p.stem != "verification"], ids=str)
 def test_calls_and_constants_in_the_text_exist(page: Path) -> None:
     """A name that ends in an underscore is a prefix, as at the head of a table's column."""
     headers = "".join(header.read_text() for header in Path("include/filch").glob("*.h"))
-    known = set(re.findall(r"\w+", headers))
+    known = set(re.findall(r"\w+", headers)) | NAMES_IN_BACKTRACES
     unknown = [
         name
         for name in re.findall(r"`((?:filch|FILCH)_\w+)[`(]", page.read_text())
         if name not in known
         and not (name.endswith("_") and any(other.startswith(name) for other in known))
-        and not name.startswith("FILCH_TEST_")
     ]
     assert unknown == []
