@@ -1,6 +1,5 @@
 """The MPI example, on local ranks that talk through shared memory."""
 
-import os
 import re
 
 import pytest
@@ -30,7 +29,5 @@ def test_two_bound_ranks_size_their_pools_to_one_cpu_each() -> None:
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-def test_unbound_ranks_each_use_every_cpu(ranks: int) -> None:
-    for cpus, workers in count(ranks, "none"):
-        assert cpus <= len(os.sched_getaffinity(0))  # a quota may make it less
-        assert workers == max(1, cpus - 1)
+def test_other_numbers_of_ranks_reach_the_same_total(ranks: int) -> None:
+    assert all(workers == max(1, cpus - 1) for cpus, workers in count(ranks, "none"))

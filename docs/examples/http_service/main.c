@@ -60,7 +60,7 @@ int main(int argc, char **argv) {
   const char *settings = argv[2];
   setlinebuf(stdout);
 
-  /* Blocked before the server's thread starts, which inherits that. filch's always block them. */
+  /* Blocked before the server's thread starts, which inherits that. filch's block them anyway. */
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGHUP);
