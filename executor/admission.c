@@ -1,9 +1,11 @@
 #include "executor/admission.h"
 
 #include "executor/backlog.h"
+#include "executor/help.h"
 #include "executor/link.h"
 #include "executor/scope.h"
 #include "executor/wait.h"
+#include "runtime/os/jump_guard.h"
 
 static inline uint64_t queued_flags(const filch_executor *executor) {
   return FUTURE_QUEUED |
@@ -19,9 +21,9 @@ static inline filch_status inject_task(struct filch_task *task, uint64_t queued,
 static filch_status enqueue_task(struct filch_task *task, size_t capacity) {
   filch_executor *executor = task->executor;
   uint64_t queued = queued_flags(executor);
-  if (FETCH_OR(&task->future.state, queued, SEQ_CST) & FUTURE_STARTED) {
-    filch_executor_write_off(executor, 1);
-  }
+  uint64_t state = FETCH_OR(&task->future.state, queued, SEQ_CST);
+  if (state & FUTURE_STARTED) filch_executor_write_off(executor, 1);
+  if (state & FUTURE_AWAITED) filch_help_notice(&task->future);
   filch_status status = inject_task(task, queued, capacity);
   if (status && (FETCH_AND(&task->future.state, ~queued, SEQ_CST) & FUTURE_STARTED)) {
     filch_executor_write_off(executor, -1);
@@ -163,7 +165,10 @@ __attribute__((noinline)) static filch_status reject_in_scope(filch_executor *ex
   if (status != FILCH_REJECTED && status != FILCH_SHUT_DOWN) return status;
   struct filch_scope scope;
   filch_scope_enter(&scope, executor, filch_innermost_scope ? filch_innermost_scope->task : NULL);
+  filch_jump_guard guard;
+  filch_jump_guard_enter(&guard);
   status = reject(executor, job, status);
+  filch_jump_guard_leave(&guard);
   filch_links_run();
   filch_scope_leave(&scope);
   return status;

@@ -1,5 +1,6 @@
 #include "executor/future.h"
 
+#include "executor/help.h"
 #include "executor/link.h"
 #include "executor/task.h"
 
@@ -12,7 +13,7 @@ _Static_assert(0 FILCH_STATUSES(COUNT_STATUS) <= FUTURE_GENERATION / FUTURE_STAT
 static struct filch_gate gates[1 << GATE_BITS];
 
 struct filch_gate *filch_future_gate(const filch_future *future) {
-  return &gates[(uint64_t)(uintptr_t)future * 0x9e3779b97f4a7c15U >> (64 - GATE_BITS)];
+  return &gates[filch_hash_address(future, GATE_BITS)];
 }
 
 static void destroy_value_of(const filch_future *future) {
@@ -66,7 +67,10 @@ void filch_future_release(filch_future *future) {
 /* If a thread holds the lock on the links, it is left to that one to hand them over. */
 inline void filch_future_announce(filch_future *future, uint64_t state, uint64_t steps) {
   RACE_POINT("future settled");
-  if (state & FUTURE_AWAITED) filch_gate_open(filch_future_gate(future));
+  if (state & FUTURE_AWAITED) {
+    filch_gate_open(filch_future_gate(future));
+    filch_help_notice(future);
+  }
   if ((steps & FUTURE_NOTIFIED) && (state & (FUTURE_WATCHED | FUTURE_LOCKED)) == FUTURE_WATCHED) {
     filch_links_enqueue(future->links);
   }
@@ -124,6 +128,7 @@ void filch_future_forward(filch_future *future, filch_future *source) {
 void filch_future_forward_quietly(filch_future *future, filch_future *source) {
   filch_outcome outcome = filch_future_outcome(source);
   advance(future, outcome.status ? write_outcome(future, outcome) : write_carrier(future, source));
+  if (filch_future_flags(future) & FUTURE_AWAITED) filch_help_notice_revocation();
 }
 
 void filch_future_notify(filch_future *future) { advance(future, FUTURE_NOTIFIED); }

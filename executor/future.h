@@ -49,12 +49,14 @@ enum {
   /* Stages. */
   FUTURE_INLINE = 1 << 22,
   FUTURE_FOLLOWS = 1 << 23, /* it has composed, and now watches the inner future */
+
+  FUTURE_TIMED = 1 << 24, /* it has been given a timeout */
 };
 
 /* The units of the fields above the flags. */
-#define FUTURE_STATUS ((uint64_t)1 << 24)
-#define FUTURE_GENERATION ((uint64_t)1 << 29)
-#define FUTURE_REFERENCE ((uint64_t)1 << 34)
+#define FUTURE_STATUS ((uint64_t)1 << 25)
+#define FUTURE_GENERATION ((uint64_t)1 << 30)
+#define FUTURE_REFERENCE ((uint64_t)1 << 35)
 
 struct filch_link;
 
@@ -70,6 +72,8 @@ struct filch_future_kind {
   void (*dispose)(filch_future *future);
   /* Its sources exist for it alone, so detaching from one cancels that. */
   bool owns_sources;
+  /* The offset of the link without whose source it cannot settle, if it has one. */
+  size_t needed_link;
 };
 
 struct filch_future {
@@ -136,6 +140,10 @@ static inline void filch_future_ref(filch_future *future) {
   FETCH_ADD(&future->state, FUTURE_REFERENCE, SEQ_CST);
 }
 void filch_future_unref(filch_future *future);
+
+static inline size_t filch_hash_address(const void *address, unsigned bits) {
+  return (size_t)((uint64_t)(uintptr_t)address * 0x9e3779b97f4a7c15U >> (64 - bits));
+}
 
 /* Where its waiters sleep. Futures share these, so one can be opened after its future is gone. */
 struct filch_gate *filch_future_gate(const filch_future *future);

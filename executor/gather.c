@@ -6,7 +6,7 @@
 #include "runtime/status.h"
 
 /* Each input may take a reference, and the state has room for twice as many. */
-#define MOST_INPUTS (1U << 29)
+#define MOST_INPUTS (1U << 28)
 
 /* All-of has one link, and moves it from the last input to the first. */
 struct all {
@@ -61,8 +61,12 @@ static void withdraw_all(filch_future *future) {
   if (filch_link_detach(&all->link)) end_all(all);
 }
 
-static const struct filch_future_kind all_kind = {0, notify_all, withdraw_all, NULL, false};
-static const struct filch_future_kind pair_kind = {0, notify_all, withdraw_all, dispose_all, false};
+static const struct filch_future_kind all_kind = {
+    .notify = notify_all, .withdraw = withdraw_all, .needed_link = offsetof(struct all, link)};
+static const struct filch_future_kind pair_kind = {.notify = notify_all,
+                                                   .withdraw = withdraw_all,
+                                                   .dispose = dispose_all,
+                                                   .needed_link = offsetof(struct all, link)};
 
 static filch_future *gather_all(const struct filch_future_kind *kind, filch_future *const *futures,
                                 size_t count) {
@@ -111,8 +115,9 @@ static void notify_any(struct filch_link *link) {
   filch_future_unref(&any->future);
 }
 
-static const struct filch_future_kind any_kind = {0, notify_any, withdraw_any, NULL, false};
-static const struct filch_future_kind race_kind = {0, notify_any, withdraw_any, NULL, true};
+static const struct filch_future_kind any_kind = {.notify = notify_any, .withdraw = withdraw_any};
+static const struct filch_future_kind race_kind = {
+    .notify = notify_any, .withdraw = withdraw_any, .owns_sources = true};
 
 static filch_future *gather_any(const struct filch_future_kind *kind, filch_future *const *futures,
                                 size_t count) {

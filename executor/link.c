@@ -2,7 +2,9 @@
 
 #include <sched.h>
 
+#include "executor/help.h"
 #include "executor/revoke.h"
+#include "runtime/os/jump_guard.h"
 
 _Thread_local struct filch_due_links filch_due __attribute__((tls_model("initial-exec")));
 
@@ -18,6 +20,8 @@ void filch_links_enqueue(struct filch_link *ring) {
 void filch_links_flush(void) {
   bool was_running = filch_due.is_running;
   uint32_t generation = filch_process_generation;
+  filch_jump_guard guard;
+  filch_jump_guard_enter(&guard);
   filch_due.is_running = true;
   for (struct filch_link *waiting = NULL; filch_due.first || waiting;) {
     if (filch_due.first) {
@@ -28,9 +32,10 @@ void filch_links_flush(void) {
     struct filch_link *link = waiting;
     waiting = link->next;
     link->owner->kind->notify(link);
-    if (filch_is_inherited(generation)) return; /* that one forked, and the rest are the parent's */
+    if (filch_is_inherited(generation)) break; /* that one forked, and the rest are the parent's */
   }
-  filch_due.is_running = was_running;
+  filch_jump_guard_leave(&guard);
+  filch_due.is_running = was_running && !filch_is_inherited(generation);
 }
 
 /* Only adding and removing links take this lock; settling never waits for it. False if too late. */
@@ -98,8 +103,23 @@ void filch_link_follow(struct filch_link *link, filch_future *source) {
   filch_future_ref(owner);
   attach_last(link, source);
   RACE_POINT("link followed");
-  if (filch_future_flags(owner) & FUTURE_CLAIMED) owner->kind->withdraw(owner);
+  uint64_t state = filch_future_flags(owner);
+  if (state & FUTURE_AWAITED) filch_help_notice(owner);
+  if (state & FUTURE_CLAIMED) owner->kind->withdraw(owner);
   filch_future_unref(owner);
+}
+
+filch_future *filch_link_borrow_source(struct filch_link *link) {
+  for (filch_future *source; (source = LOAD(&link->source, SEQ_CST)); sched_yield()) {
+    filch_future *lent = (filch_future *)((uintptr_t)source | FILCH_LINK_LENT);
+    if (source == lent || !CAS(&link->source, &source, lent, SEQ_CST, RELAXED)) continue;
+    RACE_POINT("link source lent");
+    filch_future_ref(source);
+    /* If it has been taken meanwhile, the taker has added a reference too. */
+    if (!CAS(&link->source, &lent, source, SEQ_CST, SEQ_CST)) filch_future_unref(source);
+    return source;
+  }
+  return NULL;
 }
 
 bool filch_link_detach(struct filch_link *link) {

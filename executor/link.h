@@ -25,21 +25,20 @@ void filch_link_attach(struct filch_link *link, filch_future *source);
 /* The same for an owner that may be withdrawn meanwhile. */
 void filch_link_follow(struct filch_link *link, filch_future *source);
 
+/* Added to `source` while a thread is borrowing it. */
+#define FILCH_LINK_LENT ((uintptr_t)1)
+
 /* NULL if another thread has taken it. */
 static inline filch_future *filch_link_take_source(struct filch_link *link) {
-  return EXCHANGE(&link->source, NULL, SEQ_CST);
-}
-
-/* The same for a stage, which is spared the exchange when nobody can withdraw it. */
-static inline filch_future *filch_link_take_stage_source(struct filch_link *link) {
-  uint64_t state = filch_future_flags(link->owner);
-  /* One that was cancelled while it composed is still withdrawn by the composing thread. */
-  bool is_alone = filch_is_unobserved(state) && !(state & FUTURE_CLAIMED);
-  filch_future *source = is_alone ? LOAD(&link->source, RELAXED) : filch_link_take_source(link);
-  RACE_POINT("stage takes source");
-  if (is_alone) STORE(&link->source, NULL, RELAXED);
+  uintptr_t word = (uintptr_t)EXCHANGE(&link->source, NULL, SEQ_CST);
+  RACE_POINT("link source taken");
+  filch_future *source = (filch_future *)(word & ~FILCH_LINK_LENT);
+  if (UNLIKELY(word & FILCH_LINK_LENT)) filch_future_ref(source); /* for the borrower */
   return source;
 }
+
+/* A new reference to the source, or NULL if it has been taken. It delays nobody who takes it. */
+filch_future *filch_link_borrow_source(struct filch_link *link);
 
 /* Lets go of the source. True if the link will not be notified after all. */
 bool filch_link_detach(struct filch_link *link);

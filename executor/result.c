@@ -1,4 +1,5 @@
 /* Waiting for a future, and reading how it settled. */
+#include "executor/help.h"
 #include "executor/link.h"
 #include "executor/scope.h"
 #include "executor/task.h"
@@ -29,6 +30,11 @@ static filch_status await(filch_future *future, uint64_t step, int64_t timeout_n
   if (timeout_ns == FILCH_FOREVER) {
     filch_links_flush(); /* one of them may queue it */
     filch_task_help(future);
+    /* A promise or a plain task has no sources, and is never queued later. */
+    if (step == FUTURE_SETTLED && future->kind->withdraw && filch_scope_employer()) {
+      filch_status status = filch_help_until_settled(future);
+      return status ? filch_fail(status) : FILCH_OK;
+    }
   }
   filch_status status =
       filch_wait(filch_future_gate(future), step == FUTURE_SETTLED ? has_settled : has_stopped,

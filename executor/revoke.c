@@ -1,5 +1,6 @@
 #include "executor/revoke.h"
 
+#include "executor/help.h"
 #include "executor/link.h"
 #include "executor/task.h"
 #include "executor/wait.h"
@@ -30,6 +31,7 @@ bool filch_future_revoke(filch_future *future, uint64_t flags) {
     if (state & FUTURE_CLAIMED) return false;
   } while (!try_revoke(future, &state, flags));
   filch_future_announce(future, state, flags);
+  if ((state & FUTURE_AWAITED) && (flags & FUTURE_SETTLED)) filch_help_notice_revocation();
   if ((flags & FUTURE_INTERRUPTED) && (state & FUTURE_BLOCKED)) filch_wait_interrupt_task(future);
   return true;
 }

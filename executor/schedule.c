@@ -146,7 +146,7 @@ static bool repeat(struct filch_task *task) {
 }
 
 #define SCHEDULED_KIND(call, repeat, shows) \
-  { {sizeof(struct delayed), NULL, withdraw, NULL, false}, call, repeat, retire, shows }
+  { {sizeof(struct delayed), NULL, withdraw, NULL, false, 0}, call, repeat, retire, shows }
 
 static const struct filch_task_kind delayed_kind =
     SCHEDULED_KIND(filch_callable_call, NULL, FILCH_SHOWS_CALL);

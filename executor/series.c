@@ -84,7 +84,7 @@ static void notify(struct filch_link *link) {
   if (series->done > 0) {
     baton.outcome.value = future->value;
   } else {
-    baton.source = filch_link_take_stage_source(link);
+    baton.source = filch_link_take_source(link);
     baton.outcome = baton.source ? filch_future_outcome(baton.source)
                                  : (filch_outcome){.status = FILCH_CANCELLED};
   }
@@ -113,11 +113,10 @@ static void withdraw(filch_future *future) {
 }
 
 /* A full series is followed by a larger one. That never comes to over 128 bytes for each step. */
+#define SERIES_KIND(size) \
+  { size, notify, withdraw, NULL, false, offsetof(struct series, link) }
 static const struct filch_future_kind kinds[] = {
-    {.size = FILCH_BLOCK_MEDIUM, .notify = notify, .withdraw = withdraw},
-    {.size = FILCH_BLOCK_LARGE, .notify = notify, .withdraw = withdraw},
-    {.size = FILCH_BLOCK_HUGE, .notify = notify, .withdraw = withdraw},
-};
+    SERIES_KIND(FILCH_BLOCK_MEDIUM), SERIES_KIND(FILCH_BLOCK_LARGE), SERIES_KIND(FILCH_BLOCK_HUGE)};
 
 __attribute__((noinline)) static filch_status begin(filch_future **chain,
                                                     const struct filch_future_kind *kind,

@@ -89,7 +89,7 @@ static int apply_compose(struct stage *stage, filch_future *source) {
 /* A stage that is revoked as it starts may find its source gone, and then has nothing to do. */
 static int call(struct filch_task *task) {
   struct stage *stage = (struct stage *)task;
-  filch_future *source = filch_link_take_stage_source(&stage->link);
+  filch_future *source = filch_link_take_source(&stage->link);
   if (!source) return 0;
   int error = kind_of(stage)->apply(stage, source);
   filch_future_unref(source);
@@ -114,7 +114,7 @@ static void dispatch(struct filch_task *task) {
 static void notify(struct filch_link *link) {
   struct stage *stage = (struct stage *)link->owner;
   uint64_t state = filch_future_flags(link->owner);
-  filch_future *source = filch_link_take_stage_source(link);
+  filch_future *source = filch_link_take_source(link);
   if (source && !(state & (FUTURE_FOLLOWS | FUTURE_STARTED)) &&
       (kind_of(stage)->runs_on & (filch_future_outcome(source).status ? ON_FAILURE : ON_VALUE))) {
     STORE(&link->source, source, RELEASE); /* to whoever takes it next */
@@ -152,14 +152,14 @@ static void retire(struct filch_task *task) {
   }
 }
 
-#define STAGE_KIND(runs_on, apply, owns_sources)                   \
-  {                                                                \
-    {{sizeof(struct stage), notify, withdraw, NULL, owns_sources}, \
-     call,                                                         \
-     NULL,                                                         \
-     retire,                                                       \
-     FILCH_SHOWS_ARG},                                             \
-        runs_on, apply                                             \
+#define STAGE_KIND(runs_on, apply, owns_sources)                                                 \
+  {                                                                                              \
+    {{sizeof(struct stage), notify, withdraw, NULL, owns_sources, offsetof(struct stage, link)}, \
+     call,                                                                                       \
+     NULL,                                                                                       \
+     retire,                                                                                     \
+     FILCH_SHOWS_ARG},                                                                           \
+        runs_on, apply                                                                           \
   }
 
 static const struct stage_kind then_kind = STAGE_KIND(ON_VALUE, apply_then, false);

@@ -43,7 +43,10 @@ filch_task_view filch_job_view(struct filch_job job) {
 /* A ticket from the queue has just left it, and only a metered one has paid back its discount. */
 static inline bool start(struct filch_task *task, bool has_ticket) {
   uint64_t state = filch_future_flags(&task->future);
-  if (!filch_is_unobserved(state)) state = FETCH_OR(&task->future.state, FUTURE_STARTED, SEQ_CST);
+  /* A helper comes through the link of a future that watches this one. */
+  if (!filch_is_unobserved(state) || (state & FUTURE_WATCHED)) {
+    state = FETCH_OR(&task->future.state, FUTURE_STARTED, SEQ_CST);
+  }
   bool wins = !(state & FUTURE_STARTED);
   int discount = wins - (has_ticket && !(state & FUTURE_METERED));
   if ((state & FUTURE_QUEUED) && discount) filch_executor_make_room(task->executor, discount);
@@ -184,13 +187,20 @@ void filch_task_drop(struct filch_task *task, filch_status status) {
   filch_task_retire(task);
 }
 
-void filch_task_help(filch_future *future) {
-  if ((filch_future_flags(future) & (FUTURE_QUEUED | FUTURE_STARTED)) != FUTURE_QUEUED) return;
+bool filch_task_needs_help(filch_future *future) {
+  if ((filch_future_flags(future) & (FUTURE_QUEUED | FUTURE_STARTED)) != FUTURE_QUEUED)
+    return false;
+  const struct filch_task *task = filch_task_of(future);
+  const struct filch_lane *lane = filch_current_lane;
+  return lane && lane->worker && task->executor == filch_scope_employer() &&
+         !filch_task_kind(task)->repeat && !filch_is_interrupted();
+}
+
+bool filch_task_help(filch_future *future) {
   struct filch_task *task = filch_task_of(future);
-  struct filch_lane *lane = filch_current_lane;
-  if (!lane || !lane->worker || task->executor != filch_scope_employer()) return;
-  if (filch_task_kind(task)->repeat || filch_is_interrupted() || !start(task, false)) return;
-  call_with_hooks(task, lane->worker); /* the ticket stays in the queue */
+  if (!filch_task_needs_help(future) || !start(task, false)) return false;
+  call_with_hooks(task, filch_current_lane->worker); /* the ticket stays in the queue */
   filch_task_stop(task);
   filch_links_run();
+  return true;
 }

@@ -118,10 +118,10 @@ void filch_task_skip(struct filch_task *task, filch_status status);
 /* For the same thread, last of all: runs the cleanup, and says that the body has stopped. */
 void filch_task_stop(struct filch_task *task);
 
-/*
- * Runs the future's task if it is still queued, and the calling thread is a worker of
- * its executor.
- */
-void filch_task_help(filch_future *future);
+/* Whether the future's task is queued, and the calling thread is a worker of its executor. */
+bool filch_task_needs_help(filch_future *future);
+
+/* If so, runs it. */
+bool filch_task_help(filch_future *future);
 
 #endif

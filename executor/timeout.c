@@ -89,6 +89,7 @@ void filch_timeout_start(struct filch_timeout *timeout, filch_future *target, fi
                          void (*destroy_value)(void *)) {
   timeout->future.destroy_value = destroy_value;
   filch_future_settle(&timeout->future, outcome);
+  FETCH_OR(&target->state, FUTURE_TIMED, SEQ_CST);
   filch_link_attach(&timeout->link, filch_future_retain(target));
   if (!filch_timer_arm(&timeout->timer, is_undecided)) filch_future_unref(&timeout->future);
 }

@@ -30,7 +30,7 @@ FILCH_API void filch_future_release(filch_future *future);
 /**
  * Waits up to `timeout_ns` for the future to settle, and lends its value through `result`, which
  * may be NULL. With `FILCH_FOREVER`, a worker runs the task itself if that is its own executor's
- * and has not started. It runs no other task.
+ * and has not started, and likewise the sources that the future needs. It runs no other task.
  * @return The outcome's status: `FILCH_OK`, `FILCH_TASK_FAILED`, `FILCH_CANCELLED`,
  * `FILCH_EXPIRED`, `FILCH_DISCARDED`, `FILCH_SHUT_DOWN`, `FILCH_ABANDONED`, or why a stage was
  * refused. If it has not settled: `FILCH_TIMED_OUT`, `FILCH_INTERRUPTED`, or `FILCH_WOULD_DEADLOCK`

@@ -144,9 +144,23 @@ static filch_future *new_task(void) {
   return new_promise();
 }
 
+// Without a cleanup, tasks and stages take shorter ways, and inline stages share a future.
+static int run_bare(void *fails, void **result) {
+  if (!fails) *result = box(1);
+  return fails != NULL;
+}
+
+static filch_future *new_bare_task(void) {
+  filch_callable callable = {run_bare, below(5) ? NULL : &callable, NULL, box_destroy};
+  filch_future *future = NULL;
+  filch_status status = below(4) ? filch_submit_callable(executor, &callable, &future)
+                                 : filch_schedule(executor, &callable, short_time(), &future);
+  return status ? new_promise() : future;
+}
+
 static filch_future *pick(void) {
   filch_future *future = atomic_exchange(&futures[below(SLOTS)], NULL);
-  return future ? future : below(2) ? new_promise() : new_task();
+  return future ? future : below(2) ? new_promise() : below(3) ? new_task() : new_bare_task();
 }
 
 static void settle_a_promise(void) {
@@ -159,6 +173,18 @@ static void settle_a_promise(void) {
   CHECK(status == FILCH_OK || status == FILCH_ALREADY_SETTLED);
   if (status || fails) box_destroy(value);
   filch_promise_release(promise);
+}
+
+static int run_bare_then(void *fails, void *value, void **result) {
+  check_value(value);
+  return run_bare(fails, result);
+}
+
+static void extend_barely(filch_future **chain) {
+  filch_stage_options options = below(4) ? run_inline : run_on(executor);
+  for (unsigned stages = 1 + below(4); stages > 0; stages--) {
+    CHECK_OK(filch_future_then(chain, run_bare_then, below(16) ? NULL : chain, &options));
+  }
 }
 
 static void extend(filch_future **chain) {
@@ -212,7 +238,7 @@ static void step(void) {
   filch_future *future = pick();
   unsigned choice = below(20);
   if (choice < 6) {
-    extend(&future);
+    (choice < 4 ? extend : extend_barely)(&future);
   } else if (choice < 9) {
     settle_a_promise();
   } else if (choice < 11) {

@@ -129,7 +129,7 @@ Test(future_race, a_cancelled_and_released_composition_lets_go_of_its_inner_futu
   latch_arrive(&may_follow);
   race_await_held(composer.gate);
 
-  struct held completer = hold_at("stage takes source", complete_with_one, inner.promise);
+  struct held completer = hold_at("link source taken", complete_with_one, inner.promise);
   finish(composer);
   finish(completer);
   filch_promise_release(inner.promise);
@@ -139,7 +139,7 @@ Test(future_race, a_cancelled_and_released_composition_lets_go_of_its_inner_futu
 
 Test(future_race, a_stage_cancelled_as_its_source_settles_never_runs) {
   filch_future *stage = probe_after(source.future, 'A', &run_inline);
-  struct held completer = hold_at("stage takes source", complete_with_one, source.promise);
+  struct held completer = hold_at("link source taken", complete_with_one, source.promise);
   filch_body_state body = FILCH_BODY_RUNNING;
   CHECK_OK(filch_future_cancel(stage, true, &body));
   cr_assert_eq(body, FILCH_BODY_NEVER_RUNS);

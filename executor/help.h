@@ -1,0 +1,19 @@
+/* A worker that waits for a future runs the queued tasks without which that cannot settle. */
+#ifndef FILCH_EXECUTOR_HELP_H
+#define FILCH_EXECUTOR_HELP_H
+
+#include "executor/future.h"
+
+/*
+ * For a worker of an executor. Returns FILCH_OK once the future has settled, or FILCH_INTERRUPTED
+ * or FILCH_WOULD_DEADLOCK. Sets no message.
+ */
+filch_status filch_help_until_settled(filch_future *future);
+
+/* A future that is FUTURE_AWAITED has settled, been queued or turned to another source. */
+void filch_help_notice(const filch_future *future);
+
+/* Such a future has been revoked, and may lie anywhere on a helper's path. */
+void filch_help_notice_revocation(void);
+
+#endif
