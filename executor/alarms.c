@@ -2,7 +2,6 @@
 #include "executor/monitor.h"
 #include "runtime/status.h"
 
-#define INVALID(...) filch_fail_because(FILCH_INVALID, __VA_ARGS__)
 #define KINDS (FILCH_ALARM_REJECTIONS + 1)
 
 struct alarms {

@@ -7,8 +7,6 @@
 #include "runtime/status.h"
 #include "runtime/thread_config.h"
 
-#define INVALID(...) filch_fail_because(FILCH_INVALID, __VA_ARGS__)
-
 struct scaler {
   struct filch_monitor monitor;
   filch_autoscale_config config;

@@ -8,8 +8,6 @@
 #include "runtime/status.h"
 #include "runtime/thread_config.h"
 
-#define INVALID(...) filch_fail_because(FILCH_INVALID, __VA_ARGS__)
-
 filch_status filch_config_copy(filch_executor_config *whole, const filch_executor_config *given) {
   *whole = (filch_executor_config)FILCH_EXECUTOR_CONFIG_INIT;
   return filch_copy_config(whole, given, offsetof(filch_executor_config, open_signals),
@@ -195,8 +193,9 @@ static filch_status reconfigure(filch_executor *executor, const filch_executor_c
 
 filch_status filch_executor_reconfigure(filch_executor *executor,
                                         const filch_executor_config *config) {
+  if (!config) return filch_fail_null("config");
   filch_executor_config whole;
-  filch_status status = config ? filch_config_copy(&whole, config) : filch_fail_null("config");
+  filch_status status = filch_config_copy(&whole, config);
   return status ? status : reconfigure(executor, &whole, NULL);
 }
 

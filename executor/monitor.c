@@ -66,8 +66,12 @@ static void pause_or_go_on(struct filch_monitor *monitor) {
   }
   FETCH_ADD(&monitor->holders, 1, RELAXED);
   STORE(&monitor->is_paused, true, SEQ_CST); /* to end_pause */
-  if (!may_pause(monitor) && end_pause(monitor)) begin_interval(monitor);
-  let_go(monitor, 1);
+  if (may_pause(monitor) || !end_pause(monitor)) {
+    let_go(monitor, 1);
+    return;
+  }
+  FETCH_SUB(&monitor->holders, 1, RELAXED); /* not the last, since it has the timer's back */
+  begin_interval(monitor);
 }
 
 void filch_monitors_resume(filch_executor *executor) {

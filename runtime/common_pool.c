@@ -68,7 +68,7 @@ const char *filch_common_pool_sizing(void) {
 
 static void note_settings(void) {
   max_spares = LOAD(&common->spares.cap, RELAXED);
-  has_stall_watch = LOAD(&common->spares.watch, RELAXED) != FILCH_WATCH_OFF;
+  has_stall_watch = LOAD(&common->spares.watch, RELAXED) & FILCH_WATCH_STATE;
 }
 
 static void reset(void) {

@@ -50,6 +50,17 @@ static bool make_vacancy(filch_pool *pool) {
   return true;
 }
 
+/* Under the pool's lock. Against producers, who make work visible and then read the flag. */
+static void set_debt(filch_pool *pool, unsigned owed) {
+  if (owed && !pool->crew.owed) FETCH_OR(&pool->spares.watch, FILCH_WORKERS_OWED, SEQ_CST);
+  if (!owed && pool->crew.owed) FETCH_SUB(&pool->spares.watch, FILCH_WORKERS_OWED, SEQ_CST);
+  pool->crew.owed = owed;
+}
+
+static bool has_debt(const filch_pool *pool) {
+  return LOAD(&pool->spares.watch, SEQ_CST) & FILCH_WORKERS_OWED; /* against set_debt */
+}
+
 static filch_status start_worker(filch_pool *pool, struct filch_job first) {
   struct filch_crew *crew = &pool->crew;
   if (!make_vacancy(pool)) return FILCH_NO_MEMORY;
@@ -67,7 +78,7 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first) {
     return FILCH_NO_THREAD;
   }
   crew->vacant = worker->next_vacant;
-  if (LOAD(&crew->owed, RELAXED)) FETCH_SUB(&crew->owed, 1, RELAXED);
+  if (crew->owed) set_debt(pool, crew->owed - 1);
   crew->started++;
   crew->holds++;
   if (size > LOAD(&crew->largest, RELAXED)) STORE(&crew->largest, size, RELAXED);
@@ -113,8 +124,8 @@ filch_status filch_crew_hire(filch_pool *pool, enum filch_hire_below below,
     if (is_spare) FETCH_ADD(&pool->spares.hired, 1, SEQ_CST);
     status = start_worker(pool, first);
     if (is_spare && status) FETCH_SUB(&pool->spares.hired, 1, SEQ_CST);
-  } else if (below == FILCH_HIRE_BELOW_CORE && LOAD(&pool->crew.owed, RELAXED)) {
-    STORE(&pool->crew.owed, 0, RELAXED); /* the pool has shrunk or closed since */
+  } else if (below == FILCH_HIRE_BELOW_CORE) {
+    set_debt(pool, 0); /* the pool has shrunk or closed since */
   }
   pthread_mutex_unlock(&pool->lock);
   return status;
@@ -130,9 +141,8 @@ filch_status filch_crew_hire_core(filch_pool *pool) {
 
 void filch_crew_rehire(filch_pool *pool) {
   if (filch_crew_is_below_core(pool) && filch_pool_is_common(pool)) filch_crew_hire_core(pool);
-  if (filch_crew_is_owed(pool)) filch_spares_top_up(pool);
-  while (filch_crew_is_owed(pool) &&
-         !filch_crew_hire(pool, FILCH_HIRE_BELOW_CORE, (struct filch_job){0})) {
+  if (has_debt(pool)) filch_spares_top_up(pool);
+  while (has_debt(pool) && !filch_crew_hire(pool, FILCH_HIRE_BELOW_CORE, (struct filch_job){0})) {
   }
 }
 
@@ -207,7 +217,7 @@ bool filch_crew_retire(filch_pool *pool, int64_t idle_since) {
                  usual_retirement_time(pool, idle_since) > now;
   if (retires) {
     STORE(&crew->size, size - 1, SEQ_CST);
-    if (is_owed) FETCH_ADD(&crew->owed, 1, SEQ_CST); /* against filch_crew_is_owed */
+    if (is_owed) set_debt(pool, crew->owed + 1);
     if (LOAD(&pool->spares.hired, RELAXED)) FETCH_SUB(&pool->spares.hired, 1, SEQ_CST);
   }
   pthread_mutex_unlock(&pool->lock);

@@ -22,7 +22,7 @@ enum filch_phase { FILCH_PHASE_OPEN, FILCH_PHASE_CLOSED, FILCH_PHASE_ENDING, FIL
  */
 struct filch_crew {
   _Atomic unsigned size; /* workers that have not retired */
-  _Atomic unsigned owed; /* workers that the pool should have kept, and that left early */
+  unsigned owed;         /* workers that the pool should have kept, and that left early */
   _Atomic unsigned largest;
   _Atomic unsigned least, core, most;
   _Atomic int64_t keep_alive_ns;

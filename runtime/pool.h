@@ -93,10 +93,6 @@ static inline bool filch_crew_is_below_core(const filch_pool *pool) {
   return LOAD(&pool->crew.size, RELAXED) < LOAD(&pool->crew.core, RELAXED);
 }
 
-static inline bool filch_crew_is_owed(const filch_pool *pool) {
-  return LOAD(&pool->crew.owed, SEQ_CST); /* against the last look in filch_crew_retire */
-}
-
 static inline bool filch_crew_may_be_too_large(const filch_pool *pool) {
   return LOAD(&pool->crew.size, RELAXED) > LOAD(&pool->crew.most, RELAXED) ||
          LOAD(&pool->spares.hired, RELAXED);

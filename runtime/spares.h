@@ -8,13 +8,20 @@
 
 struct filch_worker;
 
-enum filch_watch_state { FILCH_WATCH_OFF, FILCH_WATCH_DORMANT, FILCH_WATCH_ACTIVE };
+/* These share a word, so that a producer that finds no sleeper has only one more thing to test. */
+enum {
+  FILCH_WATCH_OFF = 0, /* the watch's state changes under its lock */
+  FILCH_WATCH_DORMANT = 1,
+  FILCH_WATCH_ACTIVE = 2,
+  FILCH_WATCH_STATE = 3,
+  FILCH_WORKERS_OWED = 4, /* under the pool's lock; see `owed` in crew.h */
+};
 
 /* A spare is a count and not a kind of thread: any worker may be the one to retire. */
 struct filch_spares {
   _Atomic unsigned hired; /* written under the pool's lock */
   _Atomic unsigned cap;
-  _Atomic enum filch_watch_state watch;
+  _Atomic unsigned watch;
   filch_pool *next_watched; /* under the stall watch's lock */
 
   alignas(CACHE_LINE) _Atomic unsigned declared; /* workers inside a blocking region */

@@ -17,6 +17,11 @@ static struct filch_timer timer = {.expire = look};
 static bool is_ticking;
 static int64_t gap;
 
+static void set_state(filch_pool *pool, unsigned state) {
+  unsigned old = LOAD(&pool->spares.watch, RELAXED) & FILCH_WATCH_STATE;
+  FETCH_ADD(&pool->spares.watch, state - old, SEQ_CST); /* against filch_idle_has_reserves */
+}
+
 static void tick_after(int64_t delay) {
   gap = delay < MOST_GAP ? delay : MOST_GAP;
   timer.deadline = filch_now() + gap;
@@ -64,9 +69,9 @@ static bool has_no_free_worker(filch_pool *pool) {
 /* The same last look as a sleeper's. A free worker alerts the watch if it leaves work behind. */
 static bool goes_dormant(filch_pool *pool) {
   if (has_no_free_worker(pool) && filch_search_glimpses_work(pool)) return false;
-  STORE(&pool->spares.watch, FILCH_WATCH_DORMANT, SEQ_CST);
+  set_state(pool, FILCH_WATCH_DORMANT);
   if (!has_no_free_worker(pool) || !filch_search_sees_work(pool, NULL)) return true;
-  STORE(&pool->spares.watch, FILCH_WATCH_ACTIVE, SEQ_CST);
+  set_state(pool, FILCH_WATCH_ACTIVE);
   return false;
 }
 
@@ -94,7 +99,7 @@ void filch_stall_watch_activate(filch_pool *pool) {
   if (!filch_stall_watch_is_dormant(pool) || !filch_timers_start()) return;
   pthread_mutex_lock(&lock);
   if (filch_stall_watch_is_dormant(pool)) {
-    STORE(&pool->spares.watch, FILCH_WATCH_ACTIVE, SEQ_CST);
+    set_state(pool, FILCH_WATCH_ACTIVE);
     pool->spares.next_watched = watched;
     watched = pool;
     if (!is_ticking) tick_after(2 * LEAST_GAP);
@@ -104,13 +109,13 @@ void filch_stall_watch_activate(filch_pool *pool) {
 
 void filch_stall_watch_set(filch_pool *pool, bool on) {
   pthread_mutex_lock(&lock);
-  if (LOAD(&pool->spares.watch, RELAXED) == FILCH_WATCH_ACTIVE) {
+  if (LOAD(&pool->spares.watch, RELAXED) & FILCH_WATCH_ACTIVE) {
     filch_pool **from = &watched;
     while (*from != pool) from = &(*from)->spares.next_watched;
     *from = pool->spares.next_watched;
     clear_suspects(pool);
   }
-  STORE(&pool->spares.watch, on ? FILCH_WATCH_DORMANT : FILCH_WATCH_OFF, SEQ_CST);
+  set_state(pool, on ? FILCH_WATCH_DORMANT : FILCH_WATCH_OFF);
   pthread_mutex_unlock(&lock);
   if (on && filch_search_sees_work(pool, NULL)) filch_stall_watch_activate(pool);
 }

@@ -9,7 +9,7 @@ void filch_stall_watch_set(filch_pool *pool, bool on);
 
 /* Against going dormant, which looks for work afterwards. */
 static inline bool filch_stall_watch_is_dormant(const filch_pool *pool) {
-  return LOAD(&pool->spares.watch, SEQ_CST) == FILCH_WATCH_DORMANT;
+  return LOAD(&pool->spares.watch, SEQ_CST) & FILCH_WATCH_DORMANT;
 }
 
 /* For whoever has made work visible and found no worker to take it. */

@@ -21,4 +21,6 @@ filch_status filch_check_size(size_t size, size_t known_size, const char *name, 
  */
 filch_status filch_copy_config(void *whole, const void *given, size_t first_size, const char *init);
 
+#define INVALID(...) filch_fail_because(FILCH_INVALID, __VA_ARGS__)
+
 #endif

@@ -1,8 +1,11 @@
 #include "runtime/os/thread.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "deque/atomics.h"
 #include "runtime/os/inheritance.h"
@@ -43,33 +46,71 @@ static int set_signal_mask(pthread_attr_t *attributes, filch_signal_set open) {
   return pthread_attr_setsigmask_np(attributes, &blocked);
 }
 
-static int set_cpus(pthread_attr_t *attributes, const struct filch_cpus *cpus) {
-  struct filch_cpus of_process, of_caller;
-  if (!cpus) {
-    /* Inheriting is quicker, and works in a sandbox that forbids setting an affinity. */
-    if (!filch_cpus_of_process(&of_process) ||
-        sched_getaffinity(0, sizeof of_caller.set, of_caller.set) != 0 ||
-        CPU_EQUAL_S(sizeof of_caller.set, of_caller.set, of_process.set)) {
-      return 0;
-    }
-    cpus = &of_process;
+/* Inheriting is quicker, so the process's CPUs are set only where the caller's differ. */
+static bool differ_from_callers(struct filch_cpus *of_process) {
+  struct filch_cpus of_caller;
+  return filch_cpus_of_process(of_process) &&
+         sched_getaffinity(0, sizeof of_caller.set, of_caller.set) == 0 &&
+         !CPU_EQUAL_S(sizeof of_caller.set, of_caller.set, of_process->set);
+}
+
+static int start(pthread_t *thread, size_t stack_size, struct filch_thread_traits traits,
+                 void *(*main)(void *), void *arg) {
+  pthread_attr_t attributes;
+  int error = pthread_attr_init(&attributes);
+  if (error) return error;
+  error = pthread_attr_setstacksize(&attributes, stack_size);
+  if (!error) error = set_signal_mask(&attributes, traits.open_signals);
+  if (!error && traits.cpus) {
+    error = pthread_attr_setaffinity_np(&attributes, sizeof traits.cpus->set, traits.cpus->set);
   }
-  return pthread_attr_setaffinity_np(attributes, sizeof cpus->set, cpus->set);
+  if (!error) error = pthread_create(thread, &attributes, main, arg);
+  pthread_attr_destroy(&attributes);
+  return error;
+}
+
+/*
+ * The last thread of a process calls exit. Were its handlers to start threads, the last of those
+ * would call it again and cut them short, so one is started that never ends.
+ */
+static _Atomic bool watches_exit, needs_keeper;
+
+static void note_exit(void) { STORE(&needs_keeper, true, RELAXED); }
+
+static void watch_for_exit(void) {
+  if (!EXCHANGE(&watches_exit, true, RELAXED) && atexit(note_exit) != 0) {
+    STORE(&watches_exit, false, RELAXED);
+  }
+}
+
+static void *keep_process(void *unused) {
+  while (pause()) {
+  }
+  return unused;
+}
+
+static void start_keeper(size_t stack_size) {
+  pthread_t keeper;
+  if (!EXCHANGE(&needs_keeper, false, RELAXED)) return;
+  if (!start(&keeper, stack_size, (struct filch_thread_traits){0}, keep_process, NULL)) {
+    pthread_detach(keeper);
+  }
 }
 
 int filch_thread_start(pthread_t *thread, size_t stack_size,
                        const struct filch_thread_traits *traits, void *(*main)(void *), void *arg) {
   if (!self.is_serving) filch_process_attend();
+  start_keeper(stack_size);
   filch_inheritance_prepare();
-  pthread_attr_t attributes;
-  int error = pthread_attr_init(&attributes);
-  if (error) return error;
-  error = pthread_attr_setstacksize(&attributes, stack_size);
-  if (!error) error = set_signal_mask(&attributes, traits ? traits->open_signals : 0);
-  if (!error) error = set_cpus(&attributes, traits ? traits->cpus : NULL);
-  if (!error) error = pthread_create(thread, &attributes, main, arg);
-  pthread_attr_destroy(&attributes);
-  return error;
+  struct filch_thread_traits given = traits ? *traits : (struct filch_thread_traits){0};
+  struct filch_cpus of_process;
+  if (!given.cpus && differ_from_callers(&of_process)) {
+    struct filch_thread_traits widened = {&of_process, given.open_signals};
+    int error = start(thread, stack_size, widened, main, arg);
+    /* Any other error may come from a filter that forbids setting an affinity. */
+    if (!error || error == EAGAIN || error == ENOMEM) return error;
+  }
+  return start(thread, stack_size, given, main, arg);
 }
 
 void filch_thread_begin(const char *name) {
@@ -134,7 +175,8 @@ static void forget_disowned(void) {
   self.is_serving = false;
 }
 
-FILCH_MODULE(THREADS, .in_child = forget_disowned, .release = join_disowned)
+FILCH_MODULE(THREADS, .in_child = forget_disowned, .release = join_disowned,
+             .unattended = watch_for_exit)
 
 void filch_thread_name(pthread_t thread, const char *prefix, unsigned number) {
   char suffix[12], name[16];
