@@ -1,19 +1,13 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//tools:defs.bzl", "C_OPTIONS", "filch_test_library")
-load("//tools/packaging:rules.bzl", "merged_archive")
-load(":host.bzl", "filch_host_test")
+load("//tools:defs.bzl", "C_OPTIONS", "filch_binary", "filch_test", "filch_test_library")
+load(":host.bzl", "LIBRARIES", "filch_host_test")
 
 package(default_visibility = [":__subpackages__"])
-
-merged_archive(
-    name = "merged",
-    library = "//:filch",
-)
 
 cc_library(
     name = "archive",
     testonly = True,
-    srcs = [":merged"],
+    srcs = ["//:archive"],
     linkopts = ["-pthread"],
     linkstatic = True,
     deps = [
@@ -22,15 +16,45 @@ cc_library(
     ],
 )
 
-# It takes the support's sources and not its library, which would bring Criterion into the programs.
+filegroup(
+    name = "archive_file",
+    srcs = ["//:archive"],
+)
+
+SUPPORT = ["//tests/support:" + part for part in ("check", "latch", "threads")]
+
+# The support's sources and not its library, which would bring Criterion into the programs.
 cc_library(
-    name = "scenario",
+    name = "support",
     testonly = True,
-    srcs = ["scenario.c"] + ["//tests/support:%s.c" % part for part in ("check", "latch", "threads")],
-    hdrs = ["scenario.h"] + ["//tests/support:%s.h" % part for part in ("check", "latch", "threads")],
+    srcs = [part + ".c" for part in SUPPORT],
+    hdrs = [part + ".h" for part in SUPPORT],
     copts = C_OPTIONS,
     linkopts = ["-pthread"],
     linkstatic = True,
+)
+
+cc_library(
+    name = "scenario",
+    testonly = True,
+    srcs = ["scenario.c"],
+    hdrs = ["scenario.h"],
+    copts = C_OPTIONS,
+    linkstatic = True,
+    deps = [":support"],
+)
+
+cc_library(
+    name = "workout",
+    testonly = True,
+    srcs = ["workout.c"],
+    hdrs = ["workout.h"],
+    copts = C_OPTIONS,
+    linkstatic = True,
+    deps = [
+        ":support",
+        "//include:headers",
+    ],
 )
 
 filch_test_library(
@@ -39,4 +63,30 @@ filch_test_library(
     hdrs = ["child.h"],
 )
 
-filch_host_test(name = "exit")
+# A sanitizer's own locks and threads survive neither fork() nor pthread_exit in main.
+[filch_host_test(
+    name = name,
+    linkopts = ["-lm"],
+    tags = ["no-sanitizer"] if name in ("exit", "fork") else [],
+    deps = [":workout"],
+) for name in [
+    "exit",
+    "finalise",
+    "fork",
+    "independence",
+    "properties",
+    "signals",
+]]
+
+filch_test(
+    name = "library_files_test",
+    srcs = ["library_files_test.c"],
+    data = [
+        "from_python.py",
+        ":archive_file",
+        "//:libfilch.so.0",
+    ],
+    # Python cannot load an instrumented library.
+    tags = ["no-sanitizer"],
+    deps = [":child"],
+)

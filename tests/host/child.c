@@ -3,7 +3,9 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
@@ -66,4 +68,11 @@ void expect_ending(const char *const *command, int status) {
   cr_assert(ending.status == status, "it ended with %d, not %d:\n%s", ending.status, status,
             ending.output);
   cr_assert(ending.output[0] == '\0', "it printed:\n%s", ending.output);
+}
+
+void expect_scenario(const char *test_file, const char *linkage, const char *scenario, int status) {
+  char program[256];
+  int stem = (int)(strlen(test_file) - strlen("test.c"));
+  snprintf(program, sizeof program, "%.*s%s", stem, test_file, linkage);
+  expect_ending((const char *const[]){program, scenario, NULL}, status);
 }

@@ -16,14 +16,13 @@ struct ending run_child(const char *const *command);
 // Fails the test unless the command ends by itself with `status`, having printed nothing.
 void expect_ending(const char *const *command, int status);
 
-// A test with each library, of a scenario in this test's program.
-#define HOST_TEST_ENDING(scenario, status)                                                 \
-  Test(shared, scenario) {                                                                 \
-    expect_ending((const char *const[]){HOST_PROGRAM "_shared", #scenario, NULL}, status); \
-  }                                                                                        \
-  Test(archive, scenario) {                                                                \
-    expect_ending((const char *const[]){HOST_PROGRAM "_static", #scenario, NULL}, status); \
-  }
+// The same for a scenario of the program that goes with `test_file`, which is NAME_test.c.
+void expect_scenario(const char *test_file, const char *linkage, const char *scenario, int status);
+
+// A test with each library.
+#define HOST_TEST_ENDING(scenario, status)                                           \
+  Test(shared, scenario) { expect_scenario(__FILE__, "shared", #scenario, status); } \
+  Test(archive, scenario) { expect_scenario(__FILE__, "static", #scenario, status); }
 
 #define HOST_TEST(scenario) HOST_TEST_ENDING(scenario, 0)
 

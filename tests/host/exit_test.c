@@ -1,3 +1,14 @@
 #include "tests/host/child.h"
 
 HOST_TEST_ENDING(a_task_ends_the_process, 7)
+HOST_TEST_ENDING(a_stolen_fork_ends_the_process, 7)
+HOST_TEST_ENDING(a_hook_ends_the_process_during_destroy, 7)
+HOST_TEST_ENDING(main_does_not_wait_for_tasks, 7)
+HOST_TEST(the_process_ends_at_any_moment)
+HOST_TEST_ENDING(idle_threads_do_not_outlive_main, 7)
+HOST_TEST_ENDING(accepted_work_outlives_main, 7)
+HOST_TEST_ENDING(threads_come_back_for_a_thread_that_outlives_main, 7)
+HOST_TEST_ENDING(an_exit_handler_cleans_up, 7)
+HOST_TEST_ENDING(an_exit_handler_cleans_up_on_the_last_worker, 7)
+HOST_TEST_ENDING(constructors_and_destructors_work, 7)
+HOST_TEST(loading_starts_no_thread)

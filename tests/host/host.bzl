@@ -23,7 +23,6 @@ def filch_host_test(name, program_srcs = [], linkopts = [], deps = [], data = []
     filch_test(
         name = name + "_test",
         srcs = [name + "_test.c"],
-        copts = ["-DHOST_PROGRAM='\"%s/%s\"'" % (native.package_name(), name)],
         data = data + programs,
         tags = tags,
         deps = ["//tests/host:child"],

@@ -1,0 +1,8 @@
+#include "tests/host/child.h"
+
+HOST_TEST(it_can_be_repeated_and_the_library_starts_again)
+HOST_TEST(it_finishes_accepted_work)
+HOST_TEST(it_cancels_what_waits_for_the_clock)
+HOST_TEST(it_refuses_while_the_library_is_in_use)
+HOST_TEST(it_waits_until_each_thread_is_gone)
+HOST_TEST(it_waits_for_a_thread_that_retired_earlier)

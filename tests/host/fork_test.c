@@ -1,0 +1,10 @@
+#include "tests/host/child.h"
+
+HOST_TEST(children_of_a_busy_parent_work)
+HOST_TEST(a_child_can_fork_and_finalise)
+HOST_TEST(a_child_sizes_its_own_common_pool)
+HOST_TEST(a_timer_fires_in_the_parent_alone)
+HOST_TEST(a_task_forks_a_child_that_works)
+HOST_TEST(a_task_that_returns_in_the_child_ends_it)
+HOST_TEST(a_group_task_that_returns_in_the_child_ends_it)
+HOST_TEST(the_hosts_fork_handlers_can_use_the_library)

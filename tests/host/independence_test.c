@@ -1,0 +1,5 @@
+#include "tests/host/child.h"
+
+HOST_TEST(pools_come_and_go_while_others_are_stuck)
+HOST_TEST(a_fork_stolen_in_other_pools_cannot_destroy_the_one_that_awaits_it)
+HOST_TEST(the_one_lasting_descriptor_closes_on_exec)

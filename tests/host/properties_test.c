@@ -1,0 +1,7 @@
+#include "tests/host/child.h"
+
+HOST_TEST(an_odd_starter_passes_nothing_on)
+HOST_TEST(the_main_thread_speaks_for_the_process)
+HOST_TEST(the_clock_thread_passes_nothing_on)
+HOST_TEST(a_background_starter_leaves_no_slow_worker)
+HOST_TEST(nor_does_one_without_privilege)

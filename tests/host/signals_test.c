@@ -1,0 +1,10 @@
+#include "tests/host/child.h"
+
+HOST_TEST(main_gets_the_signal_that_it_waits_for)
+HOST_TEST(faults_and_profiling_stay_open_whatever_the_starter_blocks)
+HOST_TEST(the_process_can_choose_the_open_signals)
+HOST_TEST(a_pool_can_choose_its_own)
+HOST_TEST(configs_from_before_the_field_are_accepted)
+HOST_TEST(a_subprocess_inherits_the_executors_choice)
+HOST_TEST(no_handler_is_installed)
+HOST_TEST(a_deadline_holds_under_a_stream_of_signals)
