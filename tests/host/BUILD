@@ -78,6 +78,15 @@ filch_test_library(
     "signals",
 ]]
 
+filch_host_test(
+    name = "sandbox",
+    data = ["//docs:pages"],
+    linkopts = ["-lseccomp"],
+    # A sanitizer makes system calls of its own.
+    tags = ["no-sanitizer"],
+    deps = [":workout"],
+)
+
 filch_test(
     name = "library_files_test",
     srcs = ["library_files_test.c"],

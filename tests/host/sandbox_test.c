@@ -1,0 +1,5 @@
+#include "tests/host/child.h"
+
+HOST_TEST(the_listed_calls_are_enough)
+HOST_TEST(the_optional_calls_may_be_refused)
+HOST_TEST(a_confined_thread_can_start_workers_without_setting_their_cpus)
