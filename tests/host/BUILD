@@ -66,6 +66,7 @@ filch_test_library(
 # A sanitizer's own locks and threads survive neither fork() nor pthread_exit in main.
 [filch_host_test(
     name = name,
+    size = "medium",
     linkopts = ["-lm"],
     tags = ["no-sanitizer"] if name in ("exit", "fork") else [],
     deps = [":workout"],

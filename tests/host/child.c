@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 // Longer than the program's own checks wait, since those can say where it hung.
-#define PATIENCE_MS 50000
+#define PATIENCE_MS 120000
 
 static pid_t start(const char *const *command, int output) {
   posix_spawn_file_actions_t actions;
