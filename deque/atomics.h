@@ -11,21 +11,25 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "deque/checker.h"
+
 #define RELAXED memory_order_relaxed
 #define ACQUIRE memory_order_acquire
 #define RELEASE memory_order_release
 #define ACQ_REL memory_order_acq_rel
 #define SEQ_CST memory_order_seq_cst
 
-#define LOAD(object, order) atomic_load_explicit(object, order)
-#define STORE(object, value, order) atomic_store_explicit(object, value, order)
-#define EXCHANGE(object, value, order) atomic_exchange_explicit(object, value, order)
-#define FETCH_ADD(object, value, order) atomic_fetch_add_explicit(object, value, order)
-#define FETCH_SUB(object, value, order) atomic_fetch_sub_explicit(object, value, order)
-#define FETCH_OR(object, value, order) atomic_fetch_or_explicit(object, value, order)
-#define FETCH_AND(object, value, order) atomic_fetch_and_explicit(object, value, order)
-#define CAS(object, expected, desired, success, failure) \
-  atomic_compare_exchange_strong_explicit(object, expected, desired, success, failure)
+#define LOAD(object, order) TOLD(atomic_load_explicit, object, RELAXED, order, order)
+#define STORE(object, value, order) TOLD_STORE(atomic_store_explicit, object, order, value, order)
+#define UPDATE(operation, object, value, order) TOLD(operation, object, order, order, value, order)
+#define EXCHANGE(object, value, order) UPDATE(atomic_exchange_explicit, object, value, order)
+#define FETCH_ADD(object, value, order) UPDATE(atomic_fetch_add_explicit, object, value, order)
+#define FETCH_SUB(object, value, order) UPDATE(atomic_fetch_sub_explicit, object, value, order)
+#define FETCH_OR(object, value, order) UPDATE(atomic_fetch_or_explicit, object, value, order)
+#define FETCH_AND(object, value, order) UPDATE(atomic_fetch_and_explicit, object, value, order)
+#define CAS(object, expected, desired, success, failure)         \
+  TOLD(atomic_compare_exchange_strong_explicit, object, success, \
+       filch_checker_either(success, failure), expected, desired, success, failure)
 
 /* Adds one to a counter that only this thread writes. */
 #define COUNT(counter) STORE(counter, LOAD(counter, RELAXED) + 1, RELAXED)
