@@ -4,6 +4,7 @@
 
 #include "runtime/idle.h"
 #include "runtime/os/futex.h"
+#include "runtime/os/jump_guard.h"
 #include "runtime/os/memory.h"
 
 /* Sharing a job costs both threads some cache misses, which a shorter one does not repay. */
@@ -66,7 +67,10 @@ static struct filch_lane *borrow(filch_pool *pool) {
 static void run_in(struct filch_lane *lane, filch_frame_fn *root, void *payload) {
   lane->outer = filch_current_lane;
   filch_current_lane = lane;
+  filch_jump_guard guard;
+  filch_jump_guard_enter(&guard);
   root(payload, filch_lane_cursor(lane));
+  filch_jump_guard_leave(&guard);
   filch_current_lane = lane->outer;
 }
 
@@ -87,7 +91,7 @@ static inline __attribute__((always_inline)) void visit(filch_pool *pool, filch_
   }
   STORE(&lane->job_seen_at, 0, RELAXED);
   /* The first fork is the largest, and may be the only one. */
-  if (publishes) STORE(&lane->attention, 1, RELAXED);
+  if (publishes) STORE(&lane->attention, FILCH_ATTENTION_ASKED, RELAXED);
   run_in(lane, root, payload);
   if (lane->may_have_grown) lane->may_have_grown = filch_lane_is_oversized(lane);
   if (lane->may_have_grown) filch_idle_request_tidy(pool);

@@ -1,5 +1,6 @@
 /* The slow path of a join: taking a frame back, or helping and waiting until its thief is done. */
 #include "runtime/idle.h"
+#include "runtime/owner_fence.h"
 #include "runtime/publish.h"
 #include "runtime/steal.h"
 
@@ -90,6 +91,7 @@ static enum filch_frame_stage revoke_marks(filch_frame *frame) {
 
 bool filch_frame_joined(filch_frame *frame) {
   if (!frame->chunk) return false;
+  filch_fence_own_frame(frame);
   struct filch_lane *lane = frame->chunk->lane;
   enum filch_frame_stage stage = revoke_marks(frame);
   if (stage == FILCH_LATENT) {

@@ -1,5 +1,6 @@
 #include "runtime/lane.h"
 
+#include "runtime/os/barrier.h"
 #include "runtime/rcu.h"
 
 #define LEAST_DEQUE 256
@@ -7,7 +8,8 @@
 _Thread_local struct filch_lane *filch_current_lane __attribute__((tls_model("initial-exec")));
 
 void filch_lane_init(struct filch_lane *lane, filch_pool *pool, struct filch_worker *worker) {
-  atomic_init(&lane->attention, 1);
+  atomic_init(&lane->attention, FILCH_ATTENTION_ASKED);
+  atomic_init(&lane->all_fence, !filch_barrier_works());
   filch_frames_init(&lane->frames);
   lane->pool = pool;
   lane->worker = worker;

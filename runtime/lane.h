@@ -8,6 +8,12 @@
 #include "runtime/parker.h"
 #include "runtime/roster.h"
 
+enum filch_attention {
+  FILCH_ATTENTION_CALM,
+  FILCH_ATTENTION_ASKED,
+  FILCH_ATTENTION_FENCING, /* nobody has asked, but forks and joins must take the slow path */
+};
+
 struct filch_lane {
   /* Read by every fork and join. Anyone raises it to ask for work; the holder lowers it. */
   alignas(2 * CACHE_LINE) filch_signal attention;
@@ -29,6 +35,7 @@ struct filch_lane {
   _Atomic(struct filch_lane *) waits_for; /* the thief of the frame that the holder is joining */
   alignas(CACHE_LINE) struct filch_deque spawns; /* a worker's spawned tasks, taken oldest first */
   _Atomic uintptr_t tickets;                     /* rescuers draw from it */
+  _Atomic bool all_fence; /* this lane's holder and those of all later ones; see owner_fence.h */
 
   /* A joiner sleeps here. */
   alignas(CACHE_LINE) _Atomic(filch_frame *) sleeps_on; /* the holder writes it */
@@ -54,9 +61,14 @@ static inline struct filch_lane *filch_lane_in(const filch_pool *pool) {
 /* `lane` is zeroed. Allocates nothing. */
 void filch_lane_init(struct filch_lane *lane, filch_pool *pool, struct filch_worker *worker);
 
+/* Both are ordered against filch_lane_lower_attention. */
+
+static inline __attribute__((always_inline)) bool filch_lane_is_asked(struct filch_lane *lane) {
+  return LOAD(&lane->attention, SEQ_CST) == FILCH_ATTENTION_ASKED;
+}
+
 static inline void filch_lane_raise_attention(struct filch_lane *lane) {
-  /* Against the lowering in filch_lane_publish. */
-  if (!LOAD(&lane->attention, SEQ_CST)) STORE(&lane->attention, 1, SEQ_CST);
+  if (!filch_lane_is_asked(lane)) STORE(&lane->attention, FILCH_ATTENTION_ASKED, SEQ_CST);
 }
 
 /* The rest is for the holder. */

@@ -2,7 +2,7 @@
 
 #include "runtime/ancestry.h"
 #include "runtime/idle.h"
-#include "runtime/os/barrier.h"
+#include "runtime/owner_fence.h"
 #include "runtime/parallel/group.h"
 
 /* Bounds what one answer costs. Thieves that want more ask again. */
@@ -41,18 +41,14 @@ static void wake_joiners_above(struct filch_lane *lane) {
 }
 
 void filch_lane_publish(struct filch_lane *lane, filch_frame *end) {
-  if (!LOAD(&lane->attention, RELAXED)) return;
+  if (!filch_lane_is_asked(lane)) return;
   filch_frame *frame = LOAD(&lane->boundary, RELAXED);
   if (filch_frame_height(frame) >= filch_frame_height(end)) return;
   size_t count = filch_frame_height(end) - filch_frame_height(frame);
 
   lane->may_have_grown = true;
-  /* Where no rescue is possible, attention stays raised and no frame stays latent. */
-  if (filch_barrier_works()) {
-    /* A sleeper whose request this wipes out is seen by the wake-ups below. */
-    STORE(&lane->attention, 0, SEQ_CST);
-    count = count < 2 * (size_t)MOST_PER_ANSWER ? (count + 1) / 2 : MOST_PER_ANSWER;
-  }
+  filch_lane_lower_attention(lane); /* a sleeper whose request this wipes out is woken below */
+  count = count < 2 * (size_t)MOST_PER_ANSWER ? (count + 1) / 2 : MOST_PER_ANSWER;
   for (; count > 0 && publish_frame(lane, frame); count--) {
     frame = filch_frame_above(frame);
     STORE(&lane->boundary, frame, RELEASE); /* to rescuers, who then see the deque */
@@ -64,6 +60,7 @@ void filch_lane_publish(struct filch_lane *lane, filch_frame *end) {
 
 filch_frame *filch_frame_forked(filch_frame *frame) {
   if (!frame->chunk) return frame;
+  filch_fence_own_frame(frame);
   filch_frame *cursor = filch_frames_advance(frame);
   filch_lane_publish(frame->chunk->lane, cursor->chunk ? cursor : frame);
   return cursor;

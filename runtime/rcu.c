@@ -1,17 +1,13 @@
+/* Retired blocks, and the thread that frees them. grace.c has the read sections. */
 #include "runtime/rcu.h"
 
-#include <urcu/urcu-bp.h>
-
-#include "runtime/os/barrier.h"
+#include "runtime/gate.h"
+#include "runtime/grace.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/memory.h"
 #include "runtime/os/thread.h"
 #include "runtime/parker.h"
-
-/* ThreadSanitizer cannot see inside liburcu. These exist only in a program that runs under it. */
-__attribute__((weak)) void __tsan_acquire(void *address);
-__attribute__((weak)) void __tsan_release(void *address);
-static char grace_period;
+#include "runtime/process.h"
 
 /* How long retired blocks gather, so that a burst costs one thread and few grace periods. */
 #define BATCH_TIME (10 * MILLISECONDS)
@@ -19,28 +15,16 @@ static char grace_period;
 
 static _Atomic(struct filch_retired *) retired;
 static _Atomic bool collecting;
+static struct filch_parker hurry;
+static struct filch_gate collected;
 
 const struct filch_reclaimer filch_rcu = {filch_rcu_enter, filch_rcu_leave, filch_rcu_retire};
 
-void filch_rcu_enter(void) { urcu_bp_read_lock(); }
-
-void filch_rcu_leave(void) {
-  if (__tsan_release) __tsan_release(&grace_period);
-  urcu_bp_read_unlock();
+static struct filch_retired *take_batch(void) {
+  return EXCHANGE(&retired, NULL, ACQUIRE); /* from filch_rcu_retire */
 }
 
-/* Set by liburcu as it loads. If the kernel refuses the call after that, liburcu aborts. */
-extern int urcu_bp_has_sys_membarrier;
-
-static bool can_synchronize(void) {
-  filch_barrier_prepare();
-  return !urcu_bp_has_sys_membarrier || filch_barrier();
-}
-
-static void free_batch(void) {
-  struct filch_retired *block = EXCHANGE(&retired, NULL, ACQUIRE); /* from filch_rcu_retire */
-  urcu_bp_synchronize_rcu();
-  if (__tsan_acquire) __tsan_acquire(&grace_period);
+static void free_blocks(struct filch_retired *block) {
   while (block) {
     struct filch_retired *next = block->next;
     filch_free_to_system(block);
@@ -48,18 +32,32 @@ static void free_batch(void) {
   }
 }
 
+static void free_batch(void) {
+  struct filch_retired *batch = take_batch();
+  filch_grace_await();
+  free_blocks(batch);
+}
+
+/* Stopping writes `collecting` and then reads `retired`; filch_rcu_retire does the reverse. */
+
+static bool begin_collecting(void) {
+  return !LOAD(&collecting, SEQ_CST) && !EXCHANGE(&collecting, true, SEQ_CST);
+}
+
+static void stop_collecting(void) {
+  STORE(&collecting, false, SEQ_CST);
+  filch_gate_open(&collected);
+}
+
 /* Runs for as long as there is something to free. */
 static void *collect(void *unused) {
-  pthread_setname_np(pthread_self(), "filch-reclaim");
-  urcu_bp_register_thread(); /* keeps liburcu's registry mapped if the process exits meanwhile */
+  filch_thread_begin("filch-reclaim");
+  filch_thread_disown();
   do {
-    struct filch_parker nobody_wakes = {0};
-    filch_park(&nobody_wakes, filch_clock_now() + BATCH_TIME);
-    if (!can_synchronize()) break; /* `collecting` stays set, and the blocks are kept for good */
+    filch_park(&hurry, filch_clock_now() + BATCH_TIME);
     free_batch();
-    /* This writes `collecting` and reads `retired`; filch_rcu_retire does the reverse. */
-    STORE(&collecting, false, SEQ_CST);
-  } while (LOAD(&retired, SEQ_CST) && !EXCHANGE(&collecting, true, SEQ_CST));
+    stop_collecting();
+  } while (LOAD(&retired, SEQ_CST) && begin_collecting());
   return unused;
 }
 
@@ -67,11 +65,29 @@ void filch_rcu_retire(struct filch_retired *block) {
   block->next = LOAD(&retired, RELAXED);
   while (!CAS(&retired, &block->next, block, SEQ_CST, RELAXED)) {
   }
-  if (LOAD(&collecting, SEQ_CST) || EXCHANGE(&collecting, true, SEQ_CST)) return;
+  if (filch_process_is_finalising() || !begin_collecting()) return;
   pthread_t collector;
-  if (filch_thread_start(&collector, STACK_SIZE, NULL, collect, NULL) == 0) {
-    pthread_detach(collector);
-  } else {
-    STORE(&collecting, false, RELAXED); /* the next retirement tries again */
-  }
+  if (filch_thread_start(&collector, STACK_SIZE, NULL, collect, NULL) == 0) return;
+  /* The process may be at its limit for good. What this leaves goes with a later retirement. */
+  if (filch_grace_may_await()) free_batch();
+  stop_collecting();
 }
+
+/* Every other thread has ended by now, so there is no reader to wait for. */
+static void release(void) {
+  for (uint32_t ticket; ticket = filch_gate_ticket(&collected), !begin_collecting();) {
+    filch_unpark(&hurry);
+    filch_gate_wait(&collected, ticket, FILCH_FOREVER);
+  }
+  free_blocks(take_batch());
+  stop_collecting();
+}
+
+/* The blocks stay listed, and go with the child's first batch. */
+static void restart(void) {
+  STORE(&collecting, false, RELAXED);
+  hurry = (struct filch_parker){0};
+  filch_grace_restart();
+}
+
+FILCH_MODULE(RCU, .in_child = restart, .release = release)

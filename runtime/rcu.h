@@ -1,4 +1,4 @@
-/* Deferred freeing through liburcu. deque/reclaimer.h has the rules. */
+/* Deferred freeing. deque/reclaimer.h has the rules. */
 #ifndef FILCH_RUNTIME_RCU_H
 #define FILCH_RUNTIME_RCU_H
 

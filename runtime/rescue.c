@@ -1,7 +1,7 @@
 #include "runtime/rescue.h"
 
 #include "runtime/ancestry.h"
-#include "runtime/os/barrier.h"
+#include "runtime/owner_fence.h"
 #include "runtime/publish.h"
 
 /* How many frames share the cost of one barrier. */
@@ -21,6 +21,9 @@ static filch_frame *oldest_latent_from(filch_frame *frame) {
 }
 
 filch_frame *filch_rescue_candidate(struct filch_lane *victim) {
+  /* The inlined fork tells a checker nothing. So there, attention stays up and all are published.
+   */
+  if (filch_checker_must_be_told()) return NULL;
   return oldest_latent_from(LOAD(&victim->boundary, ACQUIRE)); /* from its owner, with the chunk */
 }
 
@@ -28,7 +31,7 @@ filch_frame *filch_rescue_candidate(struct filch_lane *victim) {
  * Dekker's protocol with one side paying for both fences. A join clears `run` and then reads
  * `watch`. This redirects `watch`, and the claim reads `run` after the barrier.
  */
-static bool fence_frames(struct filch_lane *victim, filch_frame *oldest) {
+static void fence_frames(struct filch_lane *victim, filch_frame *oldest) {
   uintptr_t ticket = FETCH_ADD(&victim->tickets, FILCH_STAGE_BITS + 1, RELAXED);
   uintptr_t marks[BATCH];
   size_t count = 0;
@@ -41,14 +44,13 @@ static bool fence_frames(struct filch_lane *victim, filch_frame *oldest) {
     STORE(&frame->watch, &filch_always_raised, SEQ_CST);
   }
   RACE_POINT("rescue mark");
-  if (!filch_barrier()) return false;
+  filch_fence_owners(victim->pool);
 
   filch_frame *frame = oldest;
   for (size_t i = 0; frame && i < count; i++, frame = filch_frame_above(frame)) {
     if (filch_stage_of(marks[i]) != FILCH_MARKED) continue;
     CAS(&frame->state, &marks[i], with_stage(marks[i], FILCH_FENCED), SEQ_CST, RELAXED);
   }
-  return true;
 }
 
 /*
@@ -87,10 +89,11 @@ enum filch_take filch_rescue(struct filch_lane *thief, struct filch_lane *victim
   if (filch_stage_of(state) == FILCH_FENCED) {
     return claim(thief, victim, frame, state, ancestor, fork);
   }
-  if (!may_fence || !filch_barrier_works()) return FILCH_TAKE_EMPTY;
+  if (!may_fence) return FILCH_TAKE_EMPTY;
   /* Acquires from filch_run_stolen. */
   if (ancestor && !filch_ancestry_includes(LOAD(&victim->scope, ACQUIRE), ancestor)) {
     return FILCH_TAKE_EMPTY;
   }
-  return fence_frames(victim, frame) ? FILCH_TAKE_LOST : FILCH_TAKE_EMPTY;
+  fence_frames(victim, frame);
+  return FILCH_TAKE_LOST;
 }

@@ -1,7 +1,7 @@
 #include "runtime/steal.h"
 
 #include "runtime/ancestry.h"
-#include "runtime/os/barrier.h"
+#include "runtime/owner_fence.h"
 #include "runtime/parallel/group.h"
 #include "runtime/publish.h"
 #include "runtime/rcu.h"
@@ -27,7 +27,7 @@ static enum filch_take try_steal(struct filch_lane *thief, struct filch_lane *vi
   enum filch_take seen = filch_deque_peek(&victim->forks, &peek);
   if (seen == FILCH_TAKE_JOB) return claim_published(thief, victim, &peek, ancestor, fork);
   if (seen == FILCH_TAKE_LOST) return seen;
-  if (LOAD(&victim->attention, SEQ_CST)) return filch_rescue(thief, victim, ancestor, insist, fork);
+  if (filch_lane_is_asked(victim)) return filch_rescue(thief, victim, ancestor, insist, fork);
   filch_lane_raise_attention(victim);
   return FILCH_TAKE_EMPTY;
 }
@@ -92,13 +92,12 @@ void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_fram
 bool filch_lane_holds_work(struct filch_lane *lane) {
   filch_rcu_enter();
   /* Frames move from latent to published, so look in that order. */
-  bool latent = filch_barrier_works() && filch_rescue_candidate(lane);
+  bool latent = filch_rescue_candidate(lane);
   filch_rcu_leave();
   return latent || !filch_deque_is_empty(&lane->forks) || !filch_deque_is_empty(&lane->spawns);
 }
 
-/* False if a latent fork may still be hidden from the caller. */
-static bool ask_listed_lanes(filch_pool *pool, filch_subset lanes, const struct filch_lane *own) {
+static void ask_listed_lanes(filch_pool *pool, filch_subset lanes, const struct filch_lane *own) {
   bool asked = false;
   struct filch_roster_walk walk = filch_roster_walk_among(&pool->lanes, lanes);
   for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
@@ -106,7 +105,7 @@ static bool ask_listed_lanes(filch_pool *pool, filch_subset lanes, const struct 
     asked |= lane != own;
   }
   /* A fork writes its frame and then reads attention, with no fence of its own. */
-  return !asked || filch_barrier();
+  if (asked) filch_fence_owners(pool);
 }
 
 /* Their attention is raised, so the next fork lists them again. */
@@ -124,6 +123,7 @@ void filch_ask_lanes(filch_pool *pool, filch_subset lanes, const struct filch_la
   if (!filch_roster_any_flagged(&pool->lanes)) return;
   bool prunes = !EXCHANGE(&pool->is_being_pruned, true, ACQUIRE); /* from the store below */
   if (prunes) filch_roster_doubt(&pool->lanes, lanes);
-  if (ask_listed_lanes(pool, lanes, own) && prunes) dismiss_empty_lanes(pool, lanes);
+  ask_listed_lanes(pool, lanes, own);
+  if (prunes) dismiss_empty_lanes(pool, lanes);
   if (prunes) STORE(&pool->is_being_pruned, false, RELEASE); /* to the next pruner */
 }

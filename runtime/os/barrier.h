@@ -2,7 +2,7 @@
 #ifndef FILCH_RUNTIME_OS_BARRIER_H
 #define FILCH_RUNTIME_OS_BARRIER_H
 
-#include <stdbool.h>
+#include "deque/atomics.h"
 
 /* Call before the first barrier. Calling again does no harm. */
 void filch_barrier_prepare(void);
@@ -10,6 +10,13 @@ void filch_barrier_prepare(void);
 /* False, now and from then on, if the kernel refuses. */
 bool filch_barrier(void);
 
-bool filch_barrier_works(void);
+/* The same barrier without membarrier. It cannot fail, and may take milliseconds. */
+void filch_barrier_slowly(void);
+
+extern _Atomic bool filch_barrier_is_refused __attribute__((visibility("hidden")));
+
+static inline bool filch_barrier_works(void) {
+  return !LOAD(&filch_barrier_is_refused, SEQ_CST); /* against the store in barrier.c */
+}
 
 #endif

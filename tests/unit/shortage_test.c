@@ -72,8 +72,9 @@ static void check_create_fails_cleanly(enum resource resource, filch_status expe
   for (; pool == NULL; granted++) {
     fault_after(resource, granted);
     filch_status status = filch_pool_create(&config, &pool);
-    cr_assert_eq(status, fault_clear(resource) > 0 ? expected : FILCH_OK);
+    long refused = fault_clear(resource);
     if (status == FILCH_OK) break;
+    cr_assert(status == expected && refused > 0);
     cr_assert_null(pool);
     cr_assert_not_null(strstr(filch_last_error(), filch_status_text(expected)));
     AWAIT(thread_count(WORKER_NAME) == 0);
