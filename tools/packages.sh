@@ -34,3 +34,16 @@ require_packages() {
     exit 1
   fi
 } >&2
+
+# unpack_packages ARCHITECTURE FOLDER PACKAGE...: unpacks another architecture's packages there.
+# Installing them instead could upgrade the host's libc to match theirs.
+unpack_packages() (
+  mkdir -p "$2/apt/lists/partial"
+  cd "$2/apt" || exit
+  local package apt=(apt-get -qq -o APT::Architecture="$1" -o APT::Architectures::="$1"
+    -o Dir::State::Lists="$PWD/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$PWD"
+    -o APT::Sandbox::User="$(id -un)")
+  "${apt[@]}" update || true
+  "${apt[@]}" download "${@:3}" || exit
+  for package in *.deb; do dpkg --extract "$package" .. || exit; done
+)

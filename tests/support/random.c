@@ -1,7 +1,6 @@
 #include "tests/support/random.h"
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -41,9 +40,15 @@ unsigned random_below(uint64_t *state, unsigned bound) {
 }
 
 static unsigned exact_count(void) {
-  static atomic_bool is_announced;
+  static atomic_flag has_receipt = ATOMIC_FLAG_INIT;
   unsigned count = (unsigned)setting("FILCH_TEST_COUNT");
-  if (!atomic_exchange(&is_announced, true)) fprintf(stderr, "counting to %u\n", count);
+  const char *path = getenv("FILCH_TEST_RECEIPTS");
+  if (!path || atomic_flag_test_and_set(&has_receipt)) return count;
+  FILE *receipts = fopen(path, "ae");
+  if (!receipts || fprintf(receipts, "%u\n", count) < 0 || fclose(receipts) != 0) {
+    perror(path);
+    abort();
+  }
   return count;
 }
 

@@ -15,7 +15,8 @@ uint64_t random_next(uint64_t *state);
 unsigned random_below(uint64_t *state, unsigned bound);
 
 // `count` times FILCH_TEST_SCALE. Under ThreadSanitizer, which is slow, a fifth of that.
-// FILCH_TEST_COUNT replaces the result, and a line on stderr then shows that the test has used it.
+// FILCH_TEST_COUNT replaces the result. To show that it has been used, each process then adds a
+// line to the file FILCH_TEST_RECEIPTS, if that is set.
 unsigned scaled(unsigned count);
 
 #endif

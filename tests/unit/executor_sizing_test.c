@@ -5,6 +5,7 @@
 #include "tests/support/heap.h"
 #include "tests/support/probes.h"
 #include "tests/support/tally.h"
+#include "tests/support/random.h"
 #include "tests/support/threads.h"
 
 #define KEEP_ALIVE (50 * MILLISECOND)
@@ -205,9 +206,10 @@ Test(sizing, a_capacity_below_the_length_keeps_the_queue_and_refuses_until_it_fi
 
 Test(sizing, a_trickle_after_a_burst_keeps_neither_threads_nor_memory) {
   long before = heap_in_use();
-  filch_executor *executor = short_lived(1, 64, 300000);
+  size_t burst = (size_t)1000 * ((scaled(300000) + 999) / 1000);
+  filch_executor *executor = short_lived(1, 64, burst);
   occupy_worker(executor, 1);
-  while (counters_of(executor).queued < 300000) {
+  while (counters_of(executor).queued < burst) {
     for (int i = 0; i < 1000; i++) CHECK_OK(filch_execute(executor, do_nothing, NULL));
   }
   cr_assert_eq(submit_held_probes(executor, 2, 64), 63);
