@@ -27,4 +27,4 @@ find deque runtime executor -name '*.c' | compile library -Wconversion
 printf '%s\n' tests/soak/*.c tests/support/{check,heap,latch,pools,race,random,threads}.c | compile test
 aarch64-linux-gnu-gcc -pthread "$scratch"/*.o -L"$urcu" -Wl,-rpath-link,"$urcu" -lurcu-bp -lm \
   -o "$scratch/ledger"
-qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH="$urcu" "$scratch/ledger" --seconds 12
+qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH="$urcu" "$scratch/ledger" --seconds 20
