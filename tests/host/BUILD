@@ -21,7 +21,7 @@ filegroup(
     srcs = ["//:archive"],
 )
 
-SUPPORT = ["//tests/support:" + part for part in ("check", "latch", "threads")]
+SUPPORT = ["//tests/support:" + part for part in ("check", "latch", "random", "threads")]
 
 # The support's sources and not its library, which would bring Criterion into the programs.
 cc_library(

@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/support/random.h"
+
 static struct {
   const char *name;
   void (*run)(void);
@@ -33,11 +35,7 @@ int in_child(void (*body)(void)) {
   exit(0);
 }
 
-unsigned rounds(unsigned count) {
-  const char *scale = getenv("FILCH_TEST_SCALE");
-  double scaled = scale ? count * strtod(scale, NULL) : count;
-  return scaled < 1 ? 1 : (unsigned)scaled;
-}
+unsigned rounds(unsigned count) { return scaled(count); }
 
 int main(int argc, char **argv) {
   for (size_t i = 0; argc == 2 && i < scenario_count; i++) {
