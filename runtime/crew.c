@@ -293,9 +293,17 @@ void filch_crew_await_end(filch_pool *pool) {
     filch_gate_wait(&crew->ended, ticket, FILCH_FOREVER);
   }
   pthread_mutex_lock(&pool->lock); /* whoever ended it has let go */
-  pthread_mutex_unlock(&pool->lock);
-  if (crew->has_departed) pthread_join(crew->departed, NULL);
+  bool has_departed = crew->has_departed;
   crew->has_departed = false;
+  pthread_mutex_unlock(&pool->lock);
+  if (has_departed) filch_thread_join(crew->departed);
+}
+
+void filch_crew_detach(filch_pool *pool) {
+  if (pthread_mutex_trylock(&pool->lock) != 0) return;
+  if (pool->crew.has_departed) pthread_detach(pool->crew.departed);
+  pool->crew.has_departed = false;
+  pthread_mutex_unlock(&pool->lock);
 }
 
 void filch_crew_destroy(filch_pool *pool) {

@@ -79,7 +79,10 @@ void filch_crew_let_go(filch_pool *pool);
 /* Once, after closing. Returns when the pool has ended and its last thread is gone. */
 void filch_crew_await_end(filch_pool *pool);
 
-/* After that. Frees the workers. */
+/* As the process ends: lets go of a thread that has left and is yet to be joined. Never waits. */
+void filch_crew_detach(filch_pool *pool);
+
+/* After the end. Frees the workers. */
 void filch_crew_destroy(filch_pool *pool);
 
 /* The rest is for a worker's own thread. `idle_since` is FILCH_FOREVER for one that is busy. */

@@ -32,6 +32,13 @@ filch_pool *filch_registry_lock(void) {
 
 void filch_registry_unlock(void) { pthread_mutex_unlock(&lock); }
 
+/* A program may exit without destroying its pools, and ThreadSanitizer should not object. */
+__attribute__((destructor(101))) static void detach_departed(void) {
+  if (pthread_mutex_trylock(&lock) != 0) return;
+  for (filch_pool *pool = first; pool; pool = pool->listing.next) filch_crew_detach(pool);
+  pthread_mutex_unlock(&lock);
+}
+
 static void hold_still(void) { filch_registry_lock(); }
 
 static void disinherit_pools(void) {

@@ -9,6 +9,7 @@
 
 #include "deque/atomics.h"
 #include "runtime/os/inheritance.h"
+#include "runtime/os/shield.h"
 #include "runtime/process.h"
 
 /* A thread that causes one of these while it is blocked kills the process, handler or not. */
@@ -121,6 +122,12 @@ void filch_thread_begin(const char *name) {
 
 bool filch_thread_is_demoted(void) { return self.is_demoted; }
 
+void filch_thread_join(pthread_t thread) {
+  struct filch_shield shield = filch_shield_raise();
+  pthread_join(thread, NULL);
+  filch_shield_lower(shield);
+}
+
 /* Under the lock. Takes off the list each thread for which `let_go` gives no error. */
 static void prune(int (*let_go)(pthread_t)) {
   for (struct own_thread **from = &disowned; *from;) {
@@ -157,13 +164,13 @@ static void join_disowned(void) {
   pthread_mutex_unlock(&lock);
   for (struct own_thread *next; first; first = next) {
     next = first->next_disowned;
-    if (first != &self) pthread_join(first->thread, NULL);
+    if (first != &self) filch_thread_join(first->thread);
   }
 }
 
 /* ThreadSanitizer would report the threads that nobody has joined as leaks. */
 __attribute__((destructor(101))) static void detach_disowned(void) {
-  pthread_mutex_lock(&lock);
+  if (pthread_mutex_trylock(&lock) != 0) return; /* nothing may hold up the process's end */
   is_unloading = true;
   prune(pthread_detach);
   pthread_mutex_unlock(&lock);

@@ -26,9 +26,12 @@ void filch_thread_begin(const char *name);
 /* Whether the calling thread is stuck below the process's priority, as its starter was. */
 bool filch_thread_is_demoted(void);
 
+/* Unlike pthread_join, it is no cancellation point. */
+void filch_thread_join(pthread_t thread);
+
 /*
- * In place of pthread_detach, for a thread that nobody will join, as it is about to return and
- * before it tells anyone so. filch_finalise then waits until it is gone.
+ * In place of pthread_detach, for a thread that nobody will join, before it tells anyone that
+ * it is leaving. filch_finalise then waits until it is gone.
  */
 void filch_thread_disown(void);
 

@@ -88,6 +88,30 @@ filch_host_test(
     deps = [":workout"],
 )
 
+[filch_binary(
+    name = "plugin_%s.so" % linkage,
+    testonly = True,
+    srcs = ["plugin.c"],
+    linkshared = True,
+    deps = [":workout"] + [library],
+) for linkage, library in LIBRARIES.items()]
+
+filch_binary(
+    name = "unload_host",
+    testonly = True,
+    srcs = ["unload_host.c"],
+    deps = [":scenario"],
+)
+
+filch_test(
+    name = "unload_test",
+    size = "medium",
+    srcs = ["unload_test.c"],
+    data = [":unload_host"] + ["plugin_%s.so" % linkage for linkage in LIBRARIES],
+    tags = ["no-sanitizer"],
+    deps = [":child"],
+)
+
 filch_test(
     name = "library_files_test",
     srcs = ["library_files_test.c"],

@@ -101,6 +101,7 @@ static void set_alarms(filch_executor *executor, void (*notify)(void *, const fi
 
 SCENARIO(idle_threads_do_not_outlive_main) {
   use_everything();
+  free_a_burst_of_futures();
   share_a_fork(pool_of(3));
   filch_executor *executor = executor_of(2);
   run_on(executor, do_nothing, NULL);

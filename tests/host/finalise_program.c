@@ -17,6 +17,7 @@ SCENARIO(it_can_be_repeated_and_the_library_starts_again) {
     finalise();
     share_a_fork(kept);
     use_everything();
+    free_a_burst_of_futures();
   }
   finalise();
 }

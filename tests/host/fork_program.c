@@ -1,4 +1,5 @@
 // What a child can do with the library, and with the objects of its parent.
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -13,6 +14,8 @@ static struct {
   filch_group *group;
   filch_promise *promise;
   filch_future *promised, *queued;
+  filch_completion_queue *completions;
+  int descriptor;
   struct latch release;
   atomic_int *runs;  // shared with the children, so that a run in any of them counts
 } parent = {.release = {1}};
@@ -53,10 +56,15 @@ static void make_objects(void) {
   CHECK(filch_group_create(parent.pool, NULL, &parent.group) == FILCH_OK);
   CHECK(filch_group_spawn(parent.group, count_group_run, NULL) == FILCH_OK);
   CHECK(filch_promise_create(NULL, &parent.promise, &parent.promised) == FILCH_OK);
+  CHECK(filch_future_timeout(parent.promised, 3600 * SECOND) == FILCH_OK);
+  CHECK(filch_completion_queue_create(&parent.completions) == FILCH_OK);
+  CHECK(filch_completion_queue_add(parent.completions, parent.promised) == FILCH_OK);
+  CHECK(filch_completion_queue_descriptor(parent.completions, &parent.descriptor) == FILCH_OK);
 }
 
 static void finish_objects(void) {
   CHECK(*parent.runs == 0);
+  CHECK(poll(&(struct pollfd){.fd = parent.descriptor, .events = POLLIN}, 1, 0) == 0);
   latch_arrive(&parent.release);
   CHECK(filch_promise_complete(parent.promise, NULL) == FILCH_OK);
   CHECK(filch_future_get(parent.queued, HANG_TIME, NULL) == FILCH_OK);
@@ -106,11 +114,22 @@ static void try_inherited_executor(void) {
   CHECK(filch_executor_state_of(executor) == FILCH_EXECUTOR_TERMINATED);
 }
 
+static int pass_on(void *unused, void *value, void **result) {
+  (void)unused;
+  return echo(value, result);
+}
+
 static void try_inherited_futures(void) {
   REFUSED(filch_future_get(parent.queued, FILCH_FOREVER, NULL));
   REFUSED(filch_future_get(parent.promised, FILCH_FOREVER, NULL));
   REFUSED(filch_future_cancel(parent.queued, true, NULL));
   REFUSED(filch_promise_complete(parent.promise, NULL));
+  filch_future *other = parent.queued;
+  REFUSED(filch_future_timeout(parent.queued, 0));
+  REFUSED(filch_future_then(&other, pass_on, NULL, NULL));
+  REFUSED(filch_future_all_of(&parent.queued, 1, &other));
+  REFUSED(filch_completion_queue_take(parent.completions, FILCH_FOREVER, &other));
+  filch_completion_queue_destroy(parent.completions);
   filch_future_release(parent.queued);
   filch_future_release(parent.promised);
   filch_promise_release(parent.promise);
@@ -135,6 +154,7 @@ SCENARIO(children_of_a_busy_parent_work) {
 static void breed(void) {
   static int generations;
   use_everything();
+  free_a_burst_of_futures();
   try_inherited_pool();
   if (++generations < 3) CHECK(in_child(breed) == 0);
   CHECK(filch_finalise() == FILCH_OK);
@@ -232,6 +252,29 @@ SCENARIO(a_group_task_that_returns_in_the_child_ends_it) {
   latch_arrive(&queued);
   latch_wait(&reaped);
   CHECK(filch_group_destroy(group) == FILCH_OK && *parent.runs == 1);
+}
+
+static int fork_in_submitted_task(void *unused, void **result) {
+  (void)result;
+  return fork_in_group(unused);
+}
+
+static int count_stage_run(void *unused, filch_outcome outcome) {
+  (void)outcome;
+  return count_run(unused, NULL);
+}
+
+SCENARIO(a_submitted_task_that_returns_in_the_child_runs_no_stage_or_cleanup) {
+  share_the_count();
+  filch_executor *executor = executor_of(1);
+  filch_future *chain = NULL;
+  filch_callable task = {.fn = fork_in_submitted_task, .cleanup = count_plain_run};
+  filch_stage_options options = FILCH_STAGE_OPTIONS_INIT;
+  options.run_inline = true;
+  CHECK(filch_submit_callable(executor, &task, &chain) == FILCH_OK);
+  CHECK(filch_future_observe(&chain, count_stage_run, NULL, &options) == FILCH_OK);
+  latch_arrive(&queued);
+  CHECK(filch_executor_destroy(executor) == FILCH_OK && *parent.runs == 2);
 }
 
 static void do_no_more(void) {}

@@ -131,6 +131,16 @@ void use_everything(void) {
   CHECK(filch_executor_destroy(executor) == FILCH_OK);
 }
 
+void free_a_burst_of_futures(void) {
+  filch_promise *promises[4 * BURST];
+  for (size_t i = 0; i < LENGTH(promises); i++) {
+    filch_future *future = NULL;
+    CHECK(filch_promise_create(NULL, &promises[i], &future) == FILCH_OK);
+    filch_future_release(future);
+  }
+  for (size_t i = 0; i < LENGTH(promises); i++) filch_promise_release(promises[i]);
+}
+
 static void ignore_metrics(void *unused, const filch_metrics *metrics) {
   (void)unused, (void)metrics;
 }
@@ -138,6 +148,7 @@ static void ignore_metrics(void *unused, const filch_metrics *metrics) {
 static void *work_for_ever(void *unused) {
   for (;;) {
     use_everything();
+    free_a_burst_of_futures();
     CHECK(filch_metrics_each(ignore_metrics, NULL) == FILCH_OK);
   }
   return unused;

@@ -25,6 +25,9 @@ void use_timers(void);
 // All of that, in the common pool and in a pool and an executor that it destroys again.
 void use_everything(void);
 
+// Frees so many futures at once that the library keeps some, and sets a timer to trim them.
+void free_a_burst_of_futures(void);
+
 // Starts a thread that keeps all of it busy until the process ends.
 void start_endless_load(void);
 
