@@ -1,0 +1,44 @@
+// Running a scenario under the model checker. README.md says what that checks.
+#ifndef FILCH_TESTS_MODEL_MODEL_H
+#define FILCH_TESTS_MODEL_MODEL_H
+
+#include <stdbool.h>
+
+struct model_search {
+  // A bounded search tries every execution that has at most this many of each.
+  unsigned preemptions, stale_reads;
+  // If not 0, this many random executions are tried instead.
+  unsigned executions;
+  // One ordering to weaken, named as tools/weaken names it. Only for model_find_failure.
+  const char *weakening;
+};
+
+// Fails the test, and prints the steps, if any execution of the scenario fails.
+void model_check(void (*scenario)(void), struct model_search search);
+
+// What was wrong with the first execution that failed, or NULL.
+const char *model_find_failure(void (*scenario)(void), struct model_search search);
+void model_print_steps(void);
+
+// The rest is for a scenario. It starts threads with pthread_create, and finds every static
+// variable as it was when the program began.
+
+#define EXPECT(condition) \
+  ((condition) ? (void)0 : model_fail("%s:%d: %s does not hold", __FILE__, __LINE__, #condition))
+
+__attribute__((format(printf, 1, 2))) _Noreturn void model_fail(const char *format, ...);
+
+// The search tries each number below `options`.
+unsigned model_choose(unsigned options);
+
+// While off, a bounded search makes no choices. That saves its bounds for the part that matters.
+void model_explore(bool on);
+
+// Waits until every other thread is asleep. It orders no memory, and lets no deadline pass.
+void model_await_rest(void);
+
+// The default is 4.
+void model_set_cpus(unsigned cpus);
+void model_refuse_membarrier(void);
+
+#endif

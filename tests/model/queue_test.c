@@ -1,0 +1,187 @@
+// The injection queue. Its rings have two or four slots, and a consumer's patience is one pause.
+#include "deque/queue.h"
+
+#include "runtime/rcu.h"
+#include "tests/model/scenario.h"
+
+enum { MOST_JOBS = 6 };
+
+static struct filch_queue queue;
+static size_t limit = FILCH_QUEUE_UNBOUNDED;
+
+static struct producer {
+  size_t wanted, accepted;
+  enum filch_push refusal;
+  struct parcel parcels[MOST_JOBS];
+} producers[2];
+
+static bool push(struct producer *producer) {
+  producer->refusal = filch_queue_push(&queue, pack(&producer->parcels[producer->accepted]), limit);
+  if (producer->refusal != FILCH_PUSH_DONE) return false;
+  producer->accepted++;
+  return true;
+}
+
+static void *produce(void *arg) {
+  struct producer *producer = arg;
+  while (producer->accepted < producer->wanted && push(producer)) {
+  }
+  return NULL;
+}
+
+static pthread_t start_producer(size_t index, size_t wanted) {
+  producers[index].wanted = wanted;
+  return start(produce, &producers[index]);
+}
+
+// Takes up to `most` jobs, and returns how many. Each producer's must come in order.
+static size_t take(size_t most) {
+  struct filch_queue_reader reader = {0};
+  struct parcel *latest[2] = {NULL, NULL};
+  size_t taken = 0;
+  for (struct filch_job job; taken < most && filch_queue_take(&queue, &reader, &job); taken++) {
+    struct parcel *parcel = job.arg, **previous = &latest[parcel >= producers[1].parcels];
+    EXPECT(!*previous || *previous < parcel);
+    *previous = parcel;
+    job.fn(job.arg);
+  }
+  filch_queue_release_reader(&queue, &reader);
+  return taken;
+}
+
+static void *consume(void *unused) {
+  take(3);
+  return unused;
+}
+
+static void open_queue(size_t queued) {
+  model_explore(false);
+  filch_queue_init(&queue, 2, 4, &filch_rcu);
+  while (producers[0].accepted < queued) EXPECT(push(&producers[0]));
+  model_explore(true);
+}
+
+static void drain_and_check(void) {
+  model_explore(false);
+  take(SIZE_MAX);
+  for (struct producer *producer = producers; producer < producers + 2; producer++) {
+    for (size_t i = 0; i < MOST_JOBS; i++) {
+      EXPECT(producer->parcels[i].deliveries == (i < producer->accepted));
+    }
+  }
+  EXPECT(filch_queue_size(&queue) == 0);
+  EXPECT(filch_queue_total(&queue) == producers[0].accepted + producers[1].accepted);
+  filch_queue_destroy(&queue);
+}
+
+static void ring_change(void) {
+  open_queue(model_choose(3));
+  pthread_t first = start_producer(0, 3), second = start_producer(1, 1);
+  take(3);
+  finish(first);
+  finish(second);
+  drain_and_check();
+}
+MODEL_TESTS(queue, ring_change, BOUNDED(1, 2), RANDOM(10000))
+
+static void ring_reuse(void) {
+  open_queue(2);
+  pthread_t consumer = start(consume, NULL), producer = start_producer(0, 5);
+  take(2);
+  finish(consumer);
+  finish(producer);
+  drain_and_check();
+}
+MODEL_TESTS(queue, ring_reuse, BOUNDED(1, 2), RANDOM(10000))
+
+static void crowd(void) {
+  open_queue(0);
+  pthread_t threads[] = {start_producer(0, MOST_JOBS), start_producer(1, MOST_JOBS),
+                         start(consume, NULL), start(consume, NULL)};
+  for (int i = 0; i < 4; i++) {
+    take(2);
+    filch_queue_shrink(&queue);
+    EXPECT(filch_queue_total(&queue) <= 3 * (uint64_t)MOST_JOBS);
+  }
+  for (size_t i = 0; i < 4; i++) finish(threads[i]);
+  drain_and_check();
+}
+MODEL_TEST(queue, crowd, RANDOM(10000))
+
+static cue has_stalled, may_resume;
+
+// The queue calls it between a reservation and its filling.
+static void stall_once(struct filch_queue *unused, uint64_t position) {
+  (void)unused, (void)position;
+  if (LOAD(&has_stalled, RELAXED)) return;
+  give_cue(&has_stalled);
+  await_cue(&may_resume);
+}
+
+static void a_stalled_producer_stops_nobody(void) {
+  open_queue(model_choose(2));
+  queue.on_mark = stall_once;
+  STORE(&queue.mark, LOAD(&queue.head, RELAXED), RELAXED);
+  pthread_t stalled = start_producer(1, 1);
+  await_cue(&has_stalled);
+  EXPECT(push(&producers[0]));
+  EXPECT(take(producers[0].accepted) == producers[0].accepted);
+  give_cue(&may_resume);
+  EXPECT(push(&producers[0]));
+  take(2);
+  finish(stalled);
+  drain_and_check();
+}
+MODEL_TESTS(queue, a_stalled_producer_stops_nobody, BOUNDED(1, 2), RANDOM(5000))
+
+static void closing(void) {
+  open_queue(model_choose(2));
+  pthread_t first = start_producer(0, 3), second = start_producer(1, 1);
+  filch_queue_close(&queue);
+  take(SIZE_MAX);
+  finish(first);
+  finish(second);
+  EXPECT(take(1) == 0);  // the drain missed nothing that was accepted
+  EXPECT(!push(&producers[1]) && producers[1].refusal == FILCH_PUSH_CLOSED);
+  drain_and_check();
+}
+MODEL_TESTS(queue, closing, BOUNDED(2, 1), RANDOM(5000))
+
+static void closing_if_empty(void) {
+  open_queue(1);
+  pthread_t producer = start_producer(1, 2);
+  take(2);
+  bool closed = filch_queue_close_if_empty(&queue);
+  finish(producer);
+  if (closed) EXPECT(take(1) == 0);
+  filch_queue_reopen(&queue);
+  EXPECT(push(&producers[0]));
+  drain_and_check();
+}
+MODEL_TESTS(queue, closing_if_empty, BOUNDED(2, 2), RANDOM(5000))
+
+static void the_limit_is_exact(void) {
+  limit = 3;
+  open_queue(2);
+  pthread_t first = start_producer(0, 4), second = start_producer(1, 2);
+  EXPECT(take(1) == 1);
+  finish(first);
+  finish(second);
+  size_t accepted = producers[0].accepted + producers[1].accepted;
+  EXPECT(accepted <= limit + 1 && accepted >= limit);
+  drain_and_check();
+}
+MODEL_TESTS(queue, the_limit_is_exact, BOUNDED(2, 1), RANDOM(5000))
+
+static void shrinking_the_ring(void) {
+  open_queue(3);
+  model_explore(false);
+  EXPECT(take(3) == 3 && filch_queue_is_oversized(&queue));
+  model_explore(true);
+  pthread_t producer = start_producer(1, 2), consumer = start(consume, NULL);
+  filch_queue_shrink(&queue);
+  finish(producer);
+  finish(consumer);
+  drain_and_check();
+}
+MODEL_TESTS(queue, shrinking_the_ring, BOUNDED(1, 1), RANDOM(10000))

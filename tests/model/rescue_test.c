@@ -1,0 +1,114 @@
+// An owner's forks and joins against thieves that ask, steal and rescue. The thieves are guests
+// that call the steal themselves, so that no step goes on the worker loop.
+#include "runtime/steal.h"
+#include "tests/model/scenario.h"
+
+static filch_pool *pool;
+static struct filch_lane *victim;
+static struct parcel parcels[5];
+static cue worker_is_held, worker_may_go, thieves_may_go;
+static unsigned thief_count, attempts;
+
+// The parcel checks the way there, and the result the way back.
+FILCH_TASK(long, fetch, (long, index)) {
+  deliver(&parcels[index]);
+  return 100 + index;
+}
+
+#define FORK(name, index) \
+  pack(&parcels[index]);  \
+  FILCH_FORK(name, fetch, index)
+#define JOIN(name, index) \
+  EXPECT(FILCH_JOIN(name) == 100 + (index) && parcels[index].deliveries == 1)
+
+static void steal(void *unused, filch_frame *cursor) {
+  (void)unused;
+  await_cue(&thieves_may_go);
+  for (unsigned i = 0; i < attempts; i++) {
+    struct filch_job fork;
+    if (filch_steal_fork(filch_current_lane, victim, NULL, true, &fork)) {
+      filch_run_stolen(filch_current_lane, fork, cursor);
+    }
+  }
+}
+
+static void *enter_and_steal(void *unused) {
+  filch_frame_enter(pool, steal, NULL);
+  return unused;
+}
+
+static void hold_worker(void *unused) {
+  (void)unused;
+  give_cue(&worker_is_held);
+  await_cue(&worker_may_go);
+}
+
+enum script { ONE_FORK, A_FRAME_REUSED, TWO_CHUNKS };
+
+FILCH_TASK(void, follow, (enum script, script)) {
+  FORK(oldest, 0);
+  if (script == A_FRAME_REUSED) {
+    FORK(second, 1);
+    JOIN(second, 1);
+    FORK(third, 2);
+    JOIN(third, 2);
+  }
+  if (script == TWO_CHUNKS) {
+    FORK(second, 1);
+    FORK(third, 2);
+    FORK(fourth, 3);
+    JOIN(fourth, 3);
+    JOIN(third, 2);
+    JOIN(second, 1);
+  }
+  JOIN(oldest, 0);
+}
+
+FILCH_TASK(void, own, (enum script, script)) {
+  // A job's first fork is always published. Those after it start out latent.
+  FORK(first, 4);
+  JOIN(first, 4);
+  victim = filch_current_lane;
+  pthread_t thieves[2] = {0};
+  for (unsigned i = 0; i < thief_count; i++) thieves[i] = start(enter_and_steal, NULL);
+  model_await_rest();
+  model_explore(true);
+  give_cue(&thieves_may_go);
+  FILCH_CALL(follow, script);
+  for (unsigned i = 0; i < thief_count; i++) finish(thieves[i]);
+}
+
+static void race(enum script script, unsigned thieves, unsigned attempts_each) {
+  thief_count = thieves;
+  attempts = attempts_each;
+  pool = resting_pool(1);
+  model_explore(false);
+  EXPECT(filch_spawn(pool, hold_worker, NULL) == FILCH_OK);
+  await_cue(&worker_is_held);
+  FILCH_RUN(pool, own, script);
+  model_explore(false);
+  give_cue(&worker_may_go);
+  destroy_pool(pool);
+}
+
+static void one_fork(void) { race(ONE_FORK, 1, 2); }
+MODEL_TESTS(rescue, one_fork, BOUNDED(3, 1), RANDOM(3000))
+
+static void a_frame_is_reused(void) { race(A_FRAME_REUSED, 1, 3); }
+MODEL_TESTS(rescue, a_frame_is_reused, BOUNDED(2, 1), RANDOM(10000))
+
+static void two_thieves(void) { race(model_choose(2) ? A_FRAME_REUSED : TWO_CHUNKS, 2, 4); }
+MODEL_TEST(rescue, two_thieves, RANDOM(20000))
+
+static void owners_fence_for_themselves(void) {
+  model_refuse_membarrier();
+  race(model_choose(2) ? ONE_FORK : A_FRAME_REUSED, 1, 4);
+}
+MODEL_TESTS(rescue, owners_fence_for_themselves, BOUNDED(1, 1), RANDOM(8000))
+
+// Real threads on x86 all but never show this, so the search must.
+Test(rescue, needs_its_barrier) {
+  struct model_search search = BOUNDED(2, 1);
+  search.weakening = "runtime/rescue.c:fence_frames:barrier():relaxed";
+  cr_assert_not_null(model_find_failure(one_fork, search));
+}

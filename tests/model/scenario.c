@@ -1,0 +1,47 @@
+#include "tests/model/scenario.h"
+
+#include "runtime/os/futex.h"
+
+pthread_t start(void *(*main)(void *), void *arg) {
+  pthread_t thread;
+  EXPECT(pthread_create(&thread, NULL, main, arg) == 0);
+  return thread;
+}
+
+void finish(pthread_t thread) { EXPECT(pthread_join(thread, NULL) == 0); }
+
+struct filch_job pack(struct parcel *parcel) {
+  parcel->is_packed = true;
+  return (struct filch_job){deliver, parcel};
+}
+
+void deliver(void *arg) {
+  struct parcel *parcel = arg;
+  EXPECT(parcel->is_packed);
+  EXPECT(++parcel->deliveries == 1);
+}
+
+void give_cue(cue *flag) {
+  STORE(flag, 1, RELAXED);
+  filch_futex_wake(flag);
+}
+
+void await_cue(cue *flag) {
+  while (!LOAD(flag, RELAXED)) filch_futex_wait(flag, 0, FILCH_FOREVER);
+}
+
+filch_pool *resting_pool(unsigned workers) {
+  model_explore(false);
+  filch_pool_config config = FILCH_POOL_CONFIG_INIT;
+  config.workers = workers;
+  filch_pool *pool = NULL;
+  EXPECT(filch_pool_create(&config, &pool) == FILCH_OK);
+  model_await_rest();
+  model_explore(true);
+  return pool;
+}
+
+void destroy_pool(filch_pool *pool) {
+  model_explore(false);
+  EXPECT(filch_pool_destroy(pool) == FILCH_OK);
+}
