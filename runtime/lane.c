@@ -3,7 +3,7 @@
 #include "runtime/os/barrier.h"
 #include "runtime/rcu.h"
 
-#define LEAST_DEQUE 256
+#define LEAST_DEQUE CAPACITY(256, 2)
 
 _Thread_local struct filch_lane *filch_current_lane __attribute__((tls_model("initial-exec")));
 

@@ -5,7 +5,7 @@
 #include "runtime/publish.h"
 
 /* How many frames share the cost of one barrier. */
-#define BATCH 64
+#define BATCH CAPACITY(64, 2)
 
 static uintptr_t with_stage(uintptr_t state, enum filch_frame_stage stage) {
   return (state & ~FILCH_STAGE_BITS) | stage;
