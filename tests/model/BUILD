@@ -23,7 +23,9 @@ REPLACED = [
     "filch_cpu_count",
     "filch_inheritance_prepare",
     "filch_inheritance_shed",
+    "filch_thread_cpu_time",
     "filch_thread_disown",
+    "filch_thread_is_asleep",
 ]
 
 cc_library(

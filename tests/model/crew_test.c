@@ -154,3 +154,21 @@ static void every_kind_of_shutdown(void) {
   shut_down_against_a_submitter(config, model_choose(2));
 }
 MODEL_TEST(crew, every_kind_of_shutdown, RANDOM(8000))
+
+static void *execute_if_possible(void *first) {
+  for (size_t i = (size_t)first; i < (size_t)first + 2; i++) {
+    if (execute(i) == FILCH_OK) await_cue(&has_run[i]);
+  }
+  return NULL;
+}
+
+static void an_accepted_task_runs_despite_shortages(void) {
+  create(fleeting(2));
+  pthread_t other = start(execute_if_possible, (void *)2);
+  model_run_short(true);
+  execute_if_possible(NULL);
+  finish(other);
+  model_run_short(false);
+  destroy_and_count(TASKS);
+}
+MODEL_TEST(crew, an_accepted_task_runs_despite_shortages, RANDOM(3000))

@@ -120,3 +120,23 @@ static void destroy_waits_for_tasks_and_guests(void) {
   finish(guest);
 }
 MODEL_TEST(idle, destroy_waits_for_tasks_and_guests, RANDOM(5000))
+
+static void declare_and_await_the_next(void *parcel) {
+  filch_blocking_begin();
+  await_the_next(parcel);
+  filch_blocking_end();
+}
+
+// The only worker blocks, and either says so or is found out by the stall watch.
+static void a_spare_stands_in(void) {
+  pool = resting_pool(1);
+  bool is_watched = model_choose(2);
+  EXPECT(filch_pool_set_spares(pool, 1, is_watched) == FILCH_OK);
+  for (size_t i = 0; i < 4; i += 2) {
+    spawn(is_watched ? await_the_next : declare_and_await_the_next, i);
+    spawn(announce, i + 1);
+    await_cue(&has_run[i]);
+  }
+  destroy_and_count(4);
+}
+MODEL_TEST(idle, a_spare_stands_in, RANDOM(1500))

@@ -120,3 +120,13 @@ static void membarrier_is_refused_later(void) {
   destroy_pool(pool);
 }
 MODEL_TEST(join, membarrier_is_refused_later, RANDOM(3000))
+
+// A fork that cannot be published stays latent, and one without a frame runs at its join.
+static void short_of_memory(void) {
+  pool = resting_pool(2);
+  model_run_short(true);
+  RUN(tree, 1, 3);
+  model_run_short(false);
+  destroy_pool(pool);
+}
+MODEL_TEST(join, short_of_memory, RANDOM(3000))

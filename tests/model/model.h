@@ -37,6 +37,9 @@ void model_explore(bool on);
 // Waits until every other thread is asleep. It orders no memory, and lets no deadline pass.
 void model_await_rest(void);
 
+// While on, the search may fail any allocation or thread start.
+void model_run_short(bool on);
+
 // The default is 4.
 void model_set_cpus(unsigned cpus);
 void model_refuse_membarrier(void);

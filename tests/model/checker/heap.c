@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tests/model/checker/report.h"
+#include "tests/model/checker/search.h"
 #include "tests/model/checker/threads.h"
 #include "tests/support/check.h"
 // It comes last, so that it renames only what follows.
@@ -35,6 +36,7 @@ void heap_check_leaks(void) {
 }
 
 static void *allocate(size_t alignment, size_t size, int filler, const void *code) {
+  if (search_runs_short()) return NULL;
   size_t offset = (arena_used + alignment - 1) / alignment * alignment;
   arena_used = offset + size + 16;  // the gap shows up an overrun
   if (arena_used > sizeof arena || block_count == LENGTH(blocks)) model_fail("the heap is full");

@@ -7,7 +7,7 @@
 #include "tests/support/random.h"
 
 static struct model_search plan;
-static bool is_exploring;
+static bool is_exploring, is_short;
 
 // The bounded search walks the tree of choices depth first. Option 0 is to carry on as usual.
 static struct choice { unsigned taken, options; } path[4096];
@@ -40,6 +40,7 @@ void search_begin(const struct model_search *given) {
 
 void search_begin_execution(void) {
   is_exploring = true;
+  is_short = false;
   depth = 0;
   preemptions_left = plan.preemptions;
   stale_reads_left = plan.stale_reads;
@@ -137,5 +138,8 @@ bool search_reads_older(void) {
 }
 
 bool search_wakes_spuriously(void) { return is_random() && one_in(mood.spurious_one_in); }
+
+void model_run_short(bool on) { is_short = on; }
+bool search_runs_short(void) { return is_short && model_choose(3) == 1; }
 
 int64_t search_clock_step(void) { return mood.clock_step; }

@@ -19,6 +19,7 @@ int search_hand_over(int running, unsigned ready);
 
 bool search_reads_older(void);
 bool search_wakes_spuriously(void);
+bool search_runs_short(void);
 
 // How far each reading moves the clock in this execution.
 int64_t search_clock_step(void);

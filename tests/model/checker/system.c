@@ -129,6 +129,7 @@ _Noreturn void __assert_fail(const char *condition, const char *file, unsigned l
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*main)(void *),
                    void *arg) {
   (void)attributes;
+  if (search_runs_short()) return EAGAIN;
   *thread = (pthread_t)threads_start(main, arg) + 1;
   return 0;
 }
@@ -199,6 +200,7 @@ int pthread_mutex_lock(pthread_mutex_t *mutex) {
 }
 
 int pthread_mutex_trylock(pthread_mutex_t *mutex) {
+  if (threads_running < 0) return 0;
   struct lock *lock = lock_at(mutex, CALLER);
   if (lock->is_held) return EBUSY;
   take(lock);
@@ -231,6 +233,8 @@ int pthread_once(pthread_once_t *once, void (*function)(void)) {
 
 unsigned __wrap_filch_cpu_count(void) { return state.cpus; }
 void __wrap_filch_barrier_slowly(void) { fence_every_thread(); }
+int64_t __wrap_filch_thread_cpu_time(void) { return 0; }
+bool __wrap_filch_thread_is_asleep(pid_t id) { return id > 0 && threads_is_asleep(id - 1); }
 void __wrap_filch_inheritance_prepare(void) {}
 bool __wrap_filch_inheritance_shed(void) { return true; }
 

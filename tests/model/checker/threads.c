@@ -152,6 +152,7 @@ void threads_join(int thread) {
 }
 
 bool threads_has_started(int thread) { return used & bit(thread); }
+bool threads_is_asleep(int thread) { return threads[thread].channel != NULL; }
 bool threads_remain(void) { return live != 0; }
 
 void threads_set_specific(unsigned key, void (*destructor)(void *), void *value) {

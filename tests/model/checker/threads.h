@@ -34,6 +34,7 @@ int threads_start(void *(*main)(void *), void *arg);
 void threads_join(int thread);
 void threads_detach(int thread);
 bool threads_has_started(int thread);
+bool threads_is_asleep(int thread);
 
 // Has the running thread call `destructor` as it ends, unless `value` is NULL.
 void threads_set_specific(unsigned key, void (*destructor)(void *), void *value);
