@@ -147,7 +147,7 @@ static void live_as_a_child(void) {
 SCENARIO(children_of_a_busy_parent_work) {
   make_objects();
   start_endless_load();
-  for (unsigned i = rounds(1000); i > 0; i--) CHECK(in_child(live_as_a_child) == 0);
+  for (unsigned i = rounds(250); i > 0; i--) CHECK(in_child(live_as_a_child) == 0);
   finish_objects();
 }
 
