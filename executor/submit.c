@@ -27,8 +27,8 @@ struct filch_task_parts filch_callable_parts(filch_executor *executor,
                                    .destroy_result = callable->destroy_result};
 }
 
-inline struct filch_task *filch_callable_task(filch_executor *executor,
-                                              const filch_callable *callable, bool has_handle) {
+__attribute__((always_inline)) inline struct filch_task *filch_callable_task(
+    filch_executor *executor, const filch_callable *callable, bool has_handle) {
   struct filch_task_parts parts = filch_callable_parts(executor, callable, has_handle);
   return filch_task_create(sizeof(struct filch_task), &filch_callable_kind, &parts);
 }
@@ -41,8 +41,9 @@ static filch_status admit_or_unmake(struct filch_task *task) {
   return filch_fail(status);
 }
 
-inline filch_status filch_submit_callable(filch_executor *executor, const filch_callable *callable,
-                                          filch_future **future) {
+__attribute__((always_inline)) static inline filch_status submit(filch_executor *executor,
+                                                                 const filch_callable *callable,
+                                                                 filch_future **future) {
   filch_status status = filch_callable_check(callable);
   if (status) return status;
   struct filch_task *task = filch_callable_task(executor, callable, future != NULL);
@@ -51,10 +52,14 @@ inline filch_status filch_submit_callable(filch_executor *executor, const filch_
   return status;
 }
 
-__attribute__((flatten)) filch_status filch_submit(filch_executor *executor,
-                                                   int (*fn)(void *arg, void **result), void *arg,
-                                                   filch_future **future) {
-  return filch_submit_callable(executor, &(filch_callable){.fn = fn, .arg = arg}, future);
+filch_status filch_submit_callable(filch_executor *executor, const filch_callable *callable,
+                                   filch_future **future) {
+  return submit(executor, callable, future);
+}
+
+filch_status filch_submit(filch_executor *executor, int (*fn)(void *arg, void **result), void *arg,
+                          filch_future **future) {
+  return submit(executor, &(filch_callable){.fn = fn, .arg = arg}, future);
 }
 
 __attribute__((noinline)) static filch_status execute_with_context(filch_executor *executor,
