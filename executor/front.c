@@ -84,7 +84,9 @@ static void announce(struct filch_front *front, enum filch_pool_event event) {
 }
 
 static void disinherit(struct filch_front *front) {
-  STORE(&filch_executor_of(front)->state, FILCH_EXECUTOR_STOP, RELAXED);
+  filch_executor *executor = filch_executor_of(front);
+  STORE(&executor->state, FILCH_EXECUTOR_STOP, RELAXED);
+  executor->hooks = (filch_executor_hooks){0};
 }
 
 const struct filch_front filch_executor_front = {claim_for_worker, run, announce, disinherit};

@@ -76,6 +76,20 @@ static void trim(void *unused) {
 
 static void expire(struct filch_timer *timer) { filch_relay(timer, trim, NULL); }
 
+/* A timer would keep an unattended process from ending. */
+static bool may_trim_later(void) {
+  return !filch_process_is_finalising() && !filch_process_is_unattended();
+}
+
+static void trim_now(void) {
+  pthread_mutex_lock(&lock);
+  for (unsigned grade = 0; grade < FILCH_BLOCK_SIZES; grade++) {
+    depot[grade].untouched = LOAD(&depot[grade].count, RELAXED);
+  }
+  pthread_mutex_unlock(&lock);
+  if (filch_timer_disarm(&trim_timer)) trim(NULL);
+}
+
 /* The depot. */
 
 static bool make_room(struct stack *stack, size_t count) {
@@ -94,7 +108,7 @@ static bool deposit(void *const *batch, unsigned grade) {
   size_t count = LOAD(&stack->count, RELAXED);
   bool needs_trim = count + BATCH > kept(grade) && !is_trim_due;
   bool accepts = make_room(stack, count + BATCH) &&
-                 (!needs_trim || (!filch_process_is_finalising() && !filch_relay_prepare()));
+                 (!needs_trim || (may_trim_later() && !filch_relay_prepare()));
   if (accepts) {
     memcpy(stack->blocks + count, batch, BATCH * sizeof(void *));
     STORE(&stack->count, count + BATCH, RELAXED);
@@ -203,6 +217,7 @@ static void forget(void) {
   pthread_mutex_init(&owners_lock, NULL);
   memset(depot, 0, sizeof depot);
   is_trim_due = false;
+  trim_timer = (struct filch_timer){.expire = expire};
   owners = NULL;
   filch_shelves = NULL;
 }
@@ -226,6 +241,7 @@ static void release(void) {
   }
   memset(depot, 0, sizeof depot);
   is_trim_due = false;
+  trim_timer = (struct filch_timer){.expire = expire};
 }
 
-FILCH_MODULE(FUTURES, .in_child = forget, .release = release)
+FILCH_MODULE(FUTURES, .in_child = forget, .release = release, .unattended = trim_now)

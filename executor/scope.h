@@ -6,6 +6,7 @@
 #define FILCH_EXECUTOR_SCOPE_H
 
 #include <filch/executor.h>
+#include <pthread.h>
 
 struct filch_scope {
   const filch_executor *executor; /* only ever compared, since it may be gone */
@@ -23,6 +24,8 @@ static inline void filch_scope_enter(struct filch_scope *scope, const filch_exec
 }
 
 static inline void filch_scope_leave(const struct filch_scope *scope) {
+  /* Only a fork empties the list. What would follow its task is for the parent to run. */
+  if (__builtin_expect(!filch_innermost_scope, 0)) pthread_exit(NULL);
   filch_innermost_scope = scope->outer;
 }
 
