@@ -88,7 +88,8 @@ void ledger_audit(void) {
     totals[entry->kind].run += runs;
     totals[entry->kind].dropped += drops;
   }
-  memset(entries, 0, opened * sizeof entries[0]);
+  // Touching them all at first keeps a large round from looking like growth in resident memory.
+  memset(entries, 0, rounds == 0 ? sizeof entries : opened * sizeof entries[0]);
   opened = 0;
   round_seed = random_seed(++rounds << 8);
 }

@@ -27,7 +27,7 @@ static void run_tree(filch_pool *pool, size_t size) {
 }
 
 void fork_a_tree(const struct venue *venue, uint64_t *random) {
-  run_tree(venue->pool, random_size(random, 16));
+  run_tree(venue->pool, random_size(random, 17));
 }
 
 // It makes all its forks before any blocks, so most of them have to be rescued.

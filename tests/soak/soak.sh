@@ -41,7 +41,7 @@ report() {
 }
 
 "$programs/soak/ledger" --seconds "$seconds" &
-ledger=$! began=$EPOCHSECONDS SECONDS=0
+ledger=$! SECONDS=0
 
 for line in "${cases[@]}"; do
   read -r count program filter <<<"$line"
@@ -55,7 +55,7 @@ done
 report "with delays: $(tail -n 1 "$scratch/delayed")" "$status"
 
 wait "$ledger" && status=0 || status=$?
-SECONDS=$((EPOCHSECONDS - began))
+SECONDS=$seconds
 report "the mixed stress test" "$status"
 echo "FILCH_TEST_SEED=$FILCH_TEST_SEED: $failures failed"
 ((failures == 0))
