@@ -57,6 +57,7 @@ bool filch_deque_push(struct filch_deque *deque, struct filch_job job) {
     array = LOAD(&deque->array, RELAXED);
   }
   filch_job_write(cell_at(array, bottom), job);
+  RACE_POINT("deque push");
   /* Releases the job to peek, and comes before the caller's look for sleepers. */
   STORE(&deque->bottom, bottom + 1, SEQ_CST);
   return true;

@@ -12,6 +12,7 @@
 
 /* Some microseconds: a producer that is running needs far less to fill its slot. */
 #define PATIENCE CAPACITY(256, 1)
+#define GLIMPSE_PATIENCE CAPACITY(16, 1)
 
 static uint64_t position_of(uint64_t word) { return word & ~(STEP - 1); }
 
@@ -298,6 +299,18 @@ bool filch_queue_missed(struct filch_queue *queue, struct filch_queue_reader *re
   if (distance(head, LOAD(&queue->tail, ACQUIRE)) == 0) return true; /* from the reservation */
   clear_the_way(queue, reader, head);
   return false;
+}
+
+bool filch_queue_glimpse(const struct filch_queue *queue, const struct filch_queue_reader *reader) {
+  uint64_t head = LOAD(&queue->head, RELAXED);
+  const struct filch_slot *slot = reader->ring ? filch_ring_slot(reader->ring, head) : NULL;
+  /* A producer that is running gets to finish, since it looks for a searcher only after that. */
+  for (unsigned waited = 0; slot && waited < GLIMPSE_PATIENCE; waited++) {
+    if (LOAD(&slot->stamp, RELAXED) == (head | FILCH_STAMP_FILLED)) return true;
+    if (distance(head, LOAD(&queue->tail, RELAXED)) <= 0) return false;
+    filch_cpu_relax();
+  }
+  return distance(head, LOAD(&queue->tail, RELAXED)) > 0;
 }
 
 bool filch_queue_take(struct filch_queue *queue, struct filch_queue_reader *reader,

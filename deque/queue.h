@@ -59,6 +59,9 @@ enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job
 bool filch_queue_missed(struct filch_queue *queue, struct filch_queue_reader *reader,
                         uint64_t head);
 
+/* Whether a peek is likely to find a job. It writes nothing and helps nobody. */
+bool filch_queue_glimpse(const struct filch_queue *queue, const struct filch_queue_reader *reader);
+
 /* Peeking again after a lost race is left to the caller. */
 static inline enum filch_take filch_queue_peek(struct filch_queue *queue,
                                                struct filch_queue_reader *reader,

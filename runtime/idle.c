@@ -63,10 +63,10 @@ bool filch_idle_is_wanted_asleep(const filch_pool *pool) {
          (LOAD(&pool->hands_off, RELAXED) && !filch_roster_any_flagged(&pool->lanes));
 }
 
-void filch_idle_end_search(filch_pool *pool) {
+void filch_idle_end_search(filch_pool *pool, enum filch_sighting sighting) {
   /* Producers woke nobody while it searched, so if they may have left more, pass the role on. */
   if (FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1 && filch_idle_has_reserves(pool) &&
-      (filch_search_sees_shared_work(pool) || filch_roster_any_flagged(&pool->lanes))) {
+      (filch_search_sees_shared_work(pool, sighting) || filch_roster_any_flagged(&pool->lanes))) {
     filch_idle_wake_one(pool);
   }
 }

@@ -40,7 +40,12 @@ enum filch_spin_style filch_idle_spin_style(const filch_pool *pool);
 bool filch_idle_begin_search(filch_pool *pool);
 /* Whether spinning would only put off its retirement, or hide it from a hand-off. */
 bool filch_idle_is_wanted_asleep(const filch_pool *pool);
-void filch_idle_end_search(filch_pool *pool);
+
+/* What a searcher is about to take, so that no successor is woken for it. */
+enum filch_sighting { FILCH_SIGHTED_OTHER, FILCH_SIGHTED_TASK, FILCH_SIGHTED_OFFER };
+
+/* If the worker then gets nothing, it must begin a search again. */
+void filch_idle_end_search(filch_pool *pool, enum filch_sighting sighting);
 
 enum filch_waking { FILCH_WAKING_WOKEN, FILCH_WAKING_SAW_WORK, FILCH_WAKING_RETIRED };
 

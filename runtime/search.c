@@ -1,7 +1,10 @@
+/*
+ * Producers wake nobody while there is a searcher, so a searcher only looks. It gives up the role
+ * before it takes or steals, and a thread that is suspended in either keeps no other asleep.
+ */
 #include "runtime/search.h"
 
 #include "runtime/guest.h"
-#include "runtime/idle.h"
 #include "runtime/parallel/group.h"
 #include "runtime/parallel/offer.h"
 #include "runtime/rcu.h"
@@ -51,13 +54,32 @@ static bool probe_lanes(struct filch_worker *worker, struct filch_spin *spin, bo
   bool insist = saw_work || filch_spin_elapsed(spin) >= FILCH_STEAL_PATIENCE;
   size_t left = saw_work ? SIZE_MAX : LANES_PER_PROBE;
   for (struct filch_lane *victim; left-- > 0 && (victim = filch_roster_next(&walk));) {
-    if (!is_worth_sharing(victim, spin)) continue;
+    if (!is_worth_sharing(victim, spin) || !filch_steal_looks_possible(victim, insist)) continue;
+    filch_idle_end_search(own->pool, FILCH_SIGHTED_OTHER);
     work->kind = FILCH_WORK_SPAWNED;
     if (steal_spawned(worker, victim, &work->job)) return true;
     work->kind = FILCH_WORK_FORK;
     if (filch_steal_fork(own, victim, NULL, insist, &work->job)) return true;
+    filch_idle_begin_search(own->pool);
   }
   return false;
+}
+
+static bool take_shared_work(struct filch_worker *worker, struct filch_work *work) {
+  filch_pool *pool = worker->lane.pool;
+  if (filch_offer_is_open(pool)) {
+    filch_idle_end_search(pool, FILCH_SIGHTED_OFFER);
+    if (filch_take_offer(worker, work)) return true;
+    filch_idle_begin_search(pool);
+  }
+  if (filch_queue_glimpse(&pool->queue, &worker->reader)) {
+    filch_idle_end_search(pool, FILCH_SIGHTED_TASK);
+    if (filch_take_outside(worker, work)) return true;
+    filch_idle_begin_search(pool);
+  }
+  if (!filch_take_group(worker, work)) return false; /* it only picks one */
+  filch_idle_end_search(pool, FILCH_SIGHTED_OTHER);
+  return true;
 }
 
 bool filch_search(struct filch_worker *worker, bool may_spin, bool saw_work,
@@ -67,20 +89,20 @@ bool filch_search(struct filch_worker *worker, bool may_spin, bool saw_work,
   if (filch_idle_is_wanted_asleep(pool)) may_spin = false;
   filch_offer_expect_another(worker, &spin);
   do {
-    if (filch_take_offer(worker, work) || filch_take_outside(worker, work)) return true;
-    if (filch_take_group(worker, work)) return true;
+    if (take_shared_work(worker, work)) return true;
     if (filch_spin_may_probe(&spin) && probe_lanes(worker, &spin, saw_work, work)) return true;
   } while (may_spin && filch_spin_again(&spin));
   return false;
 }
 
-bool filch_search_sees_shared_work(filch_pool *pool) {
-  return filch_queue_size(&pool->queue) > 0 || filch_offer_is_open(pool) ||
+bool filch_search_sees_shared_work(filch_pool *pool, enum filch_sighting besides) {
+  return filch_queue_size(&pool->queue) > (besides == FILCH_SIGHTED_TASK ? 1U : 0U) ||
+         (besides != FILCH_SIGHTED_OFFER && filch_offer_is_open(pool)) ||
          filch_roster_any_flagged(&pool->groups);
 }
 
 bool filch_search_glimpses_work(filch_pool *pool) {
-  if (filch_search_sees_shared_work(pool)) return true;
+  if (filch_search_sees_shared_work(pool, FILCH_SIGHTED_OTHER)) return true;
   struct filch_roster_walk walk = filch_roster_walk(&pool->lanes, 0);
   for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
     if (filch_lane_holds_work(lane)) return true;
@@ -89,7 +111,7 @@ bool filch_search_glimpses_work(filch_pool *pool) {
 }
 
 bool filch_search_sees_work(filch_pool *pool, const struct filch_lane *own) {
-  if (filch_search_sees_shared_work(pool)) return true;
+  if (filch_search_sees_shared_work(pool, FILCH_SIGHTED_OTHER)) return true;
   filch_guests_withdraw(pool);
   filch_ask_lanes(pool, FILCH_EVERYONE, own);
   return filch_search_glimpses_work(pool);

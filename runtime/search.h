@@ -2,7 +2,7 @@
 #ifndef FILCH_RUNTIME_SEARCH_H
 #define FILCH_RUNTIME_SEARCH_H
 
-#include "runtime/pool.h"
+#include "runtime/idle.h"
 
 static inline bool filch_take_outside(struct filch_worker *worker, struct filch_work *work) {
   filch_pool *pool = worker->lane.pool;
@@ -26,7 +26,8 @@ bool filch_take_others_spawned(struct filch_worker *worker, struct filch_work *w
 
 /*
  * Looks once, or for a while if it `may_spin`. If its last look `saw_work`, it visits every listed
- * lane and rescues forks without waiting.
+ * lane and rescues forks without waiting. If it finds work, the worker no longer counts as
+ * searching.
  */
 bool filch_search(struct filch_worker *worker, bool may_spin, bool saw_work,
                   struct filch_work *work);
@@ -34,8 +35,8 @@ bool filch_search(struct filch_worker *worker, bool may_spin, bool saw_work,
 /* The last look before a sleep. If it sees nothing, whoever makes more work will wake a worker. */
 bool filch_search_sees_work(filch_pool *pool, const struct filch_lane *own);
 
-/* Whether there is a queued task, an offer or a group with tasks. */
-bool filch_search_sees_shared_work(filch_pool *pool);
+/* Whether there is a queued task, an offer or a group with tasks, besides the one sighted. */
+bool filch_search_sees_shared_work(filch_pool *pool, enum filch_sighting besides);
 
 /* A look that disturbs nobody, and may miss a fork. */
 bool filch_search_glimpses_work(filch_pool *pool);

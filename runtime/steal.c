@@ -45,6 +45,20 @@ bool filch_steal_fork(struct filch_lane *thief, struct filch_lane *victim,
   return true;
 }
 
+bool filch_steal_looks_possible(struct filch_lane *victim, bool insist) {
+  if (!filch_deque_is_empty(&victim->spawns) || !filch_deque_is_empty(&victim->forks)) return true;
+  if (!filch_lane_is_asked(victim)) {
+    filch_lane_raise_attention(victim);
+    return false;
+  }
+  filch_rcu_enter();
+  const filch_frame *latent = filch_rescue_candidate(victim);
+  bool may_rescue =
+      latent && (insist || filch_stage_of(LOAD(&latent->state, RELAXED)) == FILCH_FENCED);
+  filch_rcu_leave();
+  return may_rescue;
+}
+
 bool filch_steal_among(struct filch_lane *thief, filch_subset lanes, const filch_frame *ancestor,
                        bool insist, struct filch_job *fork) {
   struct filch_roster_walk walk = filch_roster_walk_among(&thief->pool->lanes, lanes);

@@ -15,7 +15,10 @@
 bool filch_steal_fork(struct filch_lane *thief, struct filch_lane *victim,
                       const filch_frame *ancestor, bool insist, struct filch_job *fork);
 
-/* The same, from whichever of `lanes` has such a fork. */
+/* Whether the victim seems to have a fork or spawned task to take. If not, it asks for some. */
+bool filch_steal_looks_possible(struct filch_lane *victim, bool insist);
+
+/* filch_steal_fork, from whichever of `lanes` has such a fork. */
 bool filch_steal_among(struct filch_lane *thief, filch_subset lanes, const filch_frame *ancestor,
                        bool insist, struct filch_job *fork);
 

@@ -95,11 +95,13 @@ static bool await_work(struct filch_worker *worker, struct filch_work *work) {
   while (!filch_search(worker, may_spin, insist, work)) {
     enum filch_waking waking = filch_idle_sleep(worker, idle_since);
     if (waking == FILCH_WAKING_RETIRED) return false;
-    if (take_handed(worker, work)) break;
+    if (take_handed(worker, work)) {
+      filch_idle_end_search(pool, FILCH_SIGHTED_OTHER);
+      break;
+    }
     may_spin = true;
     insist = waking == FILCH_WAKING_SAW_WORK;
   }
-  filch_idle_end_search(pool);
   return true;
 }
 
