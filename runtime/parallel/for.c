@@ -1,10 +1,14 @@
 /* The options that all loops share, and the loops over one and two dimensions that take them. */
 #include "runtime/parallel/split.h"
+#include "runtime/pool.h"
 #include "runtime/status.h"
 
 /* A picked tile has sides of at most this, and shrinks until there are enough tiles to share. */
 #define MOST_TILE_SIDE 64
 #define ENOUGH_TILES 256
+/* A few for each thread are enough if one is known to take less than this many nanoseconds. */
+#define BRIEF_TILE 250
+#define TILES_PER_THREAD 4
 
 void filch_stop_request(filch_stop *stop) {
   if (stop) STORE(&stop->requested_, true, RELEASE); /* to filch_stop_is_set */
@@ -42,7 +46,8 @@ struct tiling {
   struct axis rows, columns;
   filch_tile_fn *body;
   void *ctx;
-  const filch_stop *stop;
+  const filch_loop_options *options;
+  size_t count;
 };
 
 static struct axis axis_of(size_t begin, size_t end, size_t side) {
@@ -78,12 +83,39 @@ static void span_of(const struct axis *axis, size_t tile, size_t *begin, size_t 
 static void run_tiles(size_t begin, size_t end, void *context) {
   const struct tiling *tiling = context;
   size_t across = tiles_along(&tiling->columns);
-  for (size_t index = begin; index < end && !filch_stop_is_set(tiling->stop); index++) {
+  size_t row = begin / across, column = begin % across;
+  for (; begin < end && !filch_stop_is_set(tiling->options->stop); begin++) {
     filch_area tile;
-    span_of(&tiling->rows, index / across, &tile.row_begin, &tile.row_end);
-    span_of(&tiling->columns, index % across, &tile.column_begin, &tile.column_end);
+    span_of(&tiling->rows, row, &tile.row_begin, &tile.row_end);
+    span_of(&tiling->columns, column, &tile.column_begin, &tile.column_end);
     tiling->body(&tile, tiling->ctx);
+    if (++column == across) column = 0, row++;
   }
+}
+
+static float cells_per_tile(const struct tiling *tiling) {
+  return (float)tiling->rows.side * (float)tiling->columns.side;
+}
+
+/* Every thread must be able to get some tiles even of a brief body, which may have turned slow. */
+static bool wants_more_tiles(const struct tiling *tiling, struct filch_lane *lane) {
+  if (tiling->count >= ENOUGH_TILES) return false;
+  const struct filch_cost *cost = filch_costs_find(&lane->costs, (uintptr_t)tiling->body);
+  size_t threads = LOAD(&lane->pool->crew.size, RELAXED) + (size_t)1;
+  size_t pieces = tiling->count / filch_most(tiling->options->min_grain, 1);
+  return !cost || cost->nanoseconds * cells_per_tile(tiling) > BRIEF_TILE ||
+         pieces < TILES_PER_THREAD * threads;
+}
+
+static void cover_tiles(void *context, filch_frame *cursor) {
+  (void)cursor;
+  struct tiling *tiling = context;
+  while (wants_more_tiles(tiling, filch_current_lane) && shrink_tiles(tiling)) {
+    count_tiles(tiling, &tiling->count);
+  }
+  const filch_loop_options *options = tiling->options;
+  struct filch_loop loop = {run_tiles, tiling, options->stop, filch_most(options->min_grain, 1)};
+  filch_split(NULL, &loop, 0, tiling->count, (uintptr_t)tiling->body, cells_per_tile(tiling));
 }
 
 filch_status filch_for_tiles(filch_pool *pool, filch_area area, size_t tile_rows,
@@ -92,20 +124,17 @@ filch_status filch_for_tiles(filch_pool *pool, filch_area area, size_t tile_rows
   filch_status status = body ? filch_loop_check_options(&options) : filch_fail_null("body");
   if (status) return status;
   struct tiling tiling = {axis_of(area.row_begin, area.row_end, tile_rows),
-                          axis_of(area.column_begin, area.column_end, tile_columns), body, ctx,
-                          options->stop};
+                          axis_of(area.column_begin, area.column_end, tile_columns),
+                          body,
+                          ctx,
+                          options,
+                          0};
   if (!tiling.rows.length || !tiling.columns.length) return filch_loop_outcome(options);
 
-  size_t count;
-  do {
-    if (!count_tiles(&tiling, &count)) {
-      return filch_fail_because(FILCH_INVALID, "area has more than SIZE_MAX tiles of %zu by %zu",
-                                tiling.rows.side, tiling.columns.side);
-    }
-  } while (count < ENOUGH_TILES && shrink_tiles(&tiling));
-
-  struct filch_loop loop = {run_tiles, &tiling, options->stop, filch_most(options->min_grain, 1)};
-  float cells = (float)tiling.rows.side * (float)tiling.columns.side;
-  filch_split(pool, &loop, 0, count, (uintptr_t)body, cells);
+  if (!count_tiles(&tiling, &tiling.count)) {
+    return filch_fail_because(FILCH_INVALID, "area has more than SIZE_MAX tiles of %zu by %zu",
+                              tiling.rows.side, tiling.columns.side);
+  }
+  filch_split_enter(pool, cover_tiles, &tiling);
   return filch_loop_outcome(options);
 }
