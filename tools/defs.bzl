@@ -50,7 +50,7 @@ def filch_layer(name, visibility, layers = [], deps = []):
     native.filegroup(
         name = "sources",
         srcs = native.glob(["**/*.c", "**/*.h"]),
-        visibility = ["//tests/model:__pkg__"],
+        visibility = ["//tests:__subpackages__"],
     )
     variants = [
         (name, layers, []),
