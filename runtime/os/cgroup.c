@@ -85,6 +85,9 @@ static bool parse_mount(char *line, struct mount *mount) {
 static const char *path_below(const char *subtree, const char *cgroup) {
   size_t length = strcmp(subtree, "/") == 0 ? 0 : strlen(subtree);
   bool inside = strncmp(cgroup, subtree, length) == 0 && strchr("/", cgroup[length]);
+  /* A cgroup outside the process's namespace is named through "..", and no mount shows it. */
+  if (inside && strncmp(cgroup + length, "/..", 3) == 0 && strchr("/", cgroup[length + 3]))
+    return NULL;
   return inside ? cgroup + length : NULL;
 }
 

@@ -18,7 +18,7 @@ static inline int64_t filch_clock_now(void) {
 /* Saturates at FILCH_FOREVER. A negative delay counts as none. */
 static inline int64_t filch_clock_add(int64_t time, int64_t delay) {
   if (delay <= 0) return time;
-  return delay >= FILCH_FOREVER - time ? FILCH_FOREVER : time + delay;
+  return time >= FILCH_FOREVER - delay ? FILCH_FOREVER : time + delay;
 }
 
 #endif

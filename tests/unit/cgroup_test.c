@@ -132,6 +132,14 @@ Test(cgroup, follows_a_mount_of_a_subtree_with_spaces_in_its_paths) {
   cr_assert_eq(quota(), NO_QUOTA);
 }
 
+Test(cgroup, takes_no_quota_from_a_namespace_that_the_process_is_outside_of) {
+  put("cg/cpu.max", "100000 100000\n");
+  describe_process("0::/../other\n", V2_MOUNT);
+  cr_assert_eq(quota(), NO_QUOTA);
+  describe_process("0::/..name\n", V2_MOUNT);
+  cr_assert_eq(quota(), 1);
+}
+
 Test(cgroup, sees_no_quota_where_files_are_missing) {
   cr_assert_eq(quota(), NO_QUOTA);
   put("proc/self/cgroup", "0::/app\n");
