@@ -11,8 +11,6 @@
 #define BRIEF_TASK MICROSECONDS
 /* A worker that has caught up with a spawner stays off its cache lines for this long. */
 #define BACK_OFF (4 * MICROSECONDS)
-#define FEW_TASKS 8
-#define HESITATION MICROSECONDS
 #define LEAST_TRAY 32
 
 #define RUN_BEGUN ((uint64_t)1 << 32)
@@ -184,17 +182,8 @@ static bool back_off(const filch_group *group) {
   return filch_group_has_tasks(group);
 }
 
-/* A waiter gets through a few brief tasks sooner alone than with help from another core. */
-static void hesitate(const filch_group *group) {
-  if (filch_queue_size(&group->queue) > FEW_TASKS) return;
-  struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(group->pool));
-  while (filch_spin_elapsed(&spin) < HESITATION && filch_spin_again(&spin)) {
-  }
-}
-
 static void serve(void *context) {
   filch_group *group = context;
-  hesitate(group);
   struct filch_lane *lane = filch_current_lane;
   STORE(&lane->scope, &group->root, RELEASE); /* to rescuers */
   filch_lane_raise_attention(lane);           /* so that the first fork wakes a sleeping waiter */
