@@ -8,6 +8,7 @@
 #include "runtime/once.h"
 #include "runtime/spin.h"
 #include "runtime/status.h"
+#include "runtime/timers.h"
 
 /* After this long, the thread that is waited for may well be waiting for this CPU. */
 #define YIELD_AFTER (4 * MICROSECONDS)
@@ -86,6 +87,14 @@ void filch_wait_interrupt_workers(const filch_executor *executor) {
   for (size_t i = 0; i < BUCKETS; i++) interrupt_in(&buckets[i], executor);
 }
 
+/* What a worker waits for may need the spare that could not be started for it. */
+static int64_t waking_time(int64_t deadline) {
+  struct filch_worker *worker = filch_current_worker();
+  if (!worker || !filch_spares_retry(worker->lane.pool)) return deadline;
+  int64_t soon = filch_clock_now() + FILCH_TIMER_RETRY;
+  return soon < deadline ? soon : deadline;
+}
+
 static filch_status sleep_at(struct filch_gate *gate, bool (*is_ready)(void *), void *context,
                              int64_t deadline) {
   filch_future *task = current_task();
@@ -101,8 +110,9 @@ static filch_status sleep_at(struct filch_gate *gate, bool (*is_ready)(void *), 
     if (is_ready(context)) break;
     status = filch_is_interrupted() ? FILCH_INTERRUPTED : in_time ? FILCH_OK : FILCH_TIMED_OUT;
     RACE_POINT("wait sleep");
+    if (!status) filch_gate_wait(gate, ticket, waking_time(deadline));
     /* The kernel does not look at the deadline if the gate has opened meanwhile. */
-    if (!status) in_time = filch_gate_wait(gate, ticket, deadline) && filch_clock_now() < deadline;
+    in_time = filch_clock_now() < deadline;
   }
   filch_blocking_end();
   if (bucket) delist(bucket, &sleeper);

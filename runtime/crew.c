@@ -142,6 +142,7 @@ filch_status filch_crew_hire_core(filch_pool *pool) {
 void filch_crew_rehire(filch_pool *pool) {
   if (filch_crew_is_below_core(pool) && filch_pool_is_common(pool)) filch_crew_hire_core(pool);
   if (has_debt(pool)) filch_spares_top_up(pool);
+  filch_spares_retry(pool);
   while (has_debt(pool) && !filch_crew_hire(pool, FILCH_HIRE_BELOW_CORE, (struct filch_job){0})) {
   }
 }

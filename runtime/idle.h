@@ -9,7 +9,8 @@
 /* Whether there is a sleeper to wake, or else a worker to start or a stall watch. */
 static inline bool filch_idle_has_reserves(const filch_pool *pool) {
   return filch_roster_any_flagged(&pool->workers) ||
-         (LOAD(&pool->spares.watch, SEQ_CST) & (FILCH_WATCH_DORMANT | FILCH_WORKERS_OWED));
+         (LOAD(&pool->spares.watch, SEQ_CST) &
+          (FILCH_WATCH_DORMANT | FILCH_WORKERS_OWED | FILCH_SPARE_OWED));
 }
 
 void filch_idle_wake_one(filch_pool *pool);

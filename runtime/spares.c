@@ -50,8 +50,24 @@ void filch_spares_top_up(filch_pool *pool) {
   STORE(&spares->needed_at, filch_clock_now(), RELAXED);
   if (blocked(spares) > cap) FETCH_ADD(&spares->cap_hits, 1, RELAXED);
   /* Asking under the pool's lock also settles a race with a spare that is retiring. */
-  while (blocked(spares) && !filch_crew_hire(pool, FILCH_HIRE_SPARE, (struct filch_job){0})) {
+  filch_status status = FILCH_OK;
+  while (!status && blocked(spares)) {
+    status = filch_crew_hire(pool, FILCH_HIRE_SPARE, (struct filch_job){0});
   }
+  if (status == FILCH_NO_THREAD || status == FILCH_NO_MEMORY) {
+    FETCH_OR(&spares->watch, FILCH_SPARE_OWED, SEQ_CST); /* against filch_idle_has_reserves */
+  }
+}
+
+static bool is_owed(const struct filch_spares *spares) {
+  return LOAD(&spares->watch, SEQ_CST) & FILCH_SPARE_OWED; /* against filch_spares_top_up */
+}
+
+bool filch_spares_retry(filch_pool *pool) {
+  if (!is_owed(&pool->spares)) return false;
+  FETCH_AND(&pool->spares.watch, ~(unsigned)FILCH_SPARE_OWED, SEQ_CST); /* before the counts */
+  filch_spares_top_up(pool);
+  return is_owed(&pool->spares);
 }
 
 int64_t filch_spares_retirement_time(const struct filch_spares *spares) {

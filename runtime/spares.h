@@ -15,6 +15,7 @@ enum {
   FILCH_WATCH_ACTIVE = 2,
   FILCH_WATCH_STATE = 3,
   FILCH_WORKERS_OWED = 4, /* under the pool's lock; see `owed` in crew.h */
+  FILCH_SPARE_OWED = 8,   /* one could not be started; whoever tops up writes it */
 };
 
 /* A spare is a count and not a kind of thread: any worker may be the one to retire. */
@@ -37,6 +38,9 @@ unsigned filch_spares_wanted(const struct filch_spares *spares);
 
 /* After more workers have blocked. */
 void filch_spares_top_up(filch_pool *pool);
+
+/* Tries again if a spare could not be started. True if it still cannot. */
+bool filch_spares_retry(filch_pool *pool);
 
 /* When one worker should retire for being a spare too many, or FILCH_FOREVER. */
 int64_t filch_spares_retirement_time(const struct filch_spares *spares);

@@ -87,7 +87,7 @@ static void look(struct filch_timer *expired) {
     }
     unsigned stalled = count_stalled(pool, &looks_again_soon);
     looks_again_soon |= EXCHANGE(&pool->spares.stalled, stalled, SEQ_CST) < stalled;
-    if (stalled) filch_spares_top_up(pool);
+    if (!filch_spares_retry(pool) && stalled) filch_spares_top_up(pool);
     from = &pool->spares.next_watched;
   }
   is_ticking = false;

@@ -9,6 +9,7 @@
 
 #include "deque/atomics.h"
 #include "runtime/os/inheritance.h"
+#include "runtime/os/memory.h"
 #include "runtime/os/shield.h"
 #include "runtime/process.h"
 
@@ -60,7 +61,7 @@ static int start(pthread_t *thread, size_t stack_size, struct filch_thread_trait
   pthread_attr_t attributes;
   int error = pthread_attr_init(&attributes);
   if (error) return error;
-  error = pthread_attr_setstacksize(&attributes, stack_size);
+  error = pthread_attr_setstacksize(&attributes, stack_size + filch_thread_locals_size());
   if (!error) error = set_signal_mask(&attributes, traits.open_signals);
   if (!error && traits.cpus) {
     error = pthread_attr_setaffinity_np(&attributes, sizeof traits.cpus->set, traits.cpus->set);
