@@ -58,8 +58,14 @@ bool filch_idle_begin_search(filch_pool *pool) {
   return FETCH_ADD(&pool->searching, 1, SEQ_CST) * 2 < pool->cpus;
 }
 
+/* While the pool is being made or destroyed, only a worker that is awake can make work. */
+static bool only_delays_quiet(const filch_pool *pool) {
+  return LOAD(&pool->quiet_is_awaited, RELAXED) &&
+         LOAD(&pool->awake, RELAXED) <= LOAD(&pool->searching, RELAXED);
+}
+
 bool filch_idle_is_wanted_asleep(const filch_pool *pool) {
-  return LOAD(&pool->crew.phase, RELAXED) != FILCH_PHASE_OPEN ||
+  return LOAD(&pool->crew.phase, RELAXED) != FILCH_PHASE_OPEN || only_delays_quiet(pool) ||
          (LOAD(&pool->hands_off, RELAXED) && !filch_roster_any_flagged(&pool->lanes));
 }
 
