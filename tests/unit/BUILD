@@ -27,3 +27,15 @@ sh_test(
     data = ["//include:files"],
     toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
 )
+
+sh_test(
+    name = "freeze_points_test",
+    size = "small",
+    srcs = ["freeze_points_test.sh"],
+    data = [
+        "freeze_race_test.c",
+        "//deque:sources",
+        "//executor:sources",
+        "//runtime:sources",
+    ],
+)
