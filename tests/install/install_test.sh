@@ -38,6 +38,13 @@ test_static_program_outlives_the_installation() {
   expect_equal "$fib_answer" "$(./app)"
 }
 
+test_run_path_can_be_left_out_for_a_static_pie() {
+  use_prefix "$PWD/prefix"
+  eval "cc -static-pie -o app \"\$fib_source\" \
+    $(pkg-config --define-variable=rpath= --static --cflags --libs filch)"
+  expect_equal "$fib_answer" "$(./app)"
+}
+
 test_readme_program_prints_its_answer() {
   use_prefix "$PWD/prefix"
   awk '/^```c$/ { inside = 1; next } inside && /^```/ { exit } inside' "$runfiles/README.md" >app.c

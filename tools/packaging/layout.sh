@@ -11,7 +11,7 @@ version=$(sed -nE 's/^#define FILCH_VERSION_(MAJOR|MINOR|PATCH) //p' \
 
 # fill_in TEMPLATE PREFIX
 fill_in() {
-  local text rpath=" -Wl,-rpath,\${libdir}"
+  local text rpath="-Wl,-rpath,\${libdir}"
   # Elsewhere the loader may not search, or may have a stale cache.
   [[ $2 != /usr ]] || rpath=
   text=$(<"$1")
