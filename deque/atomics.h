@@ -31,6 +31,11 @@
   TOLD(atomic_compare_exchange_strong_explicit, object, success, \
        filch_checker_either(success, failure), expected, desired, success, failure)
 
+/* For hot paths: these order as the others do, but hand over no data that a checker could see. */
+#define GLANCE(object, order) atomic_load_explicit(object, order)
+#define QUIET_CAS(object, expected, desired, success, failure) \
+  atomic_compare_exchange_strong_explicit(object, expected, desired, success, failure)
+
 /* Adds one to a counter that only this thread writes. */
 #define COUNT(counter) STORE(counter, LOAD(counter, RELAXED) + 1, RELAXED)
 

@@ -64,7 +64,7 @@ void filch_lane_init(struct filch_lane *lane, filch_pool *pool, struct filch_wor
 /* Both are ordered against filch_lane_lower_attention. */
 
 static inline __attribute__((always_inline)) bool filch_lane_is_asked(struct filch_lane *lane) {
-  return LOAD(&lane->attention, SEQ_CST) == FILCH_ATTENTION_ASKED;
+  return GLANCE(&lane->attention, SEQ_CST) == FILCH_ATTENTION_ASKED;
 }
 
 static inline void filch_lane_raise_attention(struct filch_lane *lane) {

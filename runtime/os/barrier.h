@@ -16,7 +16,7 @@ void filch_barrier_slowly(void);
 extern _Atomic bool filch_barrier_is_refused __attribute__((visibility("hidden")));
 
 static inline bool filch_barrier_works(void) {
-  return !LOAD(&filch_barrier_is_refused, SEQ_CST); /* against the store in barrier.c */
+  return !GLANCE(&filch_barrier_is_refused, SEQ_CST); /* against the store in barrier.c */
 }
 
 #endif
