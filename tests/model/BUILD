@@ -35,7 +35,7 @@ cc_library(
     hdrs = ["checker/relacy.h"],
     copts = [
         "-std=c++17",
-        "-O2",
+        "-O3",
         "-Wall",
         "-Wextra",
         # A fortified longjmp refuses to change stacks, which is how Relacy's fibres work.

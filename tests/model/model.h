@@ -9,7 +9,7 @@ struct model_search {
   unsigned preemptions, stale_reads;
   // If not 0, this many random executions are tried instead.
   unsigned executions;
-  // One ordering to weaken, named as tools/weaken names it. Only for model_find_failure.
+  // Orderings to weaken, named as tools/weaken names them. Only for model_find_failure.
   const char *weakening;
 };
 

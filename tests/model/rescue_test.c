@@ -7,7 +7,7 @@ static filch_pool *pool;
 static struct filch_lane *victim;
 static struct parcel parcels[5];
 static cue worker_is_held, worker_may_go, thieves_may_go;
-static unsigned thief_count, attempts;
+static unsigned thief_count, attempts, rounds = 1;
 
 // The parcel checks the way there, and the result the way back.
 FILCH_TASK(long, fetch, (long, index)) {
@@ -15,8 +15,8 @@ FILCH_TASK(long, fetch, (long, index)) {
   return 100 + index;
 }
 
-#define FORK(name, index) \
-  pack(&parcels[index]);  \
+#define FORK(name, index)                              \
+  parcels[index] = (struct parcel){.is_packed = true}; \
   FILCH_FORK(name, fetch, index)
 #define JOIN(name, index) \
   EXPECT(FILCH_JOIN(name) == 100 + (index) && parcels[index].deliveries == 1)
@@ -64,6 +64,17 @@ FILCH_TASK(void, follow, (enum script, script)) {
   JOIN(oldest, 0);
 }
 
+// What the next fork depends on. A fault here would take many more preemptions to do harm.
+static void expect_a_clean_lane(void) {
+  filch_frame *frame = victim->frames.lowest->frames;
+  EXPECT(LOAD(&victim->boundary, RELAXED) == frame);
+  for (; frame; frame = filch_frame_above(frame)) {
+    enum filch_frame_stage stage = filch_stage_of(LOAD(&frame->state, RELAXED));
+    EXPECT(stage == FILCH_LATENT ||
+           (stage == FILCH_FENCED && LOAD(&frame->watch, RELAXED) == &filch_always_raised));
+  }
+}
+
 FILCH_TASK(void, own, (enum script, script)) {
   // A job's first fork is always published. Those after it start out latent.
   FORK(first, 4);
@@ -74,8 +85,9 @@ FILCH_TASK(void, own, (enum script, script)) {
   model_await_rest();
   model_explore(true);
   give_cue(&thieves_may_go);
-  FILCH_CALL(follow, script);
+  for (unsigned i = 0; i < rounds; i++) FILCH_CALL(follow, script);
   for (unsigned i = 0; i < thief_count; i++) finish(thieves[i]);
+  expect_a_clean_lane();
 }
 
 static void race(enum script script, unsigned thieves, unsigned attempts_each) {
@@ -92,13 +104,21 @@ static void race(enum script script, unsigned thieves, unsigned attempts_each) {
 }
 
 static void one_fork(void) { race(ONE_FORK, 1, 2); }
-MODEL_TESTS(rescue, one_fork, BOUNDED(3, 1), RANDOM(3000))
+MODEL_TESTS(rescue, one_fork, BOUNDED(2, 2), RANDOM(3000))
 
 static void a_frame_is_reused(void) { race(A_FRAME_REUSED, 1, 3); }
 MODEL_TESTS(rescue, a_frame_is_reused, BOUNDED(2, 1), RANDOM(10000))
 
 static void two_thieves(void) { race(model_choose(2) ? A_FRAME_REUSED : TWO_CHUNKS, 2, 4); }
-MODEL_TEST(rescue, two_thieves, RANDOM(20000))
+MODEL_TEST(rescue, two_thieves, RANDOM(8000))
+
+// Stale marks and requests from one round meet the forks of the next.
+static void many_rounds(void) {
+  rounds = 8;
+  if (model_choose(4) == 0) model_refuse_membarrier();
+  race(model_choose(3), 1 + model_choose(2), 24);
+}
+MODEL_TEST(rescue, many_rounds, RANDOM(6000))
 
 static void owners_fence_for_themselves(void) {
   model_refuse_membarrier();

@@ -19,7 +19,8 @@ static uint64_t seed, random_state;
 static unsigned executions_done;
 static struct {
   unsigned preempts_one_in, stale_one_in, times_out_one_in, spurious_one_in;  // 0 for never
-  uint64_t salt;   // picks the few sites at which threads are preempted far more often
+  uint64_t salt;  // picks the few sites at which threads are preempted far more often
+  unsigned hot_one_in;
   bool is_unfair;  // a thread that is preempted waits until the others can do no more
   int64_t clock_step;
 } mood;
@@ -53,6 +54,7 @@ void search_begin_execution(void) {
   mood.times_out_one_in = ONE_OF(2, 8, 0);
   mood.spurious_one_in = ONE_OF(4, 0, 0, 0);
   mood.salt = random_next(&random_state);
+  mood.hot_one_in = ONE_OF(4, 8, 16, 32);
   mood.is_unfair = one_in(2);
   mood.clock_step = ONE_OF(8, 16, 31, 61, 61) * MICROSECOND;
   lowest_rank = 0;
@@ -103,8 +105,8 @@ static int pick_at_random(unsigned set) {
 
 static bool is_hot(const struct model_site *site) {
   if (!site) return false;
-  if (weaken_is_near(site)) return (mood.salt >> site->line % 32 & 3) == 0;
-  return (site->line * 0x9e3779b97f4a7c15U ^ mood.salt) * 0xbf58476d1ce4e5b9U >> 60 == 0;
+  uint64_t hash = (site->line * 0x9e3779b97f4a7c15U ^ mood.salt) * 0xbf58476d1ce4e5b9U >> 32;
+  return (hash & (mood.hot_one_in - 1)) == 0 || ((hash & 3) == 0 && weaken_is_near(site));
 }
 
 static int preempt_at_random(int running, unsigned ready, unsigned timed,

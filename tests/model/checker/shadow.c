@@ -104,14 +104,22 @@ static bool conflict(enum access_kind a, enum access_kind b) {
          (a == ATOMIC_WRITE && b == PLAIN_READ);
 }
 
-static void check_order(uintptr_t address, const struct access *earlier, const struct access *now) {
-  if (earlier->thread == now->thread || !conflict(earlier->kind, now->kind)) return;
+static inline void check_order(uintptr_t address, const struct access *earlier,
+                               const struct access *now) {
+  if (!conflict(earlier->kind, now->kind)) return;
   if (earlier->time <= relacy_clock(now->thread)[earlier->thread]) return;
   model_fail("data race on %p between %s and %s", (void *)address, shadow_describe(earlier),
              shadow_describe(now));
 }
 
 static void touch_word(struct word *word, const struct access *now) {
+  struct access *latest = word->accesses;
+  // No other thread has been here since the same access, so there is nothing new to check.
+  if (latest && latest->thread == now->thread && latest->kind == now->kind &&
+      latest->bytes == now->bytes && now->kind != PLAIN_WRITE) {
+    latest->time = now->time, latest->code = now->code, latest->after = now->after;
+    return;
+  }
   for (struct access **from = &word->accesses, *earlier; (earlier = *from);) {
     if (earlier->bytes & now->bytes) {
       check_order(word->address, earlier, now);

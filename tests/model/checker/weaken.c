@@ -12,13 +12,16 @@ extern const struct model_site *const __start_model_sites[], *const __stop_model
   for (const struct model_site *const *listed = __start_model_sites;    \
        (listed) < __stop_model_sites; (listed)++)
 
+enum { NEARBY = 6 };  // lines
+
 struct weakening {
   const struct model_site *site;
   struct orders orders;
   char name[256];
 };
 
-static struct weakening selected;
+static struct weakening selected[32];
+static size_t selected_count;
 
 // Sites lie close together in memory, so no two share a place here.
 static unsigned long visits[1 << 15], all_visits;
@@ -95,29 +98,51 @@ static size_t weakenings_of(const struct model_site *site, struct weakening foun
   return count;
 }
 
-bool weaken_select(const char *name) {
-  selected.site = NULL;
-  if (!name) return true;
+static bool select_one(const char *name) {
   FOR_EACH_SITE(site) {
     if (!strstr(name, (*site)->function)) continue;
     struct weakening found[3];
     for (size_t i = weakenings_of(*site, found); i-- > 0;) {
-      if (strcmp(found[i].name, name) == 0) selected = found[i];
+      if (strcmp(found[i].name, name) != 0) continue;
+      CHECK(selected_count < LENGTH(selected));
+      selected[selected_count++] = found[i];
+      return true;
     }
   }
-  return selected.site != NULL;
+  return false;
+}
+
+bool weaken_select(const char *names) {
+  selected_count = 0;
+  char name[256];
+  for (int length = 0; names && sscanf(names, "%255s%n", name, &length) == 1; names += length) {
+    if (!select_one(name)) return false;
+  }
+  return true;
 }
 
 struct orders weaken_orders(const struct model_site *site) {
   ++*visits_to(site), ++all_visits;
-  bool is_selected =
-      selected.site && site->line == selected.site->line && is_alike(site, selected.site);
-  return is_selected ? selected.orders : (struct orders){site->order, site->failure_order};
+  struct orders orders = {site->order, site->failure_order};
+  for (const struct weakening *each = selected; each < selected + selected_count; each++) {
+    if (site->line != each->site->line || !is_alike(site, each->site)) continue;
+    if (each->orders.success == site->order) {
+      orders.failure = each->orders.failure;
+    } else {  // an update that loses both its acquire and its release is relaxed
+      orders.success = orders.success == site->order ? each->orders.success : memory_order_relaxed;
+    }
+  }
+  return orders;
 }
 
 bool weaken_is_near(const struct model_site *site) {
-  return selected.site && site->function[0] == selected.site->function[0] &&
-         is_same_function(site, selected.site);
+  for (const struct weakening *each = selected; each < selected + selected_count; each++) {
+    if (site->line - each->site->line + NEARBY <= 2 * NEARBY &&
+        is_same_function(site, each->site)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 void weaken_list(const char *path, const char *suite, const char *test) {
