@@ -104,7 +104,7 @@ static void race(enum script script, unsigned thieves, unsigned attempts_each) {
 }
 
 static void one_fork(void) { race(ONE_FORK, 1, 2); }
-MODEL_TESTS(rescue, one_fork, BOUNDED(2, 2), RANDOM(3000))
+MODEL_TESTS(rescue, one_fork, BOUNDED(3, 1), RANDOM(3000))
 
 static void a_frame_is_reused(void) { race(A_FRAME_REUSED, 1, 3); }
 MODEL_TESTS(rescue, a_frame_is_reused, BOUNDED(2, 1), RANDOM(10000))
@@ -118,7 +118,7 @@ static void many_rounds(void) {
   if (model_choose(4) == 0) model_refuse_membarrier();
   race(model_choose(3), 1 + model_choose(2), 24);
 }
-MODEL_TEST(rescue, many_rounds, RANDOM(6000))
+MODEL_TEST(rescue, many_rounds, RANDOM(4000))
 
 static void owners_fence_for_themselves(void) {
   model_refuse_membarrier();

@@ -12,7 +12,7 @@
 #include "tests/support/random.h"
 
 static void (*scenario)(void);
-static unsigned long executions, most_executions;
+static unsigned long executions, most_executions, steps, most_steps;
 
 static void run_fibre(int fibre) {
   if (fibre > 0) threads_serve(fibre);
@@ -20,14 +20,15 @@ static void run_fibre(int fibre) {
   heap_reset();
   system_reset();
   search_begin_execution();
-  threads_execute(scenario);
+  steps += threads_execute(scenario);
   // The library's threads that never end may own memory for good.
   if (!report_text() && !threads_remain()) heap_check_leaks();
   shadow_reset();
 }
 
 static bool goes_on(void) {
-  return ++executions != most_executions && !report_text() && search_advance() && !report_text();
+  if (++executions == most_executions || (most_steps && steps >= most_steps)) return false;
+  return !report_text() && search_advance() && !report_text();
 }
 
 const char *model_find_failure(void (*given)(void), struct model_search search) {
@@ -36,15 +37,26 @@ const char *model_find_failure(void (*given)(void), struct model_search search) 
     cr_assert_fail("the library has no weakening named %s", search.weakening);
   }
   scenario = given;
-  executions = 0;
+  executions = steps = 0;
   search_begin(&search);
   relacy_run(&driver);
   return report_text();
 }
 
+// 0 if there is none.
+static unsigned long limit_in(const char *variable) {
+  const char *text = getenv(variable);
+  if (!text) return 0;
+  char *rest = NULL;
+  long limit = strtol(text, &rest, 10);
+  cr_assert(limit > 0 && !*rest, "%s is \"%s\", not a positive whole number", variable, text);
+  return (unsigned long)limit;
+}
+
 void model_check(void (*given)(void), struct model_search search) {
-  const char *limit = getenv("FILCH_MODEL_EXECUTIONS"), *list = getenv("FILCH_MODEL_LIST");
-  most_executions = limit ? strtoul(limit, NULL, 10) : 0;
+  const char *list = getenv("FILCH_MODEL_LIST");
+  most_executions = limit_in("FILCH_MODEL_EXECUTIONS");
+  most_steps = limit_in("FILCH_MODEL_STEPS");
   search.executions = scaled(search.executions);
   if (scaled(1) >= 10) search.preemptions++;
   search.weakening = getenv("FILCH_MODEL_WEAKEN");
