@@ -36,7 +36,7 @@ static bool read_open_signals(const char *id, const char *prefix, filch_signal_s
   return true;
 }
 
-// glibc blocks everything for a moment while a thread starts another or ends, so callers retry.
+// glibc and liburcu block everything for moments, as threads start or register, so callers retry.
 static bool all_have_open(const char *prefix, filch_signal_set expected) {
   unsigned seen = 0, right = 0;
   DIR *threads = opendir("/proc/self/task");
@@ -103,7 +103,7 @@ SCENARIO(a_pool_can_choose_its_own) {
   config.open_signals = FILCH_SIGNAL(SIGUSR2);
   filch_pool *pool = NULL;
   CHECK(filch_pool_create(&config, &pool) == FILCH_OK);
-  CHECK(all_have_open("open", FILCH_SIGNAL(SIGUSR2)));
+  AWAIT(all_have_open("open", FILCH_SIGNAL(SIGUSR2)));
   CHECK(filch_pool_destroy(pool) == FILCH_OK);
 }
 
@@ -114,7 +114,7 @@ SCENARIO(configs_from_before_the_field_are_accepted) {
   filch_executor *executor = NULL;
   CHECK(filch_executor_create(&config, &executor) == FILCH_OK);
   run_on(executor, do_nothing, NULL);
-  CHECK(all_have_open("filch-exec", FILCH_SIGNAL(SIGPROF)));
+  AWAIT(all_have_open("filch-exec", FILCH_SIGNAL(SIGPROF)));
   CHECK(filch_executor_get_config(executor, &config) == FILCH_OK);
   CHECK(filch_executor_config_parse("max=2", &config) == FILCH_OK);
   CHECK(filch_executor_reconfigure(executor, &config) == FILCH_OK);
