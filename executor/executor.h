@@ -46,11 +46,11 @@ static inline filch_executor *filch_executor_of(struct filch_front *front) {
 
 /* Sequentially consistent, since sleepers and timers look at the state after they have enlisted. */
 static inline bool filch_executor_is_running(const filch_executor *executor) {
-  return LOAD(&executor->state, SEQ_CST) == FILCH_EXECUTOR_RUNNING;
+  return GLANCE(&executor->state, SEQ_CST) == FILCH_EXECUTOR_RUNNING;
 }
 
 static inline bool filch_executor_is_stopping(const filch_executor *executor) {
-  return LOAD(&executor->state, SEQ_CST) == FILCH_EXECUTOR_STOP;
+  return GLANCE(&executor->state, SEQ_CST) == FILCH_EXECUTOR_STOP;
 }
 
 /* A pin keeps its memory alive, though not its threads. */
