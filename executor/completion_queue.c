@@ -3,11 +3,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "executor/link.h"
 #include "executor/wait.h"
+#include "runtime/os/event.h"
 #include "runtime/status.h"
 
 struct entry {
@@ -59,14 +58,14 @@ static void unref(filch_completion_queue *queue) {
   if (FETCH_SUB(&queue->references, 1, ACQ_REL) > 1) return; /* every use comes before the last */
   for (struct entry *entry; (entry = pop(queue));) filch_future_release(unwrap(entry));
   int descriptor = LOAD(&queue->descriptor, RELAXED);
-  if (descriptor >= 0) close(descriptor);
+  if (descriptor >= 0) filch_event_close(descriptor);
   pthread_mutex_destroy(&queue->lock);
   free(queue);
 }
 
 static void signal_descriptor(filch_completion_queue *queue) {
   int descriptor = LOAD(&queue->descriptor, SEQ_CST);
-  if (descriptor >= 0) eventfd_write(descriptor, 1);
+  if (descriptor >= 0) filch_event_raise(descriptor);
 }
 
 static void notify(struct filch_link *link) {
@@ -124,8 +123,7 @@ filch_status filch_completion_queue_add_tagged(filch_completion_queue *queue, fi
 /* Under the lock, for a queue that was found empty. What arrives meanwhile sets it again. */
 static void clear_descriptor(filch_completion_queue *queue) {
   int descriptor = LOAD(&queue->descriptor, RELAXED);
-  eventfd_t count;
-  if (descriptor >= 0 && eventfd_read(descriptor, &count) == 0 && LOAD(&queue->arrivals, SEQ_CST)) {
+  if (descriptor >= 0 && filch_event_clear(descriptor) && LOAD(&queue->arrivals, SEQ_CST)) {
     signal_descriptor(queue);
   }
 }
@@ -167,7 +165,7 @@ filch_status filch_completion_queue_descriptor(filch_completion_queue *queue, in
   *descriptor = LOAD(&queue->descriptor, RELAXED);
   int error = 0;
   if (*descriptor < 0) {
-    *descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    *descriptor = filch_event_open();
     error = errno;
     STORE(&queue->descriptor, *descriptor, SEQ_CST);
     if (queue->ready || LOAD(&queue->arrivals, SEQ_CST)) signal_descriptor(queue);
