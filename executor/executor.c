@@ -5,6 +5,7 @@
 #include "executor/config.h"
 #include "executor/lifecycle.h"
 #include "executor/monitor.h"
+#include "executor/schedule.h"
 #include "runtime/once.h"
 #include "runtime/os/memory.h"
 #include "runtime/rcu.h"
@@ -30,7 +31,7 @@ static void start_common(void) {
   common.config = filch_preset_fixed(filch_pool_workers(common.pool));
   common.config.stack_size = common.pool->crew.stack_size;
   atomic_init(&common.capacity, FILCH_UNBOUNDED);
-  filch_lifecycle_begin(&common);
+  filch_schedule_open(&common);
   install(&common);
 }
 
@@ -67,7 +68,7 @@ static filch_status create(const filch_executor_config *config, filch_executor *
   filch_config_apply(&made->executor, config);
   atomic_init(&made->executor.starting_core, made->executor.config.core_threads);
   atomic_init(&made->executor.starting_most, made->executor.config.max_threads);
-  filch_lifecycle_begin(&made->executor);
+  filch_schedule_open(&made->executor);
   install(&made->executor);
   filch_registry_add(&made->pool);
   *executor = &made->executor;
@@ -118,7 +119,7 @@ filch_status filch_executor_get_counters(filch_executor *executor,
   counters->largest_threads = LOAD(&pool->crew.largest, RELAXED);
   counters->idle_threads = filch_roster_count_flagged(&pool->workers);
   counters->queued = filch_queue_discounted_size(&pool->queue);
-  counters->scheduled = filch_lifecycle_scheduled(executor);
+  counters->scheduled = filch_schedule_count(executor);
   int64_t submitted = (int64_t)filch_queue_total(&pool->queue) + LOAD(&executor->unqueued, RELAXED);
   /* A task can finish before its submitter has counted it. */
   counters->submitted =

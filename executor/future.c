@@ -65,7 +65,7 @@ void filch_future_release(filch_future *future) {
 }
 
 /* If a thread holds the lock on the links, it is left to that one to hand them over. */
-inline void filch_future_announce(filch_future *future, uint64_t state, uint64_t steps) {
+static inline void announce(filch_future *future, uint64_t state, uint64_t steps) {
   RACE_POINT("future settled");
   if (state & FUTURE_AWAITED) {
     filch_gate_open(filch_future_gate(future));
@@ -76,8 +76,12 @@ inline void filch_future_announce(filch_future *future, uint64_t state, uint64_t
   }
 }
 
+void filch_future_announce(filch_future *future, uint64_t state, uint64_t steps) {
+  announce(future, state, steps);
+}
+
 static inline void advance(filch_future *future, uint64_t steps) {
-  filch_future_announce(future, FETCH_ADD(&future->state, steps, SEQ_CST), steps);
+  announce(future, FETCH_ADD(&future->state, steps, SEQ_CST), steps);
 }
 
 /* Also gives up a reference. False, with nothing changed, if `steps` claim it too late. */
@@ -90,7 +94,7 @@ static inline bool advance_and_unref(filch_future *future, uint64_t steps) {
     lets_go = !(state & FUTURE_WATCHED) && state / FUTURE_REFERENCE > 1;
   } while (!CAS(&future->state, &state, state + steps - (lets_go ? FUTURE_REFERENCE : 0), SEQ_CST,
                 SEQ_CST));
-  filch_future_announce(future, state, steps);
+  announce(future, state, steps);
   if (!lets_go) filch_future_unref(future);
   return true;
 }

@@ -9,12 +9,6 @@
 #include "executor/wait.h"
 #include "runtime/status.h"
 
-void filch_lifecycle_begin(filch_executor *executor) { filch_schedule_open(executor); }
-
-size_t filch_lifecycle_scheduled(const filch_executor *executor) {
-  return filch_schedule_count(executor);
-}
-
 void filch_lifecycle_drop(filch_executor *executor, struct filch_job job,
                           const struct filch_reporter *reporter) {
   struct filch_task *task = filch_task_in(job);

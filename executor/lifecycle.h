@@ -4,10 +4,6 @@
 
 #include "executor/executor.h"
 
-void filch_lifecycle_begin(filch_executor *executor);
-
-size_t filch_lifecycle_scheduled(const filch_executor *executor);
-
 /* Who is shown the tasks that shutdown_now drops. */
 struct filch_reporter {
   void (*report)(void *user, const filch_task_view *task);

@@ -17,22 +17,6 @@ filch_status filch_callable_check(const filch_callable *callable) {
   return callable->fn ? FILCH_OK : filch_fail_null("fn");
 }
 
-struct filch_task_parts filch_callable_parts(filch_executor *executor,
-                                             const filch_callable *callable, bool has_handle) {
-  return (struct filch_task_parts){.executor = filch_executor_or_common(executor),
-                                   .flags = has_handle ? FUTURE_HANDLE : 0,
-                                   .fn = (void (*)(void))callable->fn,
-                                   .arg = callable->arg,
-                                   .cleanup = callable->cleanup,
-                                   .destroy_result = callable->destroy_result};
-}
-
-__attribute__((always_inline)) inline struct filch_task *filch_callable_task(
-    filch_executor *executor, const filch_callable *callable, bool has_handle) {
-  struct filch_task_parts parts = filch_callable_parts(executor, callable, has_handle);
-  return filch_task_create(sizeof(struct filch_task), &filch_callable_kind, &parts);
-}
-
 static filch_status admit_or_unmake(struct filch_task *task) {
   if (!task) return filch_fail(FILCH_NO_MEMORY);
   filch_status status = filch_admit_new(task);
