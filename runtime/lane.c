@@ -1,5 +1,6 @@
 #include "runtime/lane.h"
 
+#include "runtime/grace.h"
 #include "runtime/os/barrier.h"
 #include "runtime/rcu.h"
 
@@ -44,4 +45,5 @@ void filch_lane_release(struct filch_lane *lane) {
   filch_lane_withdraw(lane);
   filch_frames_release(lane);
   release_deques(lane);
+  if (lane->worker) filch_grace_depart();
 }

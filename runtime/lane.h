@@ -90,7 +90,7 @@ static inline void filch_lane_advertise(struct filch_lane *lane) {
 void filch_lane_withdraw(struct filch_lane *lane);
 bool filch_lane_is_oversized(const struct filch_lane *lane);
 void filch_lane_shrink(struct filch_lane *lane);
-/* Gives back all that it has allocated. It can be used again. */
+/* Gives back all that it has allocated. It can be used again, by a worker's next thread. */
 void filch_lane_release(struct filch_lane *lane);
 
 #endif

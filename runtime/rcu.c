@@ -87,7 +87,8 @@ static void release(void) {
 static void restart(void) {
   STORE(&collecting, false, RELAXED);
   hurry = (struct filch_parker){0};
-  filch_grace_restart();
+  filch_grace_in_child();
 }
 
-FILCH_MODULE(RCU, .in_child = restart, .release = release)
+FILCH_MODULE(RCU, .before_fork = filch_grace_before_fork, .in_parent = filch_grace_in_parent,
+             .in_child = restart, .release = release)
