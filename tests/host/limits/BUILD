@@ -61,3 +61,49 @@ CHECKERS = [
     tags = tags,
     deps = ["//tests/host:child"],
 ) for checker, _, tags in CHECKERS]
+
+cc_library(
+    name = "sweep",
+    testonly = True,
+    srcs = [
+        "scarcity.c",
+        "sweep.c",
+    ],
+    hdrs = [
+        "scarcity.h",
+        "sweep.h",
+    ],
+    copts = C_OPTIONS + ["-O2"],
+    linkstatic = True,
+    tags = ["no-sanitizer"],
+    deps = [":jobs"],
+    alwayslink = True,
+)
+
+# A sanitizer brings an allocator of its own.
+[filch_host_test(
+    name = name,
+    size = "medium",
+    tags = ["no-sanitizer"],
+    deps = [":sweep"],
+) for name in ("pool_shortage", "executor_shortage")]
+
+filch_host_test(
+    name = "neighbours",
+    linkopts = ["-lurcu-bp"],
+    deps = [":jobs"],
+)
+
+# ThreadSanitizer cannot see the host's own grace periods.
+filch_host_test(
+    name = "flavours",
+    linkopts = ["-lurcu-" + flavour for flavour in ("bp", "mb", "memb", "qsbr", "signal")],
+    tags = ["no-sanitizer"],
+    deps = [":jobs"],
+)
+
+filch_host_test(
+    name = "system",
+    tags = ["no-sanitizer"],
+    deps = [":jobs"],
+)

@@ -1,0 +1,4 @@
+#include "tests/host/child.h"
+
+HOST_TEST(threads_start_in_a_program_with_large_thread_locals)
+HOST_TEST(an_affinity_is_read_on_a_machine_with_more_than_1024_cpus)
