@@ -4,9 +4,9 @@
 #include "executor/link.h"
 #include "executor/task.h"
 
-#define COUNT_STATUS(name, text) +1
-_Static_assert(0 FILCH_STATUSES(COUNT_STATUS) <= FUTURE_GENERATION / FUTURE_STATUS,
-               "every status fits in the state");
+#define NUMBER_STATUS(name, text) NUMBER_OF_##name,
+enum { FILCH_STATUSES(NUMBER_STATUS) STATUS_COUNT };
+_Static_assert(STATUS_COUNT <= FUTURE_GENERATION / FUTURE_STATUS, "every status fits in the state");
 
 #define GATE_BITS 10
 
@@ -86,7 +86,7 @@ static inline void advance(filch_future *future, uint64_t steps) {
 
 /* Also gives up a reference. False, with nothing changed, if `steps` claim it too late. */
 static inline bool advance_and_unref(filch_future *future, uint64_t steps) {
-  uint64_t state = filch_future_flags(future);
+  uint64_t state = LOAD(&future->state, RELAXED);
   bool lets_go = false;
   do {
     if (state & steps & FUTURE_CLAIMED) return false;

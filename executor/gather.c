@@ -171,7 +171,8 @@ filch_status filch_future_all_of(filch_future *const *futures, size_t count, fil
   while (futures && done < count && futures[done] && has_succeeded(futures[done])) done++;
   filch_status status = check_inputs(futures, done, count);
   if (status) return status;
-  return hand_out(gather_all(&all_kind, done ? futures + done : futures, count - done), all);
+  if (done == count) return hand_out(gather_all(&all_kind, NULL, 0), all);
+  return hand_out(gather_all(&all_kind, futures + done, count - done), all);
 }
 
 filch_status filch_future_any_of(filch_future *const *futures, size_t count, filch_future **any) {

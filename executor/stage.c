@@ -35,7 +35,7 @@ static int apply_then(struct stage *stage, filch_future *source) {
 }
 
 static int apply_combine(struct stage *stage, filch_future *source) {
-  filch_future **pair = filch_future_outcome(source).value;
+  filch_future **pair = source->value;
   void *result = NULL;
   int error = ((int (*)(void *, void *, void *, void **))stage->task.fn)(
       stage->task.arg, filch_future_outcome(pair[0]).value, filch_future_outcome(pair[1]).value,

@@ -150,7 +150,7 @@ void filch_task_miss_turn(struct filch_task *task) {
 }
 
 void filch_task_run(struct filch_task *task, struct filch_worker *worker) {
-  bool is_bare = filch_future_flags(&task->future) & FUTURE_BARE;
+  bool is_bare = LOAD(&task->future.state, RELAXED) & FUTURE_BARE;
   if (UNLIKELY(!start(task, true))) {
     if (worker && !(filch_future_flags(&task->future) & FUTURE_QUEUED)) {
       FETCH_SUB(&task->executor->unqueued, 1, RELAXED); /* cancelled on its way to this worker */

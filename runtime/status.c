@@ -29,10 +29,6 @@ filch_status filch_fail_because(filch_status status, const char *format, ...) {
   return status;
 }
 
-filch_status filch_fail_null(const char *argument) {
-  return filch_fail_because(FILCH_INVALID, "%s is NULL", argument);
-}
-
 filch_status filch_check_size(size_t size, size_t known_size, const char *name, const char *init) {
   if (size == known_size) return FILCH_OK;
   return filch_fail_because(FILCH_INVALID, "%s.size is %zu, not %zu: start from %s", name, size,

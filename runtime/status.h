@@ -10,7 +10,10 @@ __attribute__((format(printf, 2, 3))) filch_status filch_fail_because(filch_stat
                                                                       const char *format, ...);
 
 /* Fails for a NULL argument. */
-filch_status filch_fail_null(const char *argument);
+static inline filch_status filch_fail_null(const char *argument) {
+  filch_fail_because(FILCH_INVALID, "%s is NULL", argument);
+  return FILCH_INVALID;
+}
 
 /* Checks the `size` field with which a caller's struct begins. `init` names its initialiser. */
 filch_status filch_check_size(size_t size, size_t known_size, const char *name, const char *init);

@@ -38,11 +38,11 @@ static void extend_by(long stages) {
 // Past the room of the first, second and third future.
 #define LONGEST 140
 
-#define FOR_EACH_LENGTH(length) \
+#define FOR_EACH_LENGTH \
   for (long length = 1; length <= LONGEST; length++, end_chain(), begin_chain())
 
 Test(series, every_stage_runs_once_and_only_the_last_value_is_left) {
-  FOR_EACH_LENGTH(length) {
+  FOR_EACH_LENGTH {
     extend_by(length);
     pending_complete(head, 0);
     filch_promise_release(head.promise);
@@ -53,7 +53,7 @@ Test(series, every_stage_runs_once_and_only_the_last_value_is_left) {
 
 Test(series, an_error_skips_the_stages_after_it) {
   static int error = 7;
-  FOR_EACH_LENGTH(length) {
+  FOR_EACH_LENGTH {
     extend_by(length - 1);
     CHECK_OK(filch_future_then(&tail, fail_with, &error, &run_inline));
     extend_by(3);
@@ -65,7 +65,7 @@ Test(series, an_error_skips_the_stages_after_it) {
 }
 
 Test(series, a_cancel_drops_the_last_stage_alone) {
-  FOR_EACH_LENGTH(length) {
+  FOR_EACH_LENGTH {
     extend_by(length);
     CHECK_OK(filch_future_cancel(tail, true, NULL));
     CHECK_OK(filch_future_await_stop(tail, 0));
@@ -77,7 +77,7 @@ Test(series, a_cancel_drops_the_last_stage_alone) {
 }
 
 Test(series, a_retained_stage_keeps_its_own_value) {
-  FOR_EACH_LENGTH(length) {
+  FOR_EACH_LENGTH {
     extend_by(length);
     filch_future *middle = filch_future_retain(tail);
     extend_by(2);
