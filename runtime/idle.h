@@ -9,7 +9,7 @@
 /* Whether there is a sleeper to wake, or else a worker to start or a stall watch. */
 static inline bool filch_idle_has_reserves(const filch_pool *pool) {
   return filch_roster_any_flagged(&pool->workers) ||
-         (LOAD(&pool->spares.watch, SEQ_CST) &
+         (GLANCE(&pool->spares.watch, SEQ_CST) &
           (FILCH_WATCH_DORMANT | FILCH_WORKERS_OWED | FILCH_SPARE_OWED));
 }
 
@@ -18,7 +18,8 @@ void filch_idle_wake_one(filch_pool *pool);
 /* Call after a sequentially consistent store that makes work visible. */
 static inline void filch_idle_notify(filch_pool *pool) {
   /* A searcher finds the work, or takes a last look before it sleeps, or wakes a successor. */
-  if (!LOAD(&pool->searching, SEQ_CST) && filch_idle_has_reserves(pool)) filch_idle_wake_one(pool);
+  if (!GLANCE(&pool->searching, SEQ_CST) && filch_idle_has_reserves(pool))
+    filch_idle_wake_one(pool);
 }
 
 /* Gives the job to a worker that has found nothing to do. False if there is none. */

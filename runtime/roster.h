@@ -66,7 +66,7 @@ void *filch_roster_at(const struct filch_roster *roster, size_t index);
 void filch_roster_destroy(struct filch_roster *roster);
 
 static inline bool filch_roster_is_flagged(struct filch_roster_seat seat) {
-  return LOAD(&seat.page->flags, SEQ_CST) & seat.bit;
+  return GLANCE(&seat.page->flags, SEQ_CST) & seat.bit;
 }
 
 void filch_roster_flag(struct filch_roster_seat seat);
@@ -76,7 +76,7 @@ bool filch_roster_unflag(struct filch_roster_seat seat);
 void *filch_roster_unflag_first(struct filch_roster *roster);
 static inline bool filch_roster_any_flagged(const struct filch_roster *roster) {
   const struct filch_roster_page *page = &roster->first;
-  while (page && !LOAD(&page->flags, SEQ_CST)) page = LOAD(&page->next, SEQ_CST);
+  while (page && !GLANCE(&page->flags, SEQ_CST)) page = GLANCE(&page->next, SEQ_CST);
   return page != NULL;
 }
 unsigned filch_roster_count_flagged(const struct filch_roster *roster);
@@ -96,7 +96,7 @@ static inline uint64_t filch_roster_doubt_of(struct filch_roster_seat seat) {
 /* Leaves the flag set and beyond doubt. */
 static inline void filch_roster_confirm(struct filch_roster_seat seat) {
   uint64_t doubt = filch_roster_doubt_of(seat);
-  uint64_t flags = LOAD(&seat.page->flags, SEQ_CST); /* against filch_roster_doubt */
+  uint64_t flags = GLANCE(&seat.page->flags, SEQ_CST); /* against filch_roster_doubt */
   if (flags & doubt) flags = FETCH_AND(&seat.page->flags, ~doubt, SEQ_CST);
   if (!(flags & seat.bit)) filch_roster_flag(seat);
 }
