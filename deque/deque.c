@@ -84,7 +84,7 @@ bool filch_deque_is_oversized(const struct filch_deque *deque) {
 
 void filch_deque_shrink(struct filch_deque *deque) {
   uint64_t bottom = LOAD(&deque->bottom, RELAXED);
-  uint64_t top = LOAD(&deque->top, ACQUIRE); /* from claim, as in push */
+  uint64_t top = LOAD(&deque->top, RELAXED); /* unlike push, this overwrites no cell */
   if (top == bottom) {
     replace_array(deque, NULL);
   } else {

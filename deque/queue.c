@@ -238,7 +238,7 @@ void filch_queue_release_reader(struct filch_queue *queue, struct filch_queue_re
 
 /* Gives the reader the ring of the reserved position `head`. False if the head has moved on. */
 static bool find_ring(struct filch_queue *queue, struct filch_queue_reader *reader, uint64_t head) {
-  if (reader->ring && !LOAD(&reader->ring->next, ACQUIRE)) return true; /* from append_ring */
+  if (reader->ring && !LOAD(&reader->ring->next, RELAXED)) return true;
   queue->reclaimer->enter();
   struct filch_ring *ring = drop_finished_rings(queue, head);
   bool found = distance(ring->start, head) >= 0;

@@ -62,6 +62,23 @@ static void complete_against_cancel(void) {
 }
 MODEL_TESTS(future, complete_against_cancel, BOUNDED(2, 1), RANDOM(5000))
 
+static void *take(void *future) {
+  void *value = NULL;
+  if (filch_future_take(future, FILCH_FOREVER, &value) == FILCH_OK) free(value);
+  filch_future_release(future);
+  return NULL;
+}
+
+// A value that went to both, or to neither and not to its destructor, would show in the heap.
+static void two_takers(void) {
+  filch_future *future = make_promise(&promise);
+  pthread_t completer = start(complete, NULL), other = start(take, filch_future_retain(future));
+  take(future);
+  finish(completer);
+  finish(other);
+}
+MODEL_TEST(future, two_takers, RANDOM(3000))
+
 static struct stage {
   struct parcel parcel;
   int cleanups;

@@ -118,12 +118,17 @@ static void stall_once(struct filch_queue *unused, uint64_t position) {
   await_cue(&may_resume);
 }
 
-static void a_stalled_producer_stops_nobody(void) {
-  open_queue(model_choose(2));
+static pthread_t start_stalled_producer(void) {
   queue.on_mark = stall_once;
   STORE(&queue.mark, LOAD(&queue.head, RELAXED), RELAXED);
   pthread_t stalled = start_producer(1, 1);
   await_cue(&has_stalled);
+  return stalled;
+}
+
+static void a_stalled_producer_stops_nobody(void) {
+  open_queue(model_choose(2));
+  pthread_t stalled = start_stalled_producer();
   EXPECT(push(&producers[0]));
   EXPECT(take(producers[0].accepted) == producers[0].accepted);
   give_cue(&may_resume);
@@ -133,6 +138,22 @@ static void a_stalled_producer_stops_nobody(void) {
   drain_and_check();
 }
 MODEL_TESTS(queue, a_stalled_producer_stops_nobody, BOUNDED(1, 2), RANDOM(5000))
+
+static void *read_total(void *unused) {
+  EXPECT(filch_queue_total(&queue) <= 2);
+  return unused;
+}
+
+static void a_skip_never_makes_the_total_negative(void) {
+  open_queue(0);
+  pthread_t observer = start(read_total, NULL), stalled = start_stalled_producer();
+  EXPECT(take(1) == 0);
+  finish(observer);
+  give_cue(&may_resume);
+  finish(stalled);
+  drain_and_check();
+}
+MODEL_TEST(queue, a_skip_never_makes_the_total_negative, RANDOM(3000))
 
 static void closing(void) {
   open_queue(model_choose(2));

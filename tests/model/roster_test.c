@@ -8,14 +8,10 @@ static struct parcel newcomer;
 static _Atomic bool has_looked;
 static bool saw_the_look;
 
-static void add(void *member, struct filch_roster_seat *seat) {
-  EXPECT(filch_roster_reserve(&roster));
-  filch_roster_add(&roster, member, seat);
-}
-
 static void *join_and_flag(void *unused) {
   struct filch_roster_seat seat;
-  add(pack(&newcomer).arg, &seat);
+  EXPECT(filch_roster_reserve(&roster));
+  filch_roster_add(&roster, pack(&newcomer).arg, &seat);
   filch_roster_flag(seat);
   saw_the_look = LOAD(&has_looked, SEQ_CST);
   return unused;
@@ -31,7 +27,7 @@ static void *find_flagged(void) {
 static void a_look_misses_no_new_page(void) {
   model_explore(false);
   struct filch_roster_seat seat;
-  for (int i = 0; i < FILCH_ROSTER_PAGE; i++) add(&roster, &seat);
+  for (int i = 0; i < FILCH_ROSTER_PAGE; i++) filch_roster_add(&roster, &roster, &seat);
   model_explore(true);
   pthread_t other = start(join_and_flag, NULL);
   STORE(&has_looked, true, SEQ_CST);

@@ -61,11 +61,12 @@ static struct weakening describe(const struct model_site *site, struct orders or
   bool on_failure = orders.success == site->order;
   const char *field = site->object + strlen(site->object);
   while (field > site->object && !strchr("&>. ", field[-1])) field--;
+  int length = (int)strcspn(field, "[]");
   char suffix[16] = "";
   if (ordinal(site) > 1) snprintf(suffix, sizeof suffix, "#%u", ordinal(site));
-  snprintf(weakening.name, sizeof weakening.name, "%s:%s:%s(%s)%s:%s%s", report_file(site),
-           site->function, operations[site->operation], field, suffix, on_failure ? "failure=" : "",
-           names[on_failure ? orders.failure : orders.success]);
+  snprintf(weakening.name, sizeof weakening.name, "%s:%s:%s(%.*s)%s:%s%s", report_file(site),
+           site->function, operations[site->operation], length, field, suffix,
+           on_failure ? "failure=" : "", names[on_failure ? orders.failure : orders.success]);
   return weakening;
 }
 
