@@ -14,6 +14,9 @@
 #define PATIENCE CAPACITY(256, 1)
 #define GLIMPSE_PATIENCE CAPACITY(16, 1)
 
+/* Consumers must skip each slot of a stalled producer's run. */
+#define LONGEST_RUN 32
+
 static uint64_t position_of(uint64_t word) { return word & ~(STEP - 1); }
 
 /* Negative if `to` comes first, as when one of the two was read long ago. */
@@ -172,13 +175,23 @@ static inline bool fill(struct filch_ring *ring, uint64_t position, struct filch
          CAS(&slot->stamp, &stamp, position | FILCH_STAMP_FILLED, SEQ_CST, ACQUIRE); /* to peek */
 }
 
+/* False if the slot's stamp is no longer `stamp`. Failure acquires a skipping consumer's hold. */
+static bool stamp_skipped(struct filch_queue *queue, struct filch_ring *ring, uint64_t position,
+                          uint64_t stamp) {
+  struct filch_slot *slot = filch_ring_slot(ring, position);
+  if (!CAS(&slot->stamp, &stamp, position | FILCH_STAMP_SKIPPED, SEQ_CST, ACQUIRE)) return false;
+  FETCH_ADD(&queue->skipped, 1, RELEASE); /* to filch_queue_total */
+  return true;
+}
+
 static bool has_fuel(uint64_t tail) { return (tail & FUEL) && !(tail & (SEALED | CLOSED)); }
 
-/* Reserves the position `tail`, which has fuel. NULL if another thread has moved first. */
-static inline struct filch_ring *reserve(struct filch_queue *queue, uint64_t tail) {
+/* Reserves positions from `tail`, which has the fuel. NULL if another thread has moved first. */
+static inline struct filch_ring *reserve(struct filch_queue *queue, uint64_t tail, size_t count) {
   /* A change of ring changes the tail word, so success vouches for this pointer. */
   struct filch_ring *ring = LOAD(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
-  return LIKELY(CAS(&queue->tail, &tail, tail + STEP - 1, SEQ_CST, RELAXED)) ? ring : NULL;
+  uint64_t next = tail + count * (STEP - 1);
+  return LIKELY(CAS(&queue->tail, &tail, next, SEQ_CST, RELAXED)) ? ring : NULL;
 }
 
 static bool is_past_mark(const struct filch_queue *queue, uint64_t tail) {
@@ -194,7 +207,7 @@ __attribute__((noinline)) static enum filch_push push_slowly(struct filch_queue 
 
     struct filch_ring *ring = NULL;
     if (has_fuel(tail)) {
-      ring = reserve(queue, tail);
+      ring = reserve(queue, tail, 1);
       if (!ring) {
         filch_cpu_relax();
         continue;
@@ -223,10 +236,42 @@ __attribute__((noinline)) static enum filch_push push_after_skip(struct filch_qu
 enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job, size_t limit) {
   uint64_t tail = LOAD(&queue->tail, ACQUIRE); /* from reserve_and_refuel */
   bool is_plain = has_fuel(tail) && surely_fits(queue, tail, limit) && !is_past_mark(queue, tail);
-  struct filch_ring *ring = LIKELY(is_plain) ? reserve(queue, tail) : NULL;
+  struct filch_ring *ring = LIKELY(is_plain) ? reserve(queue, tail, 1) : NULL;
   if (UNLIKELY(!ring)) return push_slowly(queue, job, limit);
   return LIKELY(fill(ring, position_of(tail), job)) ? FILCH_PUSH_DONE
                                                     : push_after_skip(queue, job, limit, ring);
+}
+
+/* Gives up `count` reserved slots behind a skipped one, whose hold keeps the ring alive. */
+static void abandon(struct filch_queue *queue, struct filch_ring *ring, uint64_t position,
+                    size_t count) {
+  for (; count > 0; count--, position += STEP) {
+    uint64_t stamp = LOAD(&filch_ring_slot(ring, position)->stamp, ACQUIRE); /* from skip */
+    if (stamp == (position | FILCH_STAMP_SKIPPED) || !stamp_skipped(queue, ring, position, stamp)) {
+      filch_ring_release(ring, queue->reclaimer); /* the hold that a consumer took for it */
+    }
+  }
+}
+
+size_t filch_queue_push_run(struct filch_queue *queue, filch_job_fn *fn, void *const *args,
+                            size_t count, size_t limit) {
+  uint64_t tail = LOAD(&queue->tail, ACQUIRE); /* from reserve_and_refuel */
+  size_t run = count < LONGEST_RUN ? count : LONGEST_RUN;
+  if (run > (tail & FUEL)) run = (size_t)(tail & FUEL);
+  while (run > 1 && is_past_mark(queue, tail + (run - 1) * STEP)) run /= 2;
+  /* Abandoned slots take up room for a moment, so leave enough to push their jobs again. */
+  if (run < 2 || !has_fuel(tail) || !surely_fits(queue, tail + 2 * run * STEP, limit)) return 0;
+  struct filch_ring *ring = reserve(queue, tail, run);
+  if (!ring) return 0;
+
+  uint64_t position = position_of(tail);
+  for (size_t done = 0; done < run; done++, position += STEP) {
+    if (LIKELY(fill(ring, position, (struct filch_job){fn, args[done]}))) continue;
+    abandon(queue, ring, position + STEP, run - done - 1); /* or they would overtake this one */
+    filch_ring_release(ring, queue->reclaimer);
+    return done;
+  }
+  return run;
 }
 
 /* Consumers. */
@@ -257,12 +302,7 @@ static void skip(struct filch_queue *queue, struct filch_ring *ring, uint64_t he
   FETCH_OR(&queue->tail, SEALED, SEQ_CST);
   filch_ring_hold(ring); /* for the producer */
   RACE_POINT("queue skip");
-  if (CAS(&filch_ring_slot(ring, head)->stamp, &stamp, head | FILCH_STAMP_SKIPPED, SEQ_CST,
-          RELAXED)) {
-    FETCH_ADD(&queue->skipped, 1, RELEASE); /* to filch_queue_total */
-  } else {
-    filch_ring_release(ring, queue->reclaimer);
-  }
+  if (!stamp_skipped(queue, ring, head, stamp)) filch_ring_release(ring, queue->reclaimer);
 }
 
 /* Deals with a head that is reserved but not filled, or lies in another ring. */

@@ -55,6 +55,13 @@ void filch_queue_destroy(struct filch_queue *queue);
 /* Adds the job unless `limit` are waiting. Success is ordered before the caller's next load. */
 enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job, size_t limit);
 
+/*
+ * Pushes `fn` with the first few of `args` in one reservation, and returns how many. That is 0
+ * whenever a push needs more than the usual steps, so fall back on filch_queue_push.
+ */
+size_t filch_queue_push_run(struct filch_queue *queue, filch_job_fn *fn, void *const *args,
+                            size_t count, size_t limit);
+
 /* The rest of a peek that has not found `head` filled. True if the queue is empty. */
 bool filch_queue_missed(struct filch_queue *queue, struct filch_queue_reader *reader,
                         uint64_t head);

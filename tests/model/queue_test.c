@@ -108,6 +108,38 @@ static void crowd(void) {
 }
 MODEL_TEST(queue, crowd, RANDOM(10000))
 
+static void *produce_in_runs(void *arg) {
+  struct producer *producer = arg;
+  struct filch_job job = {0};
+  void *args[MOST_JOBS];
+  for (size_t i = producer->accepted; i < MOST_JOBS; i++) {
+    job = pack(&producer->parcels[i]);
+    args[i] = job.arg;
+  }
+  for (size_t done; (done = producer->accepted) < MOST_JOBS;) {
+    producer->accepted +=
+        filch_queue_push_run(&queue, job.fn, args + done, MOST_JOBS - done, limit);
+    if (producer->accepted == done) EXPECT(push(producer));
+  }
+  return NULL;
+}
+
+// The third job makes a ring of four, which leaves room for a run of three.
+static void runs(void) {
+  open_queue(3);
+  model_explore(false);
+  take(3);
+  model_explore(true);
+  pthread_t first = start(produce_in_runs, &producers[0]), second = start_producer(1, 1);
+  pthread_t consumer = start(consume, NULL);
+  take(3);
+  finish(first);
+  finish(second);
+  finish(consumer);
+  drain_and_check();
+}
+MODEL_TESTS(queue, runs, BOUNDED(1, 1), RANDOM(10000))
+
 static cue has_stalled, may_resume;
 
 // The queue calls it between a reservation and its filling.
