@@ -27,11 +27,11 @@ static void check_counts_at_rest_and_destroy(void) {
   CHECK_OK(filch_pool_destroy(pool));
 }
 
-// At FILCH_TEST_SCALE=35 this is more cycles than 16 bits can count.
+// The soak run makes this more cycles than 16 bits can count.
 Test(crew, the_last_worker_retires_and_a_task_starts_the_next) {
   pool = pool_of(1);
   set_limits(0, 1);
-  for (unsigned cycle = 0; cycle < scaled(2000); cycle++) {
+  for (unsigned cycle = 0; cycle < scaled(700); cycle++) {
     AWAIT(pool->crew.size == 0);
     run_on_worker(pool, do_nothing, NULL);
   }

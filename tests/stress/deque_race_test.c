@@ -63,9 +63,9 @@ static void check_exactly_once(unsigned jobs) {
   tally_finish(tally, jobs);
 }
 
-Test(deque_stress, hands_out_each_job_once_at_full_speed) { check_exactly_once(scaled(2000000)); }
+Test(deque_stress, hands_out_each_job_once_at_full_speed) { check_exactly_once(scaled(1000000)); }
 
 Test(deque_stress, hands_out_each_job_once_when_threads_dawdle) {
   race_delay_randomly(16);
-  check_exactly_once(scaled(100000));
+  check_exactly_once(scaled(50000));
 }

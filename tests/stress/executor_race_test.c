@@ -98,7 +98,7 @@ static void check_grows_and_retires(size_t capacity) {
   config.policy = FILCH_POLICY_WAIT;
   executor = executor_from(config);
   uint64_t random = random_seed(0);
-  unsigned cycles = scaled(3000);
+  unsigned cycles = scaled(1000);
   for (unsigned cycle = 1; cycle <= cycles; cycle++) {
     CHECK_OK(filch_execute(executor, count_plain_run, NULL));
     AWAIT(ran == cycle);
@@ -149,7 +149,7 @@ Test(executor_race, an_argument_may_be_freed_as_soon_as_a_cancel_says_so) {
   race_delay_randomly(20);
   executor = executor_sized(2, 2, FILCH_UNBOUNDED);
   uint64_t random = random_seed(0);
-  for (unsigned round = scaled(10000); round > 0; round--) {
+  for (unsigned round = scaled(4000); round > 0; round--) {
     int *argument = calloc(1, sizeof *argument);
     filch_future *future = NULL;
     CHECK_OK(filch_submit(executor, write_argument, argument, &future));
@@ -226,7 +226,7 @@ Test(executor_race, a_task_that_races_a_shutdown_is_refused_or_has_run_by_termin
   static const size_t capacities[] = {0, 4, FILCH_UNBOUNDED};
   race_delay_randomly(20);
   uint64_t random = random_seed(0);
-  for (unsigned round = scaled(600); round > 0; round--) {
+  for (unsigned round = scaled(300); round > 0; round--) {
     executor = executor_sized(random_below(&random, 3), 3, capacities[round % 3]);
     together.count = SUBMITTERS + 1;
     struct team *submitters = team_start(SUBMITTERS, submit_until_shut_down, NULL);

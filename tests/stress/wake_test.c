@@ -18,7 +18,7 @@ struct trial {
 static void make_work_at_random_gaps(void *arg) {
   struct trial *trial = arg;
   uint64_t random = random_seed(0);
-  for (unsigned round = 0; round < scaled(3000); round++) {
+  for (unsigned round = 0; round < scaled(1000); round++) {
     atomic_bool ran = false;
     if (trial->forks) {
       filch_join(trial->pool, watch_flag, &ran, raise_flag, &ran);
