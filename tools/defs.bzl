@@ -31,13 +31,13 @@ _OPTIMISED = select({
 
 # An exception that finds no unwind table ends the program, where it would otherwise pass through the
 # library and leave other threads working on a dead stack. Debuggers get their own table from -g1,
-# but sanitizers need the real one for their reports.
+# but sanitizers need the real one for their reports. Valgrind 3.19 gives up on clang's DWARF 5.
 _NO_UNWINDING = select({
     str(Label("//tools:address_sanitizer")): [],
     str(Label("//tools:thread_sanitizer")): [],
     "//conditions:default": ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"],
 }) + select({
-    str(Label("//tools:release_build")): ["-g1"],
+    str(Label("//tools:release_build")): ["-gdwarf-4", "-g1"],
     "//conditions:default": [],
 })
 
