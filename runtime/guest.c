@@ -34,6 +34,7 @@ static void give_back(struct filch_lane *lane) {
 }
 
 static struct filch_lane *add_lane(filch_pool *pool) {
+  if (filch_pool_is_inherited(pool)) return NULL; /* its lock and its workers were left behind */
   struct filch_lane *lane = filch_allocate_lines(sizeof *lane);
   if (!lane) return NULL;
   filch_lane_init(lane, pool, NULL);
