@@ -7,7 +7,7 @@
 
 /* Hooks are called in this order, and `before_fork` in the reverse. */
 enum filch_module_rank {
-  FILCH_MODULE_BARRIER,
+  FILCH_MODULE_CPUS,
   FILCH_MODULE_REGISTRY,
   FILCH_MODULE_STALL_WATCH,
   FILCH_MODULE_COMMON_EXECUTOR,
@@ -22,7 +22,6 @@ enum filch_module_rank {
   FILCH_MODULE_LINKS,
   FILCH_MODULE_FUTURES,
   FILCH_MODULE_GROUPS,
-  FILCH_MODULE_GUESTS,
   FILCH_MODULE_RCU,
   FILCH_MODULE_INHERITANCE,
   FILCH_MODULE_THREADS,

@@ -59,7 +59,10 @@ FILCH_API filch_pool *filch_common_pool(void);
  */
 FILCH_API const char *filch_common_pool_sizing(void);
 
-/** The CPUs that the process can use: its affinity, capped by its cgroup quotas. At least 1. */
+/**
+ * The CPUs that the process can use: its affinity, capped by its cgroup quotas as they were at most
+ * 20 ms ago. At least 1.
+ */
 FILCH_API unsigned filch_cpu_count(void);
 
 /** How many workers `pool` is meant to have, not counting callers that join in. Any thread. */

@@ -104,8 +104,9 @@ static unsigned quota_on_path(const char *root, const char *point, const char *p
   return quota;
 }
 
-static unsigned quota_of_cgroup(const char *root, const char *cgroup, bool unified) {
-  FILE *mounts = open_in(root, "proc/self/mountinfo");
+static unsigned quota_of_cgroup(const char *root, const char *thread, const char *cgroup,
+                                bool unified) {
+  FILE *mounts = open_in(thread, "mountinfo");
   if (!mounts) return UINT_MAX;
   unsigned quota = UINT_MAX;
   char *line = NULL;
@@ -122,8 +123,9 @@ static unsigned quota_of_cgroup(const char *root, const char *cgroup, bool unifi
   return quota;
 }
 
-unsigned filch_cgroup_cpu_quota(const char *root) {
-  FILE *cgroups = open_in(root, "proc/self/cgroup");
+/* `thread` is a folder in /proc. */
+static unsigned quota_of_thread(const char *root, const char *thread) {
+  FILE *cgroups = open_in(thread, "cgroup");
   if (!cgroups) return UINT_MAX;
   unsigned quota = UINT_MAX;
   char *line = NULL;
@@ -136,10 +138,22 @@ unsigned filch_cgroup_cpu_quota(const char *root) {
     path[strcspn(path, "\n")] = '\0';
     bool unified = *controllers == '\0';
     if (unified || lists_cpu(controllers)) {
-      quota = least(quota, quota_of_cgroup(root, path, unified));
+      quota = least(quota, quota_of_cgroup(root, thread, path, unified));
     }
   }
   free(line);
   fclose(cgroups);
+  return quota;
+}
+
+unsigned filch_cgroup_cpu_quota(const char *root) {
+  /* Once the main thread has ended, its mounts cannot be opened and its cgroups are not kept. */
+  FILE *mounts = open_in(root, "proc/self/mountinfo");
+  const char *name = mounts ? "self" : "thread-self";
+  if (mounts) fclose(mounts);
+  char *thread = NULL;
+  if (asprintf(&thread, "%s/proc/%s", root, name) < 0) return UINT_MAX;
+  unsigned quota = quota_of_thread(root, thread);
+  free(thread);
   return quota;
 }

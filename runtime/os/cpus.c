@@ -3,11 +3,34 @@
 #include <filch/pool.h>
 #include <unistd.h>
 
+#include "deque/atomics.h"
 #include "runtime/os/cgroup.h"
+#include "runtime/os/clock.h"
 #include "runtime/os/shield.h"
+#include "runtime/process.h"
+
+/* Reading the quota takes longer than starting a thread, so pools made together share a reading. */
+#define QUOTA_LIFE (20 * MILLISECONDS)
+
+static _Atomic int64_t expiry;
+
+/* A child is often moved to a cgroup of its own at once. */
+static void forget_quota(void) { STORE(&expiry, 0, RELAXED); }
+
+FILCH_MODULE(CPUS, .in_child = forget_quota)
 
 bool filch_cpus_of_process(struct filch_cpus *cpus) {
   return sched_getaffinity(getpid(), sizeof cpus->set, cpus->set) == 0;
+}
+
+static unsigned recent_quota(void) {
+  static _Atomic unsigned last;
+  int64_t now = filch_clock_now();
+  if (now < LOAD(&expiry, ACQUIRE)) return LOAD(&last, RELAXED); /* from the store below */
+  unsigned quota = filch_cgroup_cpu_quota("");
+  STORE(&last, quota, RELAXED);
+  STORE(&expiry, now + QUOTA_LIFE, RELEASE); /* to the load above */
+  return quota;
 }
 
 unsigned filch_cpu_count(void) {
@@ -15,7 +38,7 @@ unsigned filch_cpu_count(void) {
   struct filch_cpus cpus;
   long allowed = filch_cpus_of_process(&cpus) ? CPU_COUNT_S(sizeof cpus.set, cpus.set)
                                               : sysconf(_SC_NPROCESSORS_ONLN);
-  unsigned quota = filch_cgroup_cpu_quota("");
+  unsigned quota = recent_quota();
   filch_shield_lower(shield);
   if (allowed < 1) return 1;
   return (unsigned)allowed < quota ? (unsigned)allowed : quota;

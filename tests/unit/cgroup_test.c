@@ -140,6 +140,14 @@ Test(cgroup, takes_no_quota_from_a_namespace_that_the_process_is_outside_of) {
   cr_assert_eq(quota(), 1);
 }
 
+Test(cgroup, asks_the_calling_thread_once_the_main_one_has_ended) {
+  put("proc/self/cgroup", "0::/\n");
+  put("proc/thread-self/cgroup", "0::/app\n");
+  put("proc/thread-self/mountinfo", V2_MOUNT);
+  put("cg/app/cpu.max", "300000 100000\n");
+  cr_assert_eq(quota(), 3);
+}
+
 Test(cgroup, sees_no_quota_where_files_are_missing) {
   cr_assert_eq(quota(), NO_QUOTA);
   put("proc/self/cgroup", "0::/app\n");
