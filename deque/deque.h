@@ -43,8 +43,8 @@ bool filch_deque_steal(struct filch_deque *deque, struct filch_job *job);
 
 /* Needs no read section. Sequentially consistent, so that a sleeper may rely on it. */
 static inline bool filch_deque_is_empty(const struct filch_deque *deque) {
-  uint64_t top = LOAD(&deque->top, SEQ_CST);
-  return (int64_t)(LOAD(&deque->bottom, SEQ_CST) - top) <= 0;
+  uint64_t top = GLANCE(&deque->top, SEQ_CST);
+  return (int64_t)(GLANCE(&deque->bottom, SEQ_CST) - top) <= 0;
 }
 
 #endif

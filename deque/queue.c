@@ -170,7 +170,7 @@ static inline bool fill(struct filch_ring *ring, uint64_t position, struct filch
   struct filch_slot *slot = filch_ring_slot(ring, position);
   filch_prefetch_to_write(filch_ring_slot(ring, position + FILCH_RING_AHEAD));
   filch_job_write(&slot->cell, job);
-  uint64_t stamp = LOAD(&slot->stamp, ACQUIRE); /* from skip, with its hold on the ring */
+  uint64_t stamp = GLANCE(&slot->stamp, ACQUIRE); /* from skip, with its hold on the ring */
   return stamp != (position | FILCH_STAMP_SKIPPED) &&
          CAS(&slot->stamp, &stamp, position | FILCH_STAMP_FILLED, SEQ_CST, ACQUIRE); /* to peek */
 }
@@ -189,9 +189,9 @@ static bool has_fuel(uint64_t tail) { return (tail & FUEL) && !(tail & (SEALED |
 /* Reserves positions from `tail`, which has the fuel. NULL if another thread has moved first. */
 static inline struct filch_ring *reserve(struct filch_queue *queue, uint64_t tail, size_t count) {
   /* A change of ring changes the tail word, so success vouches for this pointer. */
-  struct filch_ring *ring = LOAD(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
+  struct filch_ring *ring = GLANCE(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
   uint64_t next = tail + count * (STEP - 1);
-  return LIKELY(CAS(&queue->tail, &tail, next, SEQ_CST, RELAXED)) ? ring : NULL;
+  return LIKELY(QUIET_CAS(&queue->tail, &tail, next, SEQ_CST, RELAXED)) ? ring : NULL;
 }
 
 static bool is_past_mark(const struct filch_queue *queue, uint64_t tail) {
@@ -234,7 +234,7 @@ __attribute__((noinline)) static enum filch_push push_after_skip(struct filch_qu
 
 /* It makes only tail calls, so it saves no registers: each store would delay the exchanges. */
 enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job, size_t limit) {
-  uint64_t tail = LOAD(&queue->tail, ACQUIRE); /* from reserve_and_refuel */
+  uint64_t tail = GLANCE(&queue->tail, ACQUIRE); /* from reserve_and_refuel */
   bool is_plain = has_fuel(tail) && surely_fits(queue, tail, limit) && !is_past_mark(queue, tail);
   struct filch_ring *ring = LIKELY(is_plain) ? reserve(queue, tail, 1) : NULL;
   if (UNLIKELY(!ring)) return push_slowly(queue, job, limit);

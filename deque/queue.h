@@ -73,7 +73,7 @@ bool filch_queue_glimpse(const struct filch_queue *queue, const struct filch_que
 static inline enum filch_take filch_queue_peek(struct filch_queue *queue,
                                                struct filch_queue_reader *reader,
                                                struct filch_queue_peek *peek) {
-  uint64_t head = LOAD(&queue->head, ACQUIRE); /* from claim, so that the tail is no older */
+  uint64_t head = GLANCE(&queue->head, ACQUIRE); /* from claim, so that the tail is no older */
   const struct filch_ring *ring = reader->ring;
   const struct filch_slot *slot = LIKELY(ring) ? filch_ring_slot(ring, head) : NULL;
   if (UNLIKELY(!slot ||
@@ -90,7 +90,7 @@ static inline bool filch_queue_claim(struct filch_queue *queue,
                                      const struct filch_queue_peek *peek) {
   uint64_t head = peek->position;
   /* Releases the slot to reserve_and_refuel. */
-  return CAS(&queue->head, &head, head + FILCH_QUEUE_STEP, SEQ_CST, RELAXED);
+  return QUIET_CAS(&queue->head, &head, head + FILCH_QUEUE_STEP, SEQ_CST, RELAXED);
 }
 
 /* Peeks and claims until it has a job or the queue is empty. */

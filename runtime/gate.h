@@ -20,7 +20,7 @@ static inline bool filch_gate_wait(struct filch_gate *gate, uint32_t ticket, int
 
 /* Call after a sequentially consistent change to the condition. Without sleepers it is one load. */
 static inline void filch_gate_open(struct filch_gate *gate) {
-  uint32_t word = LOAD(&gate->word, SEQ_CST);
+  uint32_t word = GLANCE(&gate->word, SEQ_CST);
   if (UNLIKELY(word & 1) && CAS(&gate->word, &word, word + 1, SEQ_CST, RELAXED)) {
     filch_futex_wake(&gate->word);
   }
