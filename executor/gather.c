@@ -140,7 +140,6 @@ filch_future *filch_gather_first_success(filch_future *const *futures, size_t co
 }
 
 static filch_status check_inputs(filch_future *const *futures, size_t first, size_t count) {
-  if (count && !futures) return filch_fail_null("futures");
   if (count > MOST_INPUTS) {
     return filch_fail_because(FILCH_INVALID, "count is %zu, above the limit of %u", count,
                               MOST_INPUTS);
@@ -166,9 +165,10 @@ static bool has_succeeded(const filch_future *future) {
 
 filch_status filch_future_all_of(filch_future *const *futures, size_t count, filch_future **all) {
   if (!all) return filch_fail_null("all");
+  if (count && !futures) return filch_fail_null("futures");
   /* Those that have succeeded already need not be held, and the oldest are the likeliest to. */
   size_t done = 0;
-  while (futures && done < count && futures[done] && has_succeeded(futures[done])) done++;
+  while (done < count && futures[done] && has_succeeded(futures[done])) done++;
   filch_status status = check_inputs(futures, done, count);
   if (status) return status;
   if (done == count) return hand_out(gather_all(&all_kind, NULL, 0), all);
@@ -178,6 +178,7 @@ filch_status filch_future_all_of(filch_future *const *futures, size_t count, fil
 filch_status filch_future_any_of(filch_future *const *futures, size_t count, filch_future **any) {
   if (!any) return filch_fail_null("any");
   if (!count) return filch_fail_because(FILCH_INVALID, "count is 0, so any-of could never settle");
+  if (!futures) return filch_fail_null("futures");
   filch_status status = check_inputs(futures, 0, count);
   return status ? status : hand_out(gather_any(&any_kind, futures, count), any);
 }

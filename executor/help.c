@@ -73,7 +73,9 @@ static void trace(struct path *path) {
     filch_future *source = link ? filch_link_borrow_source(link) : NULL;
     path->source = source;
     if (!source) return;
-    if (has_settled(source) || has_settled(end_of(path))) {
+    /* Composing can close a circle, and a path that goes round one comes to repeat its middle. */
+    bool is_circular = source == path->futures[path->length / 2];
+    if (is_circular || has_settled(source) || has_settled(end_of(path))) {
       filch_future_unref(source);
       return;
     }
@@ -81,11 +83,16 @@ static void trace(struct path *path) {
   }
 }
 
+/* Nor is a source run that has a timeout itself, since its body may outlast that. */
+static bool may_run_end(const struct path *path) {
+  return path->length == 1 || !(filch_future_flags(end_of(path)) & FUTURE_TIMED);
+}
+
 static bool has_changed(void *context) {
   const struct path *path = context;
   filch_future *end = end_of(path);
   const struct filch_link *link = link_to_follow(end);
-  return has_settled(end) || filch_task_needs_help(end) ||
+  return has_settled(end) || (may_run_end(path) && filch_task_needs_help(end)) ||
          (link && LOAD(&link->source, SEQ_CST) != path->source) ||
          LOAD(&revocations, SEQ_CST) != path->revocations;
 }
@@ -99,7 +106,7 @@ filch_status filch_help_until_settled(filch_future *future) {
     filch_future *end = end_of(&path);
     if (filch_scope_is_in_task(end) && !has_settled(end)) {
       status = FILCH_WOULD_DEADLOCK;
-    } else if (!filch_task_help(end)) {
+    } else if (!may_run_end(&path) || !filch_task_help(end)) {
       status = filch_wait(gate_of(end), has_changed, &path, FILCH_FOREVER);
     }
     filch_links_flush();

@@ -1,6 +1,7 @@
 #include "executor/relay.h"
 
 #include "executor/admission.h"
+#include "executor/link.h"
 #include "runtime/status.h"
 
 /* Its own threads, so that a timeout needs no free worker; several, so that a slow callback holds
@@ -8,6 +9,14 @@
 #define MOST_THREADS 16
 
 static _Atomic(filch_executor *) relay;
+
+/* Destroying would run the stages that are due, and the recycler calls this with a shelf open. */
+static void destroy_unused(filch_executor *executor) {
+  struct filch_due_links due = filch_due;
+  filch_due.first = NULL;
+  filch_executor_destroy(executor);
+  filch_due = due;
+}
 
 filch_status filch_relay_prepare(void) {
   if (LIKELY(LOAD(&relay, ACQUIRE))) return FILCH_OK; /* from the exchange below */
@@ -22,7 +31,7 @@ filch_status filch_relay_prepare(void) {
   filch_status status = filch_executor_create(&config, &made);
   if (!status) STORE(&made->pool->crew.is_permanent, true, RELAXED);
   /* Releases to the loads of `relay`. */
-  if (!status && !CAS(&relay, &none, made, RELEASE, ACQUIRE)) filch_executor_destroy(made);
+  if (!status && !CAS(&relay, &none, made, RELEASE, ACQUIRE)) destroy_unused(made);
   return status;
 }
 

@@ -23,9 +23,13 @@ static inline void filch_scope_enter(struct filch_scope *scope, const filch_exec
   filch_innermost_scope = scope;
 }
 
-static inline void filch_scope_leave(const struct filch_scope *scope) {
-  /* Only a fork empties the list. What would follow its task is for the parent to run. */
+/* Only a fork empties the list. What would follow its task is for the parent to run. */
+static inline void filch_scope_exit_if_forked(void) {
   if (__builtin_expect(!filch_innermost_scope, 0)) pthread_exit(NULL);
+}
+
+static inline void filch_scope_leave(const struct filch_scope *scope) {
+  filch_scope_exit_if_forked();
   filch_innermost_scope = scope->outer;
 }
 

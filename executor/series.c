@@ -43,6 +43,7 @@ static inline void run_step(const struct series *series, const struct step *step
                             struct baton *baton) {
   void *result = NULL;
   int error = step->fn(step->arg, baton->outcome.value, &result);
+  filch_scope_exit_if_forked();
   let_go(series, baton);
   *baton = (struct baton){filch_outcome_of_call(error, result), NULL};
 }

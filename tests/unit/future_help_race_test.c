@@ -211,6 +211,22 @@ Test(future_help, it_takes_on_nothing_that_would_outlast_a_timeout) {
   filch_future_release(waiter);
 }
 
+static filch_future *recovery_of_stuck_timed_task(void) {
+  CHECK_OK(submit_probe(executor, 'A'));
+  filch_future *chain = filch_future_retain(probes['A'].future);
+  CHECK_OK(filch_future_timeout(chain, 100 * MILLISECOND));
+  CHECK_OK(filch_future_recover(&chain, recover_with_one, NULL, &run_inline));
+  return chain;
+}
+
+Test(future_help, it_does_not_run_a_source_that_has_a_timeout) {
+  hold_probe('A');
+  filch_future *waiter = on_worker(recovery_of_stuck_timed_task);
+  AWAIT(!is_pending(waiter) || probes['A'].runs > 0);
+  cr_assert_eq(probes['A'].runs, 0);
+  cr_assert_eq(number_of(waiter), 1);
+}
+
 static filch_future *stage_of_middle(void) {
   CHECK_OK(filch_future_get(outside.future, HOUR, NULL));
   return one_more_than(middle);
@@ -220,6 +236,25 @@ Test(future_help, a_task_that_waits_for_its_own_stage_is_told) {
   middle = on_worker(stage_of_middle);
   pending_complete(outside, 0);
   cr_assert_eq(error_in(middle), FILCH_WOULD_DEADLOCK);
+  filch_future_release(middle);
+}
+
+static int hand_over(void *future, void *value, filch_future **inner) {
+  return follow(*(filch_future **)future, value, inner);
+}
+
+static filch_future *handle_of_middle(void) { return filch_future_retain(middle); }
+
+Test(future_help, it_sleeps_on_a_stage_that_composes_its_own_dependent) {
+  middle = filch_future_retain(outside.future);
+  static filch_future *dependent;
+  CHECK_OK(filch_future_compose(&middle, hand_over, &dependent, &run_inline));
+  dependent = one_more_than(middle);
+  pending_complete(outside, 0);
+  filch_future *waiter = sleeping_waiter(handle_of_middle);
+  CHECK_OK(filch_future_cancel(middle, false, NULL));
+  cr_assert_eq(error_in(waiter), FILCH_CANCELLED);
+  filch_future_release(waiter);
   filch_future_release(middle);
 }
 

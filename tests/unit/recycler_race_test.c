@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "executor/recycler.h"
+#include "executor/relay.h"
+#include "runtime/registry.h"
 #include "tests/support/faults.h"
+#include "tests/support/futures.h"
 #include "tests/support/heap.h"
 #include "tests/support/pools.h"
 #include "tests/support/random.h"
@@ -85,6 +88,35 @@ Test(recycler, a_thread_that_ends_leaves_nothing_behind) {
   long before = heap_in_use();
   for (int i = 0; i < 300; i++) team_join(team_start(1, small_burst, NULL));
   cr_assert_lt(heap_in_use(), before + SLACK);
+}
+
+static atomic_uint rivals;
+
+static int make_relay_with_a_stage_due(void *unused, void *value, void **result) {
+  filch_future *settled = future_of_number(0), *due = one_more_than(settled);
+  rivals++;
+  CHECK_OK(filch_relay_prepare());
+  CHECK(is_pending(due));
+  filch_future_release(settled);
+  filch_future_release(due);
+  return add_one(unused, value, result);
+}
+
+static void make_relay_in_a_stage(void *unused, unsigned index) {
+  (void)index;
+  filch_future *chain = future_of_number(0);
+  CHECK_OK(filch_future_then(&chain, make_relay_with_a_stage_due, unused, &run_inline));
+  filch_future_release(chain);
+}
+
+// A stage that ran there would use the shelf while a batch is being taken off it.
+Test(recycler, losing_the_race_to_make_the_relay_runs_no_stage) {
+  filch_registry_lock();
+  struct team *team = team_start(2, make_relay_in_a_stage, NULL);
+  AWAIT(rivals == 2);
+  await_asleep("team");
+  filch_registry_unlock();
+  team_join(team);
 }
 
 // A block is filled with its size in words, so one that is handed out twice, or is short, shows.

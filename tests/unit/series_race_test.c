@@ -1,5 +1,8 @@
 // Plain inline stages share one future where they can. Nothing may show that they do.
 #include <criterion/criterion.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "tests/support/futures.h"
 #include "tests/support/heap.h"
@@ -151,6 +154,30 @@ Test(series, the_stages_that_a_stage_sets_off_run_before_the_next) {
   }
   pending_complete(head, 0);
   cr_assert_eq(runs, chains);
+}
+
+enum { RAN_IN_CHILD = 42 };
+static pid_t child;
+
+static int fork_and_return(void *unused, void *value, void **result) {
+  child = fork();
+  if (child == 0) CHECK(setrlimit(RLIMIT_CORE, &(struct rlimit){0}) == 0);
+  return add_one(unused, value, result);
+}
+
+static int exit_if_child(void *unused, void *value, void **result) {
+  if (child == 0) _exit(RAN_IN_CHILD);
+  return add_one(unused, value, result);
+}
+
+Test(series, the_stages_after_one_that_forks_do_not_run_in_the_child) {
+  CHECK_OK(filch_future_then(&tail, fork_and_return, NULL, &run_inline));
+  CHECK_OK(filch_future_then(&tail, exit_if_child, NULL, &run_inline));
+  pending_complete(head, 0);
+  int status = 0;
+  CHECK(child > 0 && waitpid(child, &status, 0) == child);
+  cr_assert(!WIFEXITED(status) || WEXITSTATUS(status) != RAN_IN_CHILD);
+  cr_assert_eq(number_in(tail), 2);
 }
 
 static void extend_once(void *unused, unsigned index) {
