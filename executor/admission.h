@@ -19,6 +19,16 @@ static inline bool filch_admit_to_queue(filch_executor *executor, struct filch_j
          !filch_inject(executor->pool, job, LOAD(&executor->capacity, RELAXED));
 }
 
+/* The same for the first few plain tasks of a batch. Returns how many it took, which may be 0. */
+static inline size_t filch_admit_run(filch_executor *executor, void (*fn)(void *),
+                                     void *const *args, size_t count) {
+  if (executor->hooks.capture || !filch_may_queue(executor)) return 0;
+  size_t taken = filch_queue_push_run(&executor->pool->queue, fn, args, count,
+                                      LOAD(&executor->capacity, RELAXED));
+  if (taken) filch_idle_notify(executor->pool);
+  return taken;
+}
+
 /* With FILCH_OK, these have taken over a task's ticket. None sets a message. */
 
 /* May run user code, and wait, as the policy says. */

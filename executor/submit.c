@@ -70,8 +70,9 @@ filch_status filch_execute_batch(filch_executor *executor, void (*fn)(void *), v
   executor = filch_executor_or_common(executor);
   size_t done = 0;
   while (args && !status && done < count) {
-    status = filch_execute(executor, fn, args[done]);
-    if (!status) done++;
+    size_t run = filch_admit_run(executor, fn, args + done, count - done);
+    if (!run) status = filch_execute(executor, fn, args[done]);
+    if (!status) done += run ? run : 1;
   }
   if (accepted) *accepted = done;
   return status;
