@@ -56,7 +56,6 @@ CHECKERS = [
 [filch_test(
     name = checker + "_test",
     srcs = [checker + "_test.c"],
-    copts = ["-DHOST_PROGRAM='\"%s/%s\"'" % (package_name(), checker)],
     data = ["%s_%s" % (checker, linkage) for linkage in LIBRARIES],
     tags = tags,
     deps = ["//tests/host:child"],

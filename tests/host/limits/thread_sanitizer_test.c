@@ -4,6 +4,8 @@
 
 #include "tests/host/child.h"
 
+#define PROGRAM "tests/host/limits/thread_sanitizer"
+
 // Older runtimes cannot cope with the widest address randomisation, so this asks for none.
 static void prepare(void) {
 #ifdef __SANITIZE_ADDRESS__
@@ -24,5 +26,5 @@ static void expect_one_report(const char *program) {
   cr_assert_null(strstr(report + 1, "WARNING"), "%s", ending.output);
 }
 
-Test(shared, a_real_race_is_reported) { expect_one_report(HOST_PROGRAM "_shared"); }
-Test(archive, a_real_race_is_reported) { expect_one_report(HOST_PROGRAM "_static"); }
+Test(shared, a_real_race_is_reported) { expect_one_report(PROGRAM "_shared"); }
+Test(archive, a_real_race_is_reported) { expect_one_report(PROGRAM "_static"); }

@@ -5,7 +5,7 @@
   (const char *const[]) {                                                                 \
     "valgrind", "--quiet", "--fair-sched=yes", "--error-exitcode=9", "--leak-check=full", \
         "--show-leak-kinds=all", "--errors-for-leak-kinds=all", "--read-inline-info=no",  \
-        HOST_PROGRAM linkage, scenario, NULL                                              \
+        ("tests/host/limits/valgrind" linkage), scenario, NULL                            \
   }
 
 Test(shared, nothing_is_wrong_or_left_after_finalising) {
