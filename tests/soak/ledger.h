@@ -26,7 +26,7 @@ void ledger_record(struct entry *entry, bool accepted);
 // The task's side. A cleanup counts as a drop if the task has not run.
 void ledger_run(struct entry *entry);
 void ledger_drop(void *entry);
-void ledger_clean_up(void *entry);
+void ledger_clean_up(void *arg);
 
 // Returns once every accepted task has ended. Only tasks may still be opening entries.
 void ledger_await(void);
