@@ -225,3 +225,25 @@ Test(sizing, a_trickle_after_a_burst_keeps_neither_threads_nor_memory) {
   AWAIT(heap_in_use() < before + 512 * KIB);
   finish_probes(executor);
 }
+
+Test(sizing, a_larger_core_starts_threads_for_the_queue_even_after_shutdown) {
+  filch_executor *executor = executor_sized(1, 1, FILCH_UNBOUNDED);
+  occupy_worker(executor, 'A');
+  submit_probes(executor, "B");
+  CHECK_OK(filch_executor_shutdown(executor));
+  resize_executor(executor, 2, 2);
+  await_probe_start('B');
+  finish_probes(executor);
+}
+
+static void set_own_spares(void *status) {
+  *(filch_status *)status = filch_pool_set_spares(NULL, 1, false);
+}
+
+Test(sizing, a_task_cannot_set_its_executors_spares_through_the_pool) {
+  filch_executor *executor = executor_sized(1, 1, 1);
+  filch_status status = FILCH_OK;
+  CHECK_OK(filch_execute(executor, set_own_spares, &status));
+  CHECK_OK(filch_executor_destroy(executor));
+  cr_assert_eq(status, FILCH_INVALID);
+}
