@@ -178,7 +178,7 @@ static void *read_total(void *unused) {
 
 static void a_skip_never_makes_the_total_negative(void) {
   open_queue(0);
-  pthread_t observer = start(read_total, NULL), stalled = start_stalled_producer();
+  pthread_t stalled = start_stalled_producer(), observer = start(read_total, NULL);
   EXPECT(take(1) == 0);
   finish(observer);
   give_cue(&may_resume);
