@@ -4,8 +4,8 @@
 
 #include "tests/support/heap.h"
 #include "tests/support/probes.h"
-#include "tests/support/tally.h"
 #include "tests/support/random.h"
+#include "tests/support/tally.h"
 #include "tests/support/threads.h"
 
 #define KEEP_ALIVE (50 * MILLISECOND)
