@@ -4,6 +4,7 @@
 
 #include <filch/executor.h>
 
+#include "runtime/container_of.h"
 #include "runtime/pool.h"
 
 struct filch_executor {
@@ -41,7 +42,7 @@ static inline filch_executor *filch_executor_or_common(filch_executor *executor)
 }
 
 static inline filch_executor *filch_executor_of(struct filch_front *front) {
-  return (filch_executor *)(void *)((char *)front - offsetof(filch_executor, front));
+  return CONTAINER_OF(front, filch_executor, front);
 }
 
 /* Sequentially consistent, since sleepers and timers look at the state after they have enlisted. */

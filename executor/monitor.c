@@ -7,6 +7,7 @@
 #include "executor/metrics.h"
 #include "executor/relay.h"
 #include "executor/scope.h"
+#include "runtime/container_of.h"
 #include "runtime/status.h"
 
 static _Thread_local struct filch_monitor *acting_for;
@@ -16,7 +17,7 @@ static _Atomic size_t monitor_count;
 static struct filch_gate none_left;
 
 static struct filch_monitor *monitor_of(struct filch_timer *timer) {
-  return (struct filch_monitor *)(void *)((char *)timer - offsetof(struct filch_monitor, timer));
+  return CONTAINER_OF(timer, struct filch_monitor, timer);
 }
 
 static void let_go(struct filch_monitor *monitor, unsigned holds) {

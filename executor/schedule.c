@@ -7,6 +7,7 @@
 #include "executor/relay.h"
 #include "executor/scope.h"
 #include "executor/submit.h"
+#include "runtime/container_of.h"
 #include "runtime/status.h"
 
 /* While it has its ticket, it keeps its executor from terminating. */
@@ -21,7 +22,7 @@ struct periodic_kind {
 };
 
 static struct delayed *delayed_of(struct filch_timer *timer) {
-  return (struct delayed *)(void *)((char *)timer - offsetof(struct delayed, timer));
+  return CONTAINER_OF(timer, struct delayed, timer);
 }
 
 /*

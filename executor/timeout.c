@@ -5,6 +5,7 @@
 #include "executor/link.h"
 #include "executor/relay.h"
 #include "executor/revoke.h"
+#include "runtime/container_of.h"
 #include "runtime/status.h"
 
 /* Its link and its timer each hold a reference. Whichever takes the link's source decides. */
@@ -16,7 +17,7 @@ struct filch_timeout {
 };
 
 static struct filch_timeout *timeout_of(struct filch_timer *timer) {
-  return (struct filch_timeout *)(void *)((char *)timer - offsetof(struct filch_timeout, timer));
+  return CONTAINER_OF(timer, struct filch_timeout, timer);
 }
 
 static void let_go(void *context) {

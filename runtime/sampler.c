@@ -1,5 +1,6 @@
 #include "runtime/sampler.h"
 
+#include "runtime/container_of.h"
 #include "runtime/pool.h"
 
 /* As a backlog grows, it takes ever fewer notes, so that long waits never go unseen for lack of
@@ -47,7 +48,7 @@ static void take_note(filch_pool *pool, uint64_t position) {
 }
 
 static void reach_mark(struct filch_queue *queue, uint64_t position) {
-  filch_pool *pool = (filch_pool *)(void *)((char *)queue - offsetof(filch_pool, queue));
+  filch_pool *pool = CONTAINER_OF(queue, filch_pool, queue);
   if (!try_hold(&pool->sampler)) return;
   /* Another producer may have moved it meanwhile. */
   if ((int64_t)(position - LOAD(&queue->mark, RELAXED)) >= 0) take_note(pool, position);
