@@ -144,7 +144,8 @@ Test(nesting, gives_the_serial_answer_on_the_pools_own_threads) {
   for (unsigned workers = 1; workers <= 16; workers *= 4) {
     filch_pool *pool = pool_of(workers);
     team_join(team_start(2, run_nests, pool));
-    CHECK(thread_count(WORKER_NAME) == workers);
+    // A thread that a worker has just started has the name of that worker until it first runs.
+    AWAIT(thread_count(WORKER_NAME) == workers);
     CHECK_OK(filch_pool_destroy(pool));
   }
   CHECK(thread_count("filch-common") == 0);
