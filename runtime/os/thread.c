@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "deque/atomics.h"
+#include "runtime/os/clock.h"
+#include "runtime/os/futex.h"
 #include "runtime/os/inheritance.h"
 #include "runtime/os/memory.h"
 #include "runtime/os/shield.h"
@@ -171,7 +173,11 @@ static void join_disowned(void) {
 
 /* ThreadSanitizer would report the threads that nobody has joined as leaks. */
 __attribute__((destructor(101))) static void detach_disowned(void) {
-  if (pthread_mutex_trylock(&lock) != 0) return; /* nothing may hold up the process's end */
+  /* A thread that is just starting may have the lock. One that is stuck must not delay the end. */
+  for (int tries = 0; pthread_mutex_trylock(&lock) != 0; tries++) {
+    if (tries == 250) return;
+    filch_futex_sleep(MILLISECONDS);
+  }
   is_unloading = true;
   prune(pthread_detach);
   pthread_mutex_unlock(&lock);
