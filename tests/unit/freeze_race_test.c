@@ -50,7 +50,7 @@ static void groups(void) {
   filch_group *group = NULL;
   CHECK_OK(filch_group_create(pool, NULL, &group));
   for (int i = 0; i < 3; i++) CHECK_OK(filch_group_spawn(group, nap_in_group, &count));
-  AWAIT(count > 0);  // so a worker has run one
+  AWAIT(atomic_load(&count) > 0);  // so a worker has run one
   CHECK_OK(filch_group_destroy(group));
   CHECK(count == 3);
 }

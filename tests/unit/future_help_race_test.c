@@ -209,6 +209,7 @@ Test(future_help, it_takes_on_nothing_that_would_outlast_a_timeout) {
   filch_future *waiter = on_worker(timed_stage_of_stuck_task);
   cr_assert_eq(error_in(waiter), FILCH_EXPIRED);
   filch_future_release(waiter);
+  CHECK_OK(filch_future_await_stop(probes['B'].future, HANG_TIME));  // the relay runs its cleanup
 }
 
 static filch_future *recovery_of_stuck_timed_task(void) {

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "runtime/os/memory.h"
 #include "tests/support/faults.h"
 #include "tests/support/heap.h"
 #include "tests/support/pools.h"
@@ -88,7 +89,9 @@ Test(pool_config, the_stack_size_is_as_asked_and_its_default_is_not_libcs) {
   for (size_t i = 0; i < LENGTH(sizes); i++) {
     config.stack_size = sizes[i];
     look_at_a_worker();
-    cr_assert_eq(seen.stack_size, sizes[i] ? sizes[i] : FILCH_DEFAULT_STACK_SIZE);
+    // Large thread-local storage, such as ThreadSanitizer's, comes on top.
+    size_t asked = sizes[i] ? sizes[i] : FILCH_DEFAULT_STACK_SIZE;
+    cr_assert_eq(seen.stack_size, asked + filch_thread_locals_size());
   }
 }
 
