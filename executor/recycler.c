@@ -11,7 +11,7 @@
 
 /* The depot keeps this much of each size for good. The rest goes once it has lain for a period. */
 #define KEPT_BYTES ((size_t)64 << 10)
-#define PERIOD SECONDS
+#define PERIOD (100 * MILLISECONDS)
 
 static const size_t sizes[] = {FILCH_BLOCK_SMALL, FILCH_BLOCK_MEDIUM, FILCH_BLOCK_LARGE,
                                FILCH_BLOCK_HUGE};
@@ -37,6 +37,14 @@ static void free_all(void *const *blocks, size_t count) {
   for (size_t i = 0; i < count; i++) free(blocks[i]);
 }
 
+static bool resize(struct stack *stack, size_t room) {
+  void **moved = realloc(stack->blocks, room * sizeof(void *));
+  if (!moved) return false;
+  stack->blocks = moved;
+  stack->room = room;
+  return true;
+}
+
 /* Trimming. */
 
 static size_t kept(unsigned grade) { return KEPT_BYTES / sizes[grade]; }
@@ -50,9 +58,7 @@ static bool trim_stack(unsigned grade) {
     free_all(stack->blocks, unwanted);
     count -= unwanted;
     memmove(stack->blocks, stack->blocks + unwanted, count * sizeof(void *));
-    void **smaller = realloc(stack->blocks, count * sizeof(void *));
-    if (smaller) stack->blocks = smaller;
-    stack->room = count;
+    resize(stack, count);
     STORE(&stack->count, count, RELAXED);
   }
   stack->untouched = count;
@@ -92,22 +98,13 @@ static void trim_now(void) {
 
 /* The depot. */
 
-static bool make_room(struct stack *stack, size_t count) {
-  if (count <= stack->room) return true;
-  void **larger = realloc(stack->blocks, 2 * count * sizeof(void *));
-  if (!larger) return false;
-  stack->blocks = larger;
-  stack->room = 2 * count;
-  return true;
-}
-
 /* It takes no surplus unless it is sure to be trimmed. */
 static bool deposit(void *const *batch, unsigned grade) {
   if (pthread_mutex_trylock(&lock)) return false;
   struct stack *stack = &depot[grade];
   size_t count = LOAD(&stack->count, RELAXED);
   bool needs_trim = count + BATCH > kept(grade) && !is_trim_due;
-  bool accepts = make_room(stack, count + BATCH) &&
+  bool accepts = (count + BATCH <= stack->room || resize(stack, 2 * (count + BATCH))) &&
                  (!needs_trim || (may_trim_later() && !filch_relay_prepare()));
   if (accepts) {
     memcpy(stack->blocks + count, batch, BATCH * sizeof(void *));
@@ -130,6 +127,8 @@ static void restock(struct filch_shelf *shelf, struct stack *stack) {
     shelf->count += BATCH;
     STORE(&stack->count, count, RELAXED);
     if (count < stack->untouched) stack->untouched = count;
+    if (stack->room * sizeof(void *) > KEPT_BYTES && count < stack->room / 4)
+      resize(stack, stack->room / 2);
   }
   pthread_mutex_unlock(&lock);
 }

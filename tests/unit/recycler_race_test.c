@@ -36,7 +36,7 @@ static void burst(size_t count) {
 
 static void pass_a_period(void) {
   AWAIT(armed_timers() == 1);
-  advance_ms(1000);
+  advance_ms(100);
 }
 
 Test(recycler, blocks_that_another_thread_has_freed_are_used_again) {
@@ -137,7 +137,7 @@ static void trade(void *shared, unsigned index) {
       block[0] = 0;
       filch_block_give(block, its_size);
     }
-    if (index == 0) advance_ms(100);
+    if (index == 0) advance_ms(10);
   }
 }
 
