@@ -266,7 +266,7 @@ __attribute__((noinline)) static void cover_timed(struct filch_lane *lane, const
   learn(&sweep, call);
 }
 
-static void run_call(void *payload, filch_frame *cursor) {
+static inline __attribute__((always_inline)) void run_call(void *payload, filch_frame *cursor) {
   const struct call *call = payload;
   struct filch_lane *lane = filch_current_lane;
   struct filch_cost *cost = filch_costs_find(&lane->costs, call->site);
@@ -291,18 +291,25 @@ void filch_split_enter(filch_pool *pool, filch_frame_fn *root, void *payload) {
   }
 }
 
+static void run_call_as_root(void *call, filch_frame *cursor) { run_call(call, cursor); }
+
 void filch_split(filch_pool *pool, const struct filch_loop *loop, size_t begin, size_t end,
                  uintptr_t site, float weight) {
   struct call call = {loop, begin, end, site, weight};
-  if (begin < end) filch_split_enter(pool, run_call, &call);
+  if (begin < end) filch_split_enter(pool, run_call_as_root, &call);
 }
 
-/* Here, so that the shortest loops have the splitter's entry inlined. */
-__attribute__((flatten)) void filch_for(filch_pool *pool, size_t begin, size_t end,
-                                        filch_range_fn *body, void *ctx) {
+/* Here, so that the shortest loops, which are nested ones, have the splitter's entry inlined. */
+void filch_for(filch_pool *pool, size_t begin, size_t end, filch_range_fn *body, void *ctx) {
   if (UNLIKELY(!body)) {
     filch_fail_null("body");
     return;
   }
-  filch_split(pool, &(struct filch_loop){body, ctx, NULL, 1}, begin, end, (uintptr_t)body, 1);
+  struct filch_loop loop = {body, ctx, NULL, 1};
+  struct filch_lane *lane = filch_lane_in(pool);
+  if (lane && begin < end) {
+    run_call(&(struct call){&loop, begin, end, (uintptr_t)body, 1}, filch_lane_cursor(lane));
+  } else {
+    filch_split(pool, &loop, begin, end, (uintptr_t)body, 1);
+  }
 }
