@@ -22,7 +22,8 @@ struct stack {
   void **blocks;
   _Atomic size_t count; /* also read without the lock, as a hint */
   size_t room;
-  size_t untouched; /* the lowest count since the last trim */
+  size_t untouched;             /* the lowest count since the last trim */
+  size_t traffic, past_traffic; /* blocks moved since then: in this period, and before it */
 };
 
 static void expire(struct filch_timer *timer);
@@ -49,10 +50,19 @@ static bool resize(struct stack *stack, size_t room) {
 
 static size_t kept(unsigned grade) { return KEPT_BYTES / sizes[grade]; }
 
+/* A large burst takes longer than a period to come round to its oldest blocks. */
+static bool is_in_mid_burst(struct stack *stack, size_t count) {
+  bool is_busy = stack->traffic > count / 32;
+  stack->past_traffic += stack->traffic;
+  stack->traffic = 0;
+  return is_busy && stack->past_traffic < 4 * count;
+}
+
 /* Under the lock. True if there is more than is kept for good. */
 static bool trim_stack(unsigned grade) {
   struct stack *stack = &depot[grade];
   size_t count = LOAD(&stack->count, RELAXED);
+  if (is_in_mid_burst(stack, count)) return true;
   size_t unwanted = stack->untouched > kept(grade) ? stack->untouched - kept(grade) : 0;
   if (unwanted > 0) {
     free_all(stack->blocks, unwanted);
@@ -62,6 +72,7 @@ static bool trim_stack(unsigned grade) {
     STORE(&stack->count, count, RELAXED);
   }
   stack->untouched = count;
+  stack->past_traffic = 0;
   return count > kept(grade);
 }
 
@@ -91,6 +102,7 @@ static void trim_now(void) {
   pthread_mutex_lock(&lock);
   for (unsigned grade = 0; grade < FILCH_BLOCK_SIZES; grade++) {
     depot[grade].untouched = LOAD(&depot[grade].count, RELAXED);
+    depot[grade].traffic = 0;
   }
   pthread_mutex_unlock(&lock);
   if (filch_timer_disarm(&trim_timer)) trim(NULL);
@@ -109,6 +121,7 @@ static bool deposit(void *const *batch, unsigned grade) {
   if (accepts) {
     memcpy(stack->blocks + count, batch, BATCH * sizeof(void *));
     STORE(&stack->count, count + BATCH, RELAXED);
+    stack->traffic += BATCH;
     is_trim_due |= needs_trim;
   }
   pthread_mutex_unlock(&lock);
@@ -125,6 +138,7 @@ static void restock(struct filch_shelf *shelf, struct stack *stack) {
     memcpy(shelf->blocks + BATCH, shelf->blocks, FILCH_SHELF_LOOK_AHEAD * sizeof(void *));
     memcpy(shelf->blocks, stack->blocks + count, BATCH * sizeof(void *));
     shelf->count += BATCH;
+    stack->traffic += BATCH;
     STORE(&stack->count, count, RELAXED);
     if (count < stack->untouched) stack->untouched = count;
     if (stack->room * sizeof(void *) > KEPT_BYTES && count < stack->room / 4)

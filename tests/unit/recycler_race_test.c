@@ -50,8 +50,7 @@ Test(recycler, blocks_that_another_thread_has_freed_are_used_again) {
 Test(recycler, a_burst_is_given_back_and_then_no_timer_is_left) {
   long before = heap_in_use();
   burst(BURST);
-  pass_a_period();
-  pass_a_period();
+  for (int i = 0; i < 3; i++) pass_a_period();
   AWAIT(heap_in_use() < before + SLACK);
   cr_assert_eq(armed_timers(), 0);
 }
@@ -59,12 +58,25 @@ Test(recycler, a_burst_is_given_back_and_then_no_timer_is_left) {
 Test(recycler, a_trickle_does_not_keep_a_burst_alive) {
   long before = heap_in_use();
   burst(BURST);
-  for (int i = 0; i < 2; i++) {
+  for (int i = 0; i < 3; i++) {
     AWAIT(armed_timers() == 1);
     burst(200);
     pass_a_period();
   }
   AWAIT(heap_in_use() < before + SLACK);
+}
+
+Test(recycler, nor_does_a_heavy_load_that_needs_few_blocks) {
+  long before = heap_in_use();
+  burst(BURST);
+  for (int period = 0; period < 10; period++) {
+    AWAIT(armed_timers() == 1);
+    for (int i = 0; i < 100; i++) burst(200);
+    pass_a_period();
+    AWAIT(armed_timers() == 1 || heap_in_use() < before + SLACK);
+    if (heap_in_use() < before + SLACK) return;
+  }
+  cr_assert_fail("the burst's blocks are still held");
 }
 
 Test(recycler, a_few_blocks_start_no_thread) {
