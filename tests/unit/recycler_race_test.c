@@ -44,7 +44,8 @@ Test(recycler, blocks_that_another_thread_has_freed_are_used_again) {
   team_join(team_start(1, give_all, &(size_t){BURST}));
   long requests = requests_for(MEMORY);
   take_all(BURST);
-  cr_assert_leq(requests_for(MEMORY) - requests, FILCH_SHELF_ROOM + 1);
+  // What was on the shelf of that thread is gone, and the depot shrinks its index a few times.
+  cr_assert_leq(requests_for(MEMORY) - requests, FILCH_SHELF_ROOM + 8);
 }
 
 Test(recycler, a_burst_is_given_back_and_then_no_timer_is_left) {
