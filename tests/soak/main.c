@@ -28,8 +28,11 @@ static const unsigned sizes[] = {1, 2, 64, 256};
 // A lap has one stint for each size under each condition.
 enum { STINTS = LENGTH(sizes) * CONDITIONS, LONGEST_STINT_SECONDS = 5, RACE_DELAY_RARITY = 200 };
 
-// What the pools that last may keep: workers, lanes and group records, for their busiest moment.
-#define HEAP_SLACK MIB
+// What the pools that last may keep for their busiest moment: workers, lanes, group records and
+// freed futures. That levels off at about half of this.
+#define HEAP_SLACK (2 * MIB)
+// What libc keeps once they are gone too.
+#define FINAL_SLACK (128 * KIB)
 
 static unsigned seconds, patience = 120;
 static const char *fault = "";
@@ -133,20 +136,22 @@ int main(int argc, char **argv) {
   printf("seed %" PRIu64 "\n%8s %16s %10s %14s\n", test_seed(), "seconds", "tasks run", "heap KiB",
          "resident KiB");
 
-  long heap_limit = heap_in_use() + HEAP_SLACK;
+  long first_heap = heap_in_use();
   int64_t start = now_ns();
   for (unsigned laps = 1 + seconds / (STINTS * LONGEST_STINT_SECONDS + 1); laps > 0; laps--) {
     play_lap((start + seconds * SECOND - now_ns()) / laps);
     // The figures of a long run are compared, so they wait for the last burst's memory as well.
     if (seconds > 0) sleep_for(200 * MILLISECOND);
-    long heap = heap_once_below(heap_limit);
+    long heap = heap_once_below(first_heap + HEAP_SLACK);
     printf("%8" PRId64 " %16" PRIu64 " %10ld %14ld\n", (now_ns() - start) / SECOND,
            ledger_tasks_run(), heap / KIB, resident_kib());
   }
   destroy_lasting_venues();
   ledger_audit();  // finds a task that ran again after its round
   ledger_print_totals();
-  printf("%" PRIu64 " tasks ran, none lost or repeated; the heap came back to within %ld KiB\n",
-         ledger_tasks_run(), HEAP_SLACK / KIB);
+  CHECK_OK(filch_finalise());
+  long left = heap_once_below(first_heap + FINAL_SLACK) - first_heap;
+  printf("%" PRIu64 " tasks ran, none lost or repeated; finalising left %ld KiB\n",
+         ledger_tasks_run(), left / KIB);
   return 0;
 }
