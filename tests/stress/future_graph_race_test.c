@@ -20,8 +20,9 @@ static filch_executor *executor;
 static filch_completion_queue *queue;
 static unsigned round_number;
 
-// Others may still be borrowing these, so they are destroyed after the round.
-static void *taken[THREADS * STEPS];
+// Others may still be borrowing these, and nothing tells when a stage without a cleanup is over.
+// So they are destroyed only once the library's threads have ended.
+static void **taken;
 static atomic_uint taken_count;
 
 static atomic_long open_calls, queued_futures;
@@ -295,13 +296,17 @@ static void play_round(void) {
   }
   AWAIT((take_from_queue(MILLISECOND), queued_futures == 0));
   AWAIT(open_calls == 0 && boxes_alive() == taken_count && armed_timers() == 0);
-  while (taken_count > 0) box_destroy(taken[--taken_count]);
 }
 
 static void play_rounds(unsigned rounds) {
+  CHECK((taken = calloc((size_t)rounds * THREADS * STEPS, sizeof *taken)));
   CHECK_OK(filch_completion_queue_create(&queue));
   for (round_number = 0; round_number < rounds; round_number++) play_round();
   filch_completion_queue_destroy(queue);
+  CHECK_OK(filch_finalise());
+  while (taken_count > 0) box_destroy(taken[--taken_count]);
+  free(taken);
+  CHECK(boxes_alive() == 0);
   const filch_status expected[] = {FILCH_OK,      FILCH_TASK_FAILED, FILCH_CANCELLED,
                                    FILCH_EXPIRED, FILCH_ABANDONED,   FILCH_SHUT_DOWN};
   for (size_t i = 0; i < LENGTH(expected); i++) cr_assert_gt(outcomes_seen[expected[i]], 0);
