@@ -40,7 +40,10 @@ SCENARIO(hand_overs) {
 static long unguarded;
 
 static void race(void *arrivals) {
+  static atomic_int turns;
   meet(arrivals, 2);
+  // One after the other, since ThreadSanitizer can miss two accesses at the very same moment.
+  await_arrivals(arrivals, 2 + atomic_fetch_add_explicit(&turns, 1, memory_order_relaxed));
   unguarded++;
   arrive(arrivals);
   await_arrivals(arrivals, 4);
