@@ -20,7 +20,10 @@ static uint64_t setting(const char *name) {
   abort();
 }
 
-uint64_t test_seed(void) { return setting("FILCH_TEST_SEED"); }
+// Bazel numbers the runs of --runs_per_test in TEST_RANDOM_SEED.
+uint64_t test_seed(void) {
+  return setting(getenv("FILCH_TEST_SEED") ? "FILCH_TEST_SEED" : "TEST_RANDOM_SEED");
+}
 
 uint64_t random_seed(uint64_t stream) {
   uint64_t state = test_seed() << 32 ^ stream;

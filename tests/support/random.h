@@ -5,10 +5,10 @@
 
 #include <stdint.h>
 
-// FILCH_TEST_SEED, or 1.
+// FILCH_TEST_SEED, or else the number of the run under --runs_per_test, or else 1.
 uint64_t test_seed(void);
 
-// The first state of the numbered stream. It depends only on that and on FILCH_TEST_SEED.
+// The first state of the numbered stream. It depends only on that and on the seed.
 uint64_t random_seed(uint64_t stream);
 
 uint64_t random_next(uint64_t *state);
