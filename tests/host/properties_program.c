@@ -112,7 +112,7 @@ SCENARIO(the_clock_thread_passes_nothing_on) {
 }
 
 static filch_pool *pool;
-static bool can_rise;
+static bool is_stuck_low;
 
 static void sink(void) {
   CHECK(setpriority(PRIO_PROCESS, 0, 19) == 0);
@@ -123,9 +123,10 @@ static void start_from_the_background(void *executor, unsigned index) {
   (void)index;
   int nice = getpriority(PRIO_PROCESS, 0);
   CHECK(setpriority(PRIO_PROCESS, 0, 19) == 0);
-  can_rise = setpriority(PRIO_PROCESS, 0, nice) == 0;
-  // Not SCHED_IDLE for good, which a busy machine would starve.
-  if (can_rise) sink();
+  is_stuck_low = setpriority(PRIO_PROCESS, 0, nice) != 0;
+  // Not SCHED_IDLE for good, which a busy machine would starve. Starting from 19 shows no right to
+  // rise.
+  if (!is_stuck_low && nice < 19) sink();
   run_on(executor, do_nothing, NULL);
   pool = pool_of(2);
 }
@@ -135,7 +136,7 @@ static void meet_twice(void *all) { filch_join(NULL, latch_meet, all, latch_meet
 SCENARIO(a_background_starter_leaves_no_slow_worker) {
   filch_executor *executor = executor_of(1);
   team_join(team_start(1, start_from_the_background, executor));
-  if (!can_rise) AWAIT(thread_count("filch") == 0);
+  if (is_stuck_low) AWAIT(thread_count("filch") == 0);
   expect_like_main(executor, "filch-exec-");
   struct latch all = {3};
   filch_join(pool, latch_meet, &all, meet_twice, &all);
