@@ -16,6 +16,11 @@ struct delayed {
   struct filch_timer timer;
 };
 
+struct periodic {
+  struct delayed delayed;
+  int64_t due; /* unlike the timer's deadline, it stays on the grid when an expiry is retried */
+};
+
 struct periodic_kind {
   struct filch_task_kind task;
   filch_cadence cadence;
@@ -118,16 +123,15 @@ static filch_cadence cadence_of(const struct filch_task *task) {
 
 static int call_periodic(struct filch_task *task) {
   int64_t period_ns = task->future.scratch;
-  int64_t *deadline = &((struct delayed *)task)->timer.deadline;
+  int64_t *due = &((struct periodic *)task)->due;
   if (reason_to_drop(task)) return 0;
-  int64_t late = filch_now() - *deadline;
+  int64_t late = filch_now() - *due;
   int64_t missed = cadence_of(task) == FILCH_FIXED_RATE && late > 0 ? late / period_ns : 0;
-  *deadline = filch_clock_add(*deadline + missed * period_ns, period_ns);
+  *due = filch_clock_add(*due + missed * period_ns, period_ns);
 
   int error = ((int (*)(void *, uint64_t))task->fn)(task->arg, (uint64_t)missed);
-  if (cadence_of(task) == FILCH_FIXED_DELAY) {
-    *deadline = filch_clock_add(filch_now(), period_ns);
-  }
+  if (cadence_of(task) == FILCH_FIXED_DELAY) *due = filch_clock_add(filch_now(), period_ns);
+  ((struct delayed *)task)->timer.deadline = *due;
   if (error != FILCH_END_SERIES) return error;
   filch_task_resolve(task, 0, NULL);
   return 0;
@@ -146,16 +150,17 @@ static bool repeat(struct filch_task *task) {
   return true;
 }
 
-#define SCHEDULED_KIND(call, repeat, shows) \
-  { {sizeof(struct delayed), NULL, withdraw, NULL, false, 0}, call, repeat, retire, shows }
+#define SCHEDULED_KIND(size, call, repeat, shows) \
+  { {size, NULL, withdraw, NULL, false, 0}, call, repeat, retire, shows }
 
 static const struct filch_task_kind delayed_kind =
-    SCHEDULED_KIND(filch_callable_call, NULL, FILCH_SHOWS_CALL);
+    SCHEDULED_KIND(sizeof(struct delayed), filch_callable_call, NULL, FILCH_SHOWS_CALL);
 
+/* They are not recycled, since the block that holds one is twice its size. */
 static const struct periodic_kind periodic_kinds[] = {
-    {SCHEDULED_KIND(call_periodic, repeat, FILCH_SHOWS_ARG), FILCH_FIXED_RATE},
-    {SCHEDULED_KIND(call_periodic, repeat, FILCH_SHOWS_ARG), FILCH_FIXED_RATE_CATCHING_UP},
-    {SCHEDULED_KIND(call_periodic, repeat, FILCH_SHOWS_ARG), FILCH_FIXED_DELAY},
+    {SCHEDULED_KIND(0, call_periodic, repeat, FILCH_SHOWS_ARG), FILCH_FIXED_RATE},
+    {SCHEDULED_KIND(0, call_periodic, repeat, FILCH_SHOWS_ARG), FILCH_FIXED_RATE_CATCHING_UP},
+    {SCHEDULED_KIND(0, call_periodic, repeat, FILCH_SHOWS_ARG), FILCH_FIXED_DELAY},
 };
 
 /* Shutting down. */
@@ -274,9 +279,11 @@ filch_status filch_schedule_periodic(filch_executor *executor, const filch_perio
                                    .fn = (void (*)(void))periodic->fn,
                                    .arg = periodic->arg,
                                    .cleanup = periodic->cleanup};
-  struct delayed *made =
+  struct periodic *made =
       filch_task_create(sizeof *made, &periodic_kinds[periodic->cadence].task, &parts);
-  if (made) made->task.future.scratch = periodic->period_ns;
+  if (!made) return filch_fail(FILCH_NO_MEMORY);
   int64_t now = filch_now();
-  return accept(made, now, filch_clock_add(now, periodic->initial_delay_ns), future);
+  made->delayed.task.future.scratch = periodic->period_ns;
+  made->due = filch_clock_add(now, periodic->initial_delay_ns);
+  return accept(&made->delayed, now, made->due, future);
 }

@@ -196,13 +196,14 @@ Test(schedule, a_task_that_is_due_when_no_thread_can_start_runs_once_one_can) {
   CHECK_OK(status_of(probes['A'].future));
 }
 
-Test(schedule, a_series_goes_on_from_the_end_of_a_shortage_of_threads) {
+Test(schedule, a_shortage_of_threads_leaves_a_fixed_rate_on_its_grid) {
   start_series(FILCH_FIXED_RATE, 100 * MILLISECOND, 100 * MILLISECOND);
   fault_after(THREADS, 0);
   advance_ms(330);
   fault_clear(THREADS);
-  check_next_run_after(FILCH_TIMER_RETRY / MILLISECOND, 0);
-  check_next_run_after(100, 0);
+  check_next_run_after(FILCH_TIMER_RETRY / MILLISECOND, 2);
+  check_next_run_after(60, 0);
+  cr_assert_eq(series.log[1].at_ms, 400);
 }
 
 Test(schedule, a_late_run_at_a_fixed_rate_is_told_how_many_it_missed) {
