@@ -43,9 +43,13 @@ static bool spin_or_steal(struct filch_lane *lane, filch_frame *frame, struct fi
 static bool steal_from_helpers(struct filch_lane *lane, filch_frame *frame,
                                struct filch_job *fork) {
   const struct filch_lane *thief = thief_of(frame);
-  filch_subset lanes = FILCH_EVERYONE;
-  /* Against enrol_as_helper. */
-  if (thief) lanes = filch_subset_of(thief->seat) | LOAD(&thief->helpers, SEQ_CST);
+  const struct filch_subset *lanes = FILCH_EVERYONE;
+  struct filch_subset helpers;
+  if (thief) {
+    helpers = filch_subset_copy(&thief->helpers); /* against enrol_as_helper */
+    filch_subset_add(&helpers, thief->seat.index);
+    lanes = &helpers;
+  }
   filch_ask_lanes(lane->pool, lanes, lane);
   return filch_steal_among(lane, lanes, frame, true, fork);
 }

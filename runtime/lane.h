@@ -40,7 +40,7 @@ struct filch_lane {
   /* A joiner sleeps here. */
   alignas(CACHE_LINE) _Atomic(filch_frame *) sleeps_on; /* the holder writes it */
   struct filch_parker parker;
-  _Atomic filch_subset helpers; /* lanes that have stolen descendants of what the holder stole */
+  struct filch_shared_subset helpers; /* lanes that stole descendants of what the holder stole */
 
   /* A guest lane's; see guest.c. */
   alignas(2 * CACHE_LINE) _Atomic uint32_t loan;

@@ -17,10 +17,8 @@ static struct filch_roster_page *page_of(const struct filch_roster *roster, size
   return page;
 }
 
-static uint32_t bit_of(const struct filch_roster_page *page) { return 1U << page->number % PAGE; }
-
-static uint32_t places_in(const struct filch_roster_page *page, filch_subset subset) {
-  return subset >> PAGE & bit_of(page) ? (uint32_t)subset : 0;
+static uint32_t places_in(const struct filch_roster_page *page, const struct filch_subset *subset) {
+  return subset ? filch_subset_slice(subset, (size_t)page->number * PAGE) : UINT32_MAX;
 }
 
 bool filch_roster_reserve(struct filch_roster *roster) {
@@ -35,7 +33,7 @@ bool filch_roster_reserve(struct filch_roster *roster) {
 void filch_roster_add(struct filch_roster *roster, void *member, struct filch_roster_seat *seat) {
   size_t index = LOAD(&roster->size, RELAXED);
   struct filch_roster_page *page = page_of(roster, index);
-  *seat = (struct filch_roster_seat){page, 1U << index % PAGE, bit_of(page)};
+  *seat = (struct filch_roster_seat){page, 1U << index % PAGE, (uint32_t)index};
   STORE(&seat->page->members[index % PAGE], member, RELAXED);
   STORE(&roster->size, index + 1, RELEASE); /* to filch_roster_at and filch_roster_walk */
 }
@@ -63,7 +61,7 @@ bool filch_roster_unflag(struct filch_roster_seat seat) {
   return FETCH_AND(&seat.page->flags, ~both, SEQ_CST) & seat.bit;
 }
 
-void filch_roster_doubt(struct filch_roster *roster, filch_subset among) {
+void filch_roster_doubt(struct filch_roster *roster, const struct filch_subset *among) {
   for (struct filch_roster_page *page = &roster->first; page; page = page_after(page)) {
     uint64_t places = places_in(page, among), flags = LOAD(&page->flags, SEQ_CST);
     /* Against filch_roster_confirm. */
@@ -118,7 +116,8 @@ struct filch_roster_walk filch_roster_walk(struct filch_roster *roster, size_t s
   return walk;
 }
 
-struct filch_roster_walk filch_roster_walk_among(struct filch_roster *roster, filch_subset among) {
+struct filch_roster_walk filch_roster_walk_among(struct filch_roster *roster,
+                                                 const struct filch_subset *among) {
   struct filch_roster_walk walk = {.roster = roster, .first_page = &roster->first, .among = among};
   open_page(&walk, walk.first_page);
   return walk;

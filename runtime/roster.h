@@ -6,7 +6,7 @@
 #ifndef FILCH_RUNTIME_ROSTER_H
 #define FILCH_RUNTIME_ROSTER_H
 
-#include "deque/atomics.h"
+#include "runtime/subset.h"
 
 #define FILCH_ROSTER_PAGE 32
 
@@ -23,34 +23,20 @@ struct filch_roster {
   _Atomic size_t size;
 };
 
-/*
- * Some members, in one word: their places within a page in the lower half, and their pages in the
- * upper. The union of two may take in further members, but never loses one.
- */
-typedef uint64_t filch_subset;
-#define FILCH_EVERYONE UINT64_MAX
+/* In place of a subset. */
+#define FILCH_EVERYONE NULL
 
 /* Where a member's flag is. */
 struct filch_roster_seat {
   struct filch_roster_page *page;
-  uint32_t bit, page_bit;
+  uint32_t bit, index;
 };
-
-static inline filch_subset filch_subset_of(struct filch_roster_seat seat) {
-  return (uint64_t)seat.page_bit << FILCH_ROSTER_PAGE | seat.bit;
-}
-
-/* Sequentially consistent. It writes only if the member is new. */
-static inline void filch_subset_add(_Atomic filch_subset *subset, struct filch_roster_seat seat) {
-  filch_subset member = filch_subset_of(seat);
-  if (member & ~LOAD(subset, SEQ_CST)) FETCH_OR(subset, member, SEQ_CST);
-}
 
 /* A pass over the flagged members. */
 struct filch_roster_walk {
   struct filch_roster *roster;
   struct filch_roster_page *page, *first_page;
-  filch_subset among;
+  const struct filch_subset *among;
   uint32_t unvisited; /* of this page, rotated right by `rotation` */
   unsigned rotation;
 };
@@ -86,7 +72,7 @@ unsigned filch_roster_count_flagged(const struct filch_roster *roster);
  * the flag, sees that the member has nothing, and dismisses it. The member first gets something and
  * then confirms its flag. So the doubter sees that, or its dismissal fails or is undone.
  */
-void filch_roster_doubt(struct filch_roster *roster, filch_subset among);
+void filch_roster_doubt(struct filch_roster *roster, const struct filch_subset *among);
 void filch_roster_dismiss(struct filch_roster_seat seat);
 
 static inline uint64_t filch_roster_doubt_of(struct filch_roster_seat seat) {
@@ -103,7 +89,8 @@ static inline void filch_roster_confirm(struct filch_roster_seat seat) {
 
 /* Different values of `start` begin at different members. */
 struct filch_roster_walk filch_roster_walk(struct filch_roster *roster, size_t start);
-struct filch_roster_walk filch_roster_walk_among(struct filch_roster *roster, filch_subset among);
+struct filch_roster_walk filch_roster_walk_among(struct filch_roster *roster,
+                                                 const struct filch_subset *among);
 void *filch_roster_next(struct filch_roster_walk *walk);
 
 #endif

@@ -59,8 +59,8 @@ bool filch_steal_looks_possible(struct filch_lane *victim, bool insist) {
   return may_rescue;
 }
 
-bool filch_steal_among(struct filch_lane *thief, filch_subset lanes, const filch_frame *ancestor,
-                       bool insist, struct filch_job *fork) {
+bool filch_steal_among(struct filch_lane *thief, const struct filch_subset *lanes,
+                       const filch_frame *ancestor, bool insist, struct filch_job *fork) {
   struct filch_roster_walk walk = filch_roster_walk_among(&thief->pool->lanes, lanes);
   for (struct filch_lane *victim; (victim = filch_roster_next(&walk));) {
     if (victim != thief && filch_steal_fork(thief, victim, ancestor, insist, fork)) return true;
@@ -75,10 +75,10 @@ bool filch_steal_among(struct filch_lane *thief, filch_subset lanes, const filch
 static void enrol_as_helper(const struct filch_lane *lane, const filch_frame *frame) {
   for (const filch_frame *parent; (parent = LOAD(&frame->parent, RELAXED)); frame = parent) {
     if (!parent->chunk) { /* a group's root, which is the last */
-      filch_subset_add(&filch_group_of_scope(parent)->helpers, lane->seat);
+      filch_subset_enrol(&filch_group_of_scope(parent)->helpers, lane->seat.index);
       return;
     }
-    filch_subset_add(&frame->chunk->lane->helpers, lane->seat); /* the parent's thief */
+    filch_subset_enrol(&frame->chunk->lane->helpers, lane->seat.index); /* the parent's thief */
   }
 }
 
@@ -86,7 +86,7 @@ void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_fram
   filch_frame *frame = fork.arg;
   struct filch_lane *owner = frame->chunk->lane;
   filch_frame *outer_scope = LOAD(&lane->scope, RELAXED);
-  if (!outer_scope && LOAD(&lane->helpers, RELAXED)) STORE(&lane->helpers, 0, RELAXED);
+  if (!outer_scope) filch_subset_clear(&lane->helpers);
   enrol_as_helper(lane, frame);
   STORE(&lane->scope, frame, RELEASE); /* to rescuers */
   /*
@@ -111,7 +111,8 @@ bool filch_lane_holds_work(struct filch_lane *lane) {
   return latent || !filch_deque_is_empty(&lane->forks) || !filch_deque_is_empty(&lane->spawns);
 }
 
-static void ask_listed_lanes(filch_pool *pool, filch_subset lanes, const struct filch_lane *own) {
+static void ask_listed_lanes(filch_pool *pool, const struct filch_subset *lanes,
+                             const struct filch_lane *own) {
   bool asked = false;
   struct filch_roster_walk walk = filch_roster_walk_among(&pool->lanes, lanes);
   for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
@@ -123,7 +124,7 @@ static void ask_listed_lanes(filch_pool *pool, filch_subset lanes, const struct 
 }
 
 /* Their attention is raised, so the next fork lists them again. */
-static void dismiss_empty_lanes(filch_pool *pool, filch_subset lanes) {
+static void dismiss_empty_lanes(filch_pool *pool, const struct filch_subset *lanes) {
   struct filch_roster_walk walk = filch_roster_walk_among(&pool->lanes, lanes);
   for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
     if (filch_lane_holds_work(lane)) continue;
@@ -133,7 +134,8 @@ static void dismiss_empty_lanes(filch_pool *pool, filch_subset lanes) {
 }
 
 /* Without pruning, each sleep would visit every busy thread, and a job would cost their square. */
-void filch_ask_lanes(filch_pool *pool, filch_subset lanes, const struct filch_lane *own) {
+void filch_ask_lanes(filch_pool *pool, const struct filch_subset *lanes,
+                     const struct filch_lane *own) {
   if (!filch_roster_any_flagged(&pool->lanes)) return;
   bool prunes = !EXCHANGE(&pool->is_being_pruned, true, ACQUIRE); /* from the store below */
   if (prunes) filch_roster_doubt(&pool->lanes, lanes);

@@ -19,8 +19,8 @@ bool filch_steal_fork(struct filch_lane *thief, struct filch_lane *victim,
 bool filch_steal_looks_possible(struct filch_lane *victim, bool insist);
 
 /* filch_steal_fork, from whichever of `lanes` has such a fork. */
-bool filch_steal_among(struct filch_lane *thief, filch_subset lanes, const filch_frame *ancestor,
-                       bool insist, struct filch_job *fork);
+bool filch_steal_among(struct filch_lane *thief, const struct filch_subset *lanes,
+                       const filch_frame *ancestor, bool insist, struct filch_job *fork);
 
 /* Runs a fork that the lane's holder has stolen, and tells its owner. */
 void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_frame *cursor);
@@ -32,6 +32,7 @@ bool filch_lane_holds_work(struct filch_lane *lane);
  * For a thread about to sleep. Afterwards each fork in `lanes` is either plain to see, or will be
  * announced by its owner. Lanes that prove to be empty are taken off the list.
  */
-void filch_ask_lanes(filch_pool *pool, filch_subset lanes, const struct filch_lane *own);
+void filch_ask_lanes(filch_pool *pool, const struct filch_subset *lanes,
+                     const struct filch_lane *own);
 
 #endif

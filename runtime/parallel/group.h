@@ -20,7 +20,6 @@ struct filch_group {
   alignas(2 * CACHE_LINE) _Atomic uint64_t verdict; /* 0 until it stops; see nesting.c */
   _Atomic uint64_t stops_seen;        /* no ancestor had stopped at this count of stops */
   _Atomic(struct filch_tray *) trays; /* runners add to the list */
-  _Atomic filch_subset helpers;       /* lanes that have run its tasks or their forks */
   struct filch_gate news;             /* where waiters sleep */
   filch_pool *pool;                   /* NULL once that has been destroyed */
   struct filch_roster_seat seat;      /* in pool->groups */
@@ -29,6 +28,7 @@ struct filch_group {
   uint32_t generation;                /* of the process that made it */
   filch_group *parent;
   void (*on_drop)(void *arg);
+  struct filch_shared_subset helpers; /* lanes that have run its tasks or their forks */
 
   /* Runs that have begun, in the high half, and that are under way, in the low. */
   alignas(2 * CACHE_LINE) _Atomic uint64_t runs;

@@ -40,7 +40,7 @@ filch_group *filch_group_take_record(filch_pool *pool) {
   if (!group) group = add_record(pool);
   if (!group) return NULL;
   STORE(&group->holders, HOLDER, RELAXED);
-  STORE(&group->helpers, 0, RELAXED);
+  filch_subset_clear(&group->helpers);
   return group;
 }
 

@@ -118,7 +118,7 @@ static inline void run_task(filch_group *group, struct filch_job task) {
 static void begin_slow_task(filch_group *group) {
   if (filch_is_inherited(group->generation)) return; /* see abandon_runs */
   /* No sooner, since only a task keeps the record from passing to another group. */
-  filch_subset_add(&group->helpers, filch_current_lane->seat);
+  filch_subset_enrol(&group->helpers, filch_current_lane->seat.index);
   /* The last task may be a long one, during which the group should ask for no more threads. */
   if (!filch_group_has_tasks(group)) filch_group_withdraw(group);
 }

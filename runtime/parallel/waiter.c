@@ -28,14 +28,15 @@ struct waiter {
   bool may_steal; /* false if it lacked the memory to change its scope */
 };
 
-static filch_subset helpers_of(const filch_group *group) {
-  return LOAD(&group->helpers, SEQ_CST); /* against begin_slow_task and enrol_as_helper */
+static struct filch_subset helpers_of(const filch_group *group) {
+  return filch_subset_copy(&group->helpers); /* against begin_slow_task and enrol_as_helper */
 }
 
 /* Takes a fork that descends from a task that a worker is running. */
 static bool steal_descendant(const struct waiter *waiter, bool insist, struct filch_job *fork) {
-  return waiter->may_steal && filch_steal_among(waiter->lane, helpers_of(waiter->group),
-                                                &waiter->group->root, insist, fork);
+  struct filch_subset helpers = helpers_of(waiter->group);
+  return waiter->may_steal &&
+         filch_steal_among(waiter->lane, &helpers, &waiter->group->root, insist, fork);
 }
 
 /* A spawn, the end of the last run and the publication of a descendant all end the sleep. */
@@ -44,7 +45,8 @@ static bool sleep_or_steal(const struct waiter *waiter, struct filch_job *fork) 
   uint32_t ticket = filch_gate_ticket(&group->news);
   STORE(&waiter->lane->sleeps_on, &group->root, RELAXED); /* like a joiner, it is not stalled */
   FETCH_ADD(&group->pool->sleeping_joiners, 1, SEQ_CST);  /* against wake_joiners_above */
-  filch_ask_lanes(group->pool, helpers_of(group), waiter->lane);
+  struct filch_subset helpers = helpers_of(group);
+  filch_ask_lanes(group->pool, &helpers, waiter->lane);
   bool stole = steal_descendant(waiter, true, fork);
   RACE_POINT("group sleep");
   if (!stole && has_only_running_tasks(group)) filch_gate_wait(&group->news, ticket, FILCH_FOREVER);

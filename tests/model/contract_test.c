@@ -12,7 +12,7 @@ static struct filch_queue queue;
 static struct filch_queue_reader reader;
 static struct filch_roster roster;
 static struct filch_roster_seat seat;
-static _Atomic filch_subset subset;
+static struct filch_shared_subset subset;
 static struct filch_job job = {deliver, NULL}, taken;
 
 static _Atomic bool flag;
@@ -87,6 +87,6 @@ PAIR(a_flag_and_a_waker, 0, FLAG, filch_roster_unflag_first(&roster) != NULL)
 PAIR(an_unflag_and_a_look, FLAG, filch_roster_unflag(seat), !IS_FLAGGED)
 PAIR(a_waker_and_a_look, FLAG, filch_roster_unflag_first(&roster), !IS_FLAGGED)
 PAIR(a_dismissal_and_a_look, (FLAG, DOUBT), filch_roster_dismiss(seat), !IS_FLAGGED)
-PAIR(a_helper_and_a_joiner, 0, filch_subset_add(&subset, seat), LOAD(&subset, SEQ_CST) != 0)
+PAIR(a_helper_and_a_joiner, 0, filch_subset_enrol(&subset, 0), filch_subset_copy(&subset).words[0] != 0)
 
 // clang-format on

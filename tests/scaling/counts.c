@@ -1,13 +1,13 @@
-// Prints what the scheduler does for each task in pools of four sizes, as a Markdown table.
+// Prints what the scheduler does for each task in pools of five sizes, as a Markdown table.
 #include <stdio.h>
 
 #include "tests/scaling/workloads.h"
 #include "tests/support/check.h"
 
-static const unsigned sizes[] = {2, 16, 64, 256};
+static const unsigned sizes[] = {2, 16, 64, 256, 1024};
 
 int main(void) {
-  puts("Per task, with 2 / 16 / 64 / 256 workers:\n");
+  puts("Per task, with 2 / 16 / 64 / 256 / 1,024 workers:\n");
   puts(
       "| workload | steal attempts | lanes visited | wake-ups | barriers |\n|---|---|---|---|---|");
   for (const struct workload *workload = workloads; workload->name; workload++) {

@@ -1,0 +1,59 @@
+// A walk among a subset of a roster visits the members that enrolled, and in any likely pool no
+// more.
+#include <criterion/criterion.h>
+
+#include "runtime/roster.h"
+#include "tests/support/random.h"
+
+enum { EXACT = 512, MOST = 1200 };
+
+struct member {
+  bool has_enrolled;
+  unsigned visits;
+};
+
+static void enrol_some_and_walk(struct member *members, unsigned size, uint64_t *random) {
+  struct filch_roster roster = {0};
+  struct filch_shared_subset shared = {0};
+  unsigned one_in = 1 + random_below(random, 40);
+  for (unsigned i = 0; i < size; i++) {
+    struct filch_roster_seat seat;
+    cr_assert(filch_roster_reserve(&roster));
+    filch_roster_add(&roster, &members[i], &seat);
+    filch_roster_flag(seat);
+    members[i] = (struct member){.has_enrolled = random_below(random, one_in) == 0};
+    if (members[i].has_enrolled) filch_subset_enrol(&shared, seat.index);
+  }
+  struct filch_subset subset = filch_subset_copy(&shared);
+  struct filch_roster_walk walk = filch_roster_walk_among(&roster, &subset);
+  for (struct member *member; (member = filch_roster_next(&walk));) member->visits++;
+
+  filch_subset_clear(&shared);
+  subset = filch_subset_copy(&shared);
+  walk = filch_roster_walk_among(&roster, &subset);
+  cr_assert_null(filch_roster_next(&walk));
+  filch_roster_destroy(&roster);
+}
+
+Test(subset, is_exact_for_the_first_512_members) {
+  uint64_t random = random_seed(0);
+  struct member members[EXACT];
+  for (unsigned round = 0; round < scaled(50); round++) {
+    unsigned size = round == 0 ? EXACT : 1 + random_below(&random, EXACT);
+    enrol_some_and_walk(members, size, &random);
+    for (unsigned i = 0; i < size; i++) {
+      cr_assert_eq(members[i].visits, members[i].has_enrolled, "member %u of %u", i, size);
+    }
+  }
+}
+
+Test(subset, loses_no_member_of_a_larger_roster) {
+  uint64_t random = random_seed(0);
+  struct member members[MOST];
+  for (unsigned round = 0; round < scaled(20); round++) {
+    enrol_some_and_walk(members, MOST, &random);
+    for (unsigned i = 0; i < MOST; i++) {
+      if (members[i].has_enrolled) cr_assert_eq(members[i].visits, 1, "member %u", i);
+    }
+  }
+}
