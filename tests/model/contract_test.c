@@ -2,6 +2,7 @@
 // container and reads a flag, another sets the flag and looks, and at least one must see the other.
 #include "deque/deque.h"
 #include "deque/queue.h"
+#include "runtime/owner_fence.h"
 #include "runtime/rcu.h"
 #include "runtime/roster.h"
 #include "tests/model/scenario.h"
@@ -13,6 +14,7 @@ static struct filch_queue_reader reader;
 static struct filch_roster roster;
 static struct filch_roster_seat seat;
 static struct filch_shared_subset subset;
+static struct filch_lane lane;
 static struct filch_job job = {deliver, NULL}, taken;
 
 static _Atomic bool flag;
@@ -88,5 +90,10 @@ PAIR(an_unflag_and_a_look, FLAG, filch_roster_unflag(seat), !IS_FLAGGED)
 PAIR(a_waker_and_a_look, FLAG, filch_roster_unflag_first(&roster), !IS_FLAGGED)
 PAIR(a_dismissal_and_a_look, (FLAG, DOUBT), filch_roster_dismiss(seat), !IS_FLAGGED)
 PAIR(a_helper_and_a_joiner, 0, filch_subset_enrol(&subset, 0), filch_subset_copy(&subset).words[0] != 0)
+
+#define RAISE filch_lane_raise_attention(&lane)
+
+PAIR(a_request_and_an_owner, 0, RAISE, filch_lane_is_asked(&lane))
+PAIR(an_answer_and_an_asker, RAISE, filch_lane_lower_attention(&lane), !filch_lane_is_asked(&lane))
 
 // clang-format on

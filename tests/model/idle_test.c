@@ -140,3 +140,18 @@ static void a_spare_stands_in(void) {
   destroy_and_count(4);
 }
 MODEL_TEST(idle, a_spare_stands_in, RANDOM(1500))
+
+// The worker's last look is as it leaves, and whoever forks after that must start another.
+static void a_fork_meets_a_worker_that_leaves_early(void) {
+  model_set_cpus(1);
+  model_demote_threads();
+  pool = resting_pool(1);
+  if (model_choose(2)) {
+    filch_join(pool, await_first_and_fork, NULL, announce, pack(&parcels[0]).arg);
+  } else {
+    announce(pack(&parcels[0]).arg);
+    filch_join(pool, await_second, NULL, announce, pack(&parcels[1]).arg);
+  }
+  destroy_and_count(2);
+}
+MODEL_TESTS(idle, a_fork_meets_a_worker_that_leaves_early, BOUNDED(1, 1), RANDOM(5000))

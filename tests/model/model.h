@@ -43,5 +43,7 @@ void model_run_short(bool on);
 // The default is 4.
 void model_set_cpus(unsigned cpus);
 void model_refuse_membarrier(void);
+// Threads that start from now on keep a low priority, so workers leave once they have been idle.
+void model_demote_threads(void);
 
 #endif

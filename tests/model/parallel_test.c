@@ -33,6 +33,40 @@ static void a_loop_is_shared(void) {
 }
 MODEL_TEST(parallel, a_loop_is_shared, RANDOM(4000))
 
+// A value is the items so far, one to a digit, so it shows their order.
+static void append_items(size_t begin, size_t end, void *value, void *unused) {
+  (void)unused;
+  for (; begin < end; begin++) *(long *)value = *(long *)value * 10 + (long)begin + 1;
+}
+
+static void append_value(void *left, const void *right, void *unused) {
+  (void)unused;
+  for (long rest = *(const long *)right; rest > 0; rest /= 10) *(long *)left *= 10;
+  *(long *)left += *(const long *)right;
+}
+
+static void emit_items(size_t begin, size_t end, void *value, void *unused) {
+  static const long prefixes[ITEMS] = {0, 1, 12, 123, 1234, 12345};
+  EXPECT(*(long *)value == prefixes[begin]);
+  append_items(begin, end, value, unused);
+  for (; begin < end; begin++) deliver(&parcels[begin]);
+}
+
+// With any grouping, the running total passes from thread to thread in the first pass.
+static void a_scan_keeps_its_order(void) {
+  pool = resting_pool(1 + model_choose(2));
+  for (size_t i = 0; i < ITEMS; i++) pack(&parcels[i]);
+  filch_reducer reducer = {sizeof(long), &(long){0}, append_items, append_value};
+  filch_loop_options options = FILCH_LOOP_OPTIONS_INIT;
+  options.any_grouping = model_choose(4);
+  long total = 0;
+  EXPECT(filch_scan(pool, 0, ITEMS, &reducer, emit_items, NULL, &total, &options) == FILCH_OK);
+  EXPECT(total == 123456);
+  expect_all_delivered();
+  destroy_pool(pool);
+}
+MODEL_TEST(parallel, a_scan_keeps_its_order, RANDOM(3000))
+
 static int run_task(void *parcel);
 
 static void spawn(size_t index) {

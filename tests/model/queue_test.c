@@ -238,3 +238,20 @@ static void shrinking_the_ring(void) {
   drain_and_check();
 }
 MODEL_TESTS(queue, shrinking_the_ring, BOUNDED(1, 1), RANDOM(10000))
+
+static void *push_a_run(void *arg) {
+  struct producer *producer = arg;
+  void *args[] = {pack(&producer->parcels[0]).arg, pack(&producer->parcels[1]).arg};
+  producer->accepted = filch_queue_push_run(&queue, deliver, args, 2, limit);
+  return NULL;
+}
+
+// The ring is new to the thread that pushes the run.
+static void a_run_meets_a_new_ring(void) {
+  open_queue(2);
+  pthread_t other = start(push_a_run, &producers[1]);
+  EXPECT(push(&producers[0]));
+  finish(other);
+  drain_and_check();
+}
+MODEL_TEST(queue, a_run_meets_a_new_ring, BOUNDED(2, 2))

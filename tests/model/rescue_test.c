@@ -6,7 +6,7 @@
 static filch_pool *pool;
 static struct filch_lane *victim;
 static struct parcel parcels[5];
-static cue worker_is_held, worker_may_go, thieves_may_go;
+static cue thieves_may_go;
 static unsigned thief_count, attempts, rounds = 1;
 
 // The parcel checks the way there, and the result the way back.
@@ -35,12 +35,6 @@ static void steal(void *unused, filch_frame *cursor) {
 static void *enter_and_steal(void *unused) {
   filch_frame_enter(pool, steal, NULL);
   return unused;
-}
-
-static void hold_worker(void *unused) {
-  (void)unused;
-  give_cue(&worker_is_held);
-  await_cue(&worker_may_go);
 }
 
 enum script { ONE_FORK, A_FRAME_REUSED, TWO_CHUNKS };
@@ -93,13 +87,8 @@ FILCH_TASK(void, own, (enum script, script)) {
 static void race(enum script script, unsigned thieves, unsigned attempts_each) {
   thief_count = thieves;
   attempts = attempts_each;
-  pool = resting_pool(1);
-  model_explore(false);
-  EXPECT(filch_spawn(pool, hold_worker, NULL) == FILCH_OK);
-  await_cue(&worker_is_held);
+  pool = held_pool();
   FILCH_RUN(pool, own, script);
-  model_explore(false);
-  give_cue(&worker_may_go);
   destroy_pool(pool);
 }
 

@@ -42,3 +42,25 @@ static void a_look_misses_no_new_page(void) {
   filch_roster_destroy(&roster);
 }
 MODEL_TESTS(roster, a_look_misses_no_new_page, BOUNDED(3, 2), RANDOM(2000))
+
+static struct filch_roster_seat own_seat;
+static _Atomic bool has_work;
+
+static void *add_work_and_confirm(void *unused) {
+  STORE(&has_work, true, SEQ_CST);
+  filch_roster_confirm(own_seat);
+  return unused;
+}
+
+static void a_member_with_work_is_never_dismissed(void) {
+  filch_roster_add(&roster, &roster, &own_seat);
+  if (model_choose(2)) filch_roster_flag(own_seat);
+  pthread_t member = start(add_work_and_confirm, NULL);
+  for (int look = 0; look < 2; look++) {
+    filch_roster_doubt(&roster, FILCH_EVERYONE);
+    if (!LOAD(&has_work, SEQ_CST)) filch_roster_dismiss(own_seat);
+  }
+  finish(member);
+  EXPECT(filch_roster_is_flagged(own_seat));
+}
+MODEL_TEST(roster, a_member_with_work_is_never_dismissed, BOUNDED(3, 2))

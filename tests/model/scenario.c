@@ -1,5 +1,6 @@
 #include "tests/model/scenario.h"
 
+#include "runtime/os/clock.h"
 #include "runtime/os/futex.h"
 
 pthread_t start(void *(*main)(void *), void *arg) {
@@ -30,6 +31,18 @@ void await_cue(cue *flag) {
   while (!LOAD(flag, RELAXED)) filch_futex_wait(flag, 0, FILCH_FOREVER);
 }
 
+void let_time_pass(void) {
+  cue never = 0;
+  // An early timeout jumps the clock, and alarms may be set after that.
+  for (int i = 0; i < 3; i++) {
+    model_await_rest();
+    int64_t end = filch_clock_now() + 60 * SECONDS;
+    while (filch_futex_wait(&never, 0, end)) {
+    }
+  }
+  model_await_rest();
+}
+
 filch_pool *resting_pool(unsigned workers) {
   model_explore(false);
   filch_pool_config config = FILCH_POOL_CONFIG_INIT;
@@ -41,7 +54,24 @@ filch_pool *resting_pool(unsigned workers) {
   return pool;
 }
 
+static cue worker_is_held, worker_may_go;
+
+static void hold_worker(void *unused) {
+  (void)unused;
+  give_cue(&worker_is_held);
+  await_cue(&worker_may_go);
+}
+
+filch_pool *held_pool(void) {
+  filch_pool *pool = resting_pool(1);
+  model_explore(false);
+  EXPECT(filch_spawn(pool, hold_worker, NULL) == FILCH_OK);
+  await_cue(&worker_is_held);
+  return pool;
+}
+
 void destroy_pool(filch_pool *pool) {
   model_explore(false);
+  give_cue(&worker_may_go);
   EXPECT(filch_pool_destroy(pool) == FILCH_OK);
 }

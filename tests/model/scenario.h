@@ -40,8 +40,13 @@ typedef _Atomic uint32_t cue;
 void give_cue(cue *flag);
 void await_cue(cue *flag);
 
+// Lets every alarm that is set for less than a minute ahead go off, and the threads come to rest.
+void let_time_pass(void);
+
 // Its workers are asleep, and a bounded search has spent no choices on it.
 filch_pool *resting_pool(unsigned workers);
+// Its one worker is busy until destroy_pool, so only guests take part. Exploring is off.
+filch_pool *held_pool(void);
 // Turns exploring off first.
 void destroy_pool(filch_pool *pool);
 

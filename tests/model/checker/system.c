@@ -27,7 +27,7 @@ struct lock {
 
 static struct {
   unsigned cpus, keys;
-  bool refuses_membarrier;
+  bool refuses_membarrier, demotes_threads;
   void (*destructors[8])(void *);
   size_t locks;
   unsigned read_depth[MODEL_THREADS];
@@ -39,6 +39,7 @@ void system_reset(void) { state = (__typeof__(state)){.cpus = 4}; }
 
 void model_set_cpus(unsigned cpus) { state.cpus = cpus; }
 void model_refuse_membarrier(void) { state.refuses_membarrier = true; }
+void model_demote_threads(void) { state.demotes_threads = true; }
 
 // The kernel.
 
@@ -236,7 +237,7 @@ void __wrap_filch_barrier_slowly(void) { fence_every_thread(); }
 int64_t __wrap_filch_thread_cpu_time(void) { return 0; }
 bool __wrap_filch_thread_is_asleep(pid_t id) { return id > 0 && threads_is_asleep(id - 1); }
 void __wrap_filch_inheritance_prepare(void) {}
-bool __wrap_filch_inheritance_shed(void) { return true; }
+bool __wrap_filch_inheritance_shed(void) { return !state.demotes_threads; }
 
 // glibc keeps one list of these for all the fibres.
 void __wrap__pthread_cleanup_push(void) {}

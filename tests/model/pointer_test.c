@@ -1,0 +1,153 @@
+// A pointer to a frame or a lane must bring that memory along. In whole pools its reader has nearly
+// always acquired the memory in some other way, so here guests take the steps by hand.
+#include <stdlib.h>
+
+#include "runtime/owner_fence.h"
+#include "runtime/parallel/hold.h"
+#include "runtime/publish.h"
+#include "runtime/rcu.h"
+#include "runtime/rescue.h"
+#include "runtime/steal.h"
+#include "tests/model/scenario.h"
+
+static filch_frame ancestor, reused;
+
+static void *walk(void *unused) {
+  filch_ancestry_includes(&reused, &ancestor);
+  return unused;
+}
+
+static void a_walk_meets_a_frame_that_is_reused(void) {
+  filch_ancestry_record(&reused, &ancestor);
+  pthread_t walker = start(walk, NULL);
+  filch_frame *parent = calloc(1, sizeof *parent);
+  filch_ancestry_record(parent, &ancestor);
+  filch_ancestry_record(&reused, parent);
+  finish(walker);
+  EXPECT(filch_ancestry_includes(&reused, &ancestor));
+  free(parent);
+}
+MODEL_TEST(pointer, a_walk_meets_a_frame_that_is_reused, BOUNDED(2, 2))
+
+static filch_pool *pool;
+static struct filch_lane *victim;
+static cue may_look;
+
+static void run_as_guest(filch_frame_fn *root) {
+  pool = held_pool();
+  filch_frame_enter(pool, root, NULL);
+  destroy_pool(pool);
+}
+
+static void *enter(void *root) {
+  filch_frame_enter(pool, *(filch_frame_fn **)root, NULL);
+  return NULL;
+}
+
+// The other guest has got as far as `may_look`, on a fixed schedule.
+static pthread_t start_looking(filch_frame_fn *look) {
+  victim = filch_current_lane;
+  pthread_t looker = start(enter, (void *)&look);
+  model_await_rest();
+  model_explore(true);
+  give_cue(&may_look);
+  return looker;
+}
+
+static void finish_looking(pthread_t looker) {
+  finish(looker);
+  model_explore(false);
+}
+
+static void look_for_work(void *unused, filch_frame *cursor) {
+  (void)unused, (void)cursor;
+  await_cue(&may_look);
+  filch_lane_holds_work(victim);
+}
+
+// Every fork is published, so every join moves the boundary.
+static void fork_and_join(filch_frame *frame, unsigned depth) {
+  if (depth == 0) return;
+  filch_lane_raise_attention(victim);
+  fork_and_join(filch_frame_fork(frame, filch_frame_placeholder), depth - 1);
+  EXPECT(!filch_frame_join(frame));
+}
+
+static void grow_under_a_look(void *unused, filch_frame *cursor) {
+  (void)unused;
+  pthread_t looker = start_looking(look_for_work);
+  fork_and_join(cursor, 4);
+  finish_looking(looker);
+}
+
+static void a_look_meets_a_new_chunk(void) { run_as_guest(grow_under_a_look); }
+MODEL_TEST(pointer, a_look_meets_a_new_chunk, BOUNDED(1, 2))
+
+static enum filch_take rescue_under(const filch_frame *awaited) {
+  struct filch_job fork;
+  filch_rcu_enter();
+  enum filch_take outcome = filch_rescue(filch_current_lane, victim, awaited, true, &fork);
+  filch_rcu_leave();
+  return outcome;
+}
+
+static void try_to_rescue_a_stranger(void *unused, filch_frame *cursor) {
+  (void)unused, (void)cursor;
+  bool is_fenced_first = model_choose(2);
+  if (is_fenced_first) EXPECT(rescue_under(NULL) == FILCH_TAKE_LOST);
+  await_cue(&may_look);
+  EXPECT(rescue_under(&ancestor) != FILCH_TAKE_JOB);
+}
+
+static filch_frame *new_frames[2];
+
+// As if it had stolen a frame of a new chunk, and under that another.
+static void run_new_frames(void *unused, filch_frame *cursor) {
+  (void)unused;
+  if (new_frames[0]) fork_and_join(cursor, 1);
+  if (new_frames[1]) return;
+  filch_frame *frame = new_frames[new_frames[0] != NULL] = calloc(1, sizeof *frame);
+  frame->chunk = cursor->chunk;
+  filch_run_stolen(victim, filch_job_of_fork(run_new_frames, frame), cursor);
+}
+
+static void change_scope_under_a_rescue(void *unused, filch_frame *cursor) {
+  (void)unused;
+  filch_lane_lower_attention(filch_current_lane);
+  filch_frame_fork(cursor, filch_frame_placeholder);
+  pthread_t looker = start_looking(try_to_rescue_a_stranger);
+  EXPECT(!filch_frame_join(cursor));
+  run_new_frames(NULL, cursor);
+  finish_looking(looker);
+  free(new_frames[0]);
+  free(new_frames[1]);
+}
+
+static void a_rescuer_meets_a_new_scope(void) { run_as_guest(change_scope_under_a_rescue); }
+MODEL_TEST(pointer, a_rescuer_meets_a_new_scope, BOUNDED(2, 1))
+
+static filch_frame *offered;
+static unsigned thieves_left = 2;
+
+static void offer_to_a_newcomer(void *unused, filch_frame *cursor);
+
+// As a worker takes an offer: the frame looked stolen before it had a thief.
+static void take_offered(void *unused, filch_frame *cursor) {
+  (void)unused;
+  filch_frame *frame = offered;
+  STORE(&frame->state, (uintptr_t)filch_current_lane | FILCH_STOLEN, RELEASE);
+  filch_run_stolen(filch_current_lane, filch_job_of_fork(offer_to_a_newcomer, frame), cursor);
+}
+
+static void offer_to_a_newcomer(void *unused, filch_frame *cursor) {
+  (void)unused;
+  if (thieves_left-- == 0) return;
+  filch_frame_hold(filch_current_lane, offered = cursor, filch_frame_placeholder);
+  filch_frame_fn *root = take_offered;
+  pthread_t thief = start(enter, (void *)&root);
+  EXPECT(filch_frame_joined(cursor));
+  finish(thief);
+}
+
+static void a_joiner_meets_new_lanes(void) { run_as_guest(offer_to_a_newcomer); }
+MODEL_TEST(pointer, a_joiner_meets_new_lanes, RANDOM(5000))
