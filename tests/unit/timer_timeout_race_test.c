@@ -216,7 +216,7 @@ static filch_status watch_probe(int id, filch_future **future) {
 
 static void check_calls(const char *order, filch_status status) {
   latch_wait(&calls.completed);
-  cr_assert_eq(armed_timers(), 0);
+  AWAIT(armed_timers() == 0);  // the submitter may have made the calls while the worker disarms
   cr_assert_str_eq(calls.order, order);
   cr_assert_eq(calls.outcome.status, status);
   cr_assert_eq(calls.failure.status, order[0] == 'E' ? status : FILCH_OK);
