@@ -33,6 +33,28 @@ static void a_loop_is_shared(void) {
 }
 MODEL_TEST(parallel, a_loop_is_shared, RANDOM(4000))
 
+static void note_start(void *started) { give_cue(started); }
+
+static void await_the_second(size_t begin, size_t end, void *unused) {
+  (void)unused;
+  if (begin == 0) await_cue(&has_run[1]);
+  for (size_t i = begin; i < end; i++) announce(i);
+}
+
+// The loop's only fork is offered while the worker is anywhere on its way to sleep.
+static void an_offer_meets_a_sleeper(void) {
+  model_set_cpus(1 + 3 * model_choose(2));
+  pool = resting_pool(1);
+  pack(&parcels[0]), pack(&parcels[1]);
+  static cue has_started;
+  EXPECT(filch_spawn(pool, note_start, (void *)&has_started) == FILCH_OK);
+  await_cue(&has_started);
+  filch_for(pool, 0, 2, await_the_second, NULL);
+  EXPECT(parcels[0].deliveries == 1 && parcels[1].deliveries == 1);
+  destroy_pool(pool);
+}
+MODEL_TEST(parallel, an_offer_meets_a_sleeper, RANDOM(3000))
+
 // A value is the items so far, one to a digit, so it shows their order.
 static void append_items(size_t begin, size_t end, void *value, void *unused) {
   (void)unused;

@@ -31,7 +31,7 @@ MODEL_TEST(pointer, a_walk_meets_a_frame_that_is_reused, BOUNDED(2, 2))
 
 static filch_pool *pool;
 static struct filch_lane *victim;
-static cue may_look;
+static cue may_look, is_looking, has_grown;
 
 static void run_as_guest(filch_frame_fn *root) {
   pool = held_pool();
@@ -44,14 +44,26 @@ static void *enter(void *root) {
   return NULL;
 }
 
-// The other guest has got as far as `may_look`, on a fixed schedule.
-static pthread_t start_looking(filch_frame_fn *look) {
+// It has got as far as it can, on a fixed schedule.
+static pthread_t start_guest(filch_frame_fn *root) {
   victim = filch_current_lane;
-  pthread_t looker = start(enter, (void *)&look);
+  pthread_t guest = start(enter, (void *)&root);
   model_await_rest();
+  return guest;
+}
+
+// Either may go first without a preemption.
+static pthread_t start_looking(filch_frame_fn *look) {
+  pthread_t looker = start_guest(look);
   model_explore(true);
   give_cue(&may_look);
+  if (model_choose(2)) await_cue(&is_looking);
   return looker;
+}
+
+static void await_turn_to_look(void) {
+  await_cue(&may_look);
+  give_cue(&is_looking);
 }
 
 static void finish_looking(pthread_t looker) {
@@ -61,8 +73,10 @@ static void finish_looking(pthread_t looker) {
 
 static void look_for_work(void *unused, filch_frame *cursor) {
   (void)unused, (void)cursor;
-  await_cue(&may_look);
-  filch_lane_holds_work(victim);
+  filch_rcu_enter();  // first, since entering acquires from those who have left
+  await_turn_to_look();
+  filch_rescue_candidate(victim);
+  filch_rcu_leave();
 }
 
 // Every fork is published, so every join moves the boundary.
@@ -88,14 +102,47 @@ static enum filch_take rescue_under(const filch_frame *awaited) {
   filch_rcu_enter();
   enum filch_take outcome = filch_rescue(filch_current_lane, victim, awaited, true, &fork);
   filch_rcu_leave();
+  if (outcome == FILCH_TAKE_JOB) {
+    filch_run_stolen(filch_current_lane, fork, filch_lane_cursor(filch_current_lane));
+  }
   return outcome;
 }
 
+// Its last barrier comes before the stack grows, and its last claim after.
+static void rescue_a_whole_chunk(void *unused, filch_frame *cursor) {
+  (void)unused, (void)cursor;
+  const filch_frame *last = victim->frames.lowest->last;
+  while (filch_stage_of(LOAD(&last->state, RELAXED)) != FILCH_FENCED) rescue_under(NULL);
+  await_cue(&has_grown);
+  while (rescue_under(NULL) != FILCH_TAKE_EMPTY) {
+  }
+  give_cue(&may_look);
+}
+
+static void grow_under_a_rescue(void *unused, filch_frame *first) {
+  (void)unused;
+  filch_lane_lower_attention(filch_current_lane);
+  filch_frame *last = first;
+  while (last != first->chunk->last) last = filch_frame_fork(last, filch_frame_placeholder);
+  STORE(&last->run, filch_frame_placeholder, RELEASE);  // the first half of a fork
+  pthread_t looker = start_guest(look_for_work), rescuer = start_guest(rescue_a_whole_chunk);
+  model_explore(true);
+  filch_frames_advance(last);
+  give_cue(&has_grown);
+  finish(rescuer);
+  finish_looking(looker);
+  for (filch_frame *frame = last + 1; frame-- != first;) EXPECT(filch_frame_join(frame));
+}
+
+static void a_rescuer_passes_on_a_new_chunk(void) { run_as_guest(grow_under_a_rescue); }
+MODEL_TEST(pointer, a_rescuer_passes_on_a_new_chunk, BOUNDED(1, 1))
+
+static bool is_fenced_first;
+
 static void try_to_rescue_a_stranger(void *unused, filch_frame *cursor) {
   (void)unused, (void)cursor;
-  bool is_fenced_first = model_choose(2);
   if (is_fenced_first) EXPECT(rescue_under(NULL) == FILCH_TAKE_LOST);
-  await_cue(&may_look);
+  await_turn_to_look();
   EXPECT(rescue_under(&ancestor) != FILCH_TAKE_JOB);
 }
 
@@ -124,7 +171,13 @@ static void change_scope_under_a_rescue(void *unused, filch_frame *cursor) {
 }
 
 static void a_rescuer_meets_a_new_scope(void) { run_as_guest(change_scope_under_a_rescue); }
-MODEL_TEST(pointer, a_rescuer_meets_a_new_scope, BOUNDED(2, 1))
+MODEL_TEST(pointer, a_rescuer_meets_a_new_scope, BOUNDED(2, 0))
+
+static void a_claim_meets_a_new_scope(void) {
+  is_fenced_first = true;
+  run_as_guest(change_scope_under_a_rescue);
+}
+MODEL_TEST(pointer, a_claim_meets_a_new_scope, BOUNDED(2, 0))
 
 static filch_frame *offered;
 static unsigned thieves_left = 2;

@@ -12,7 +12,7 @@
 #include "tests/support/random.h"
 
 static void (*scenario)(void);
-static unsigned long executions, most_executions, steps, most_steps;
+static unsigned long executions, most_executions, most_steps;
 
 static void run_fibre(int fibre) {
   if (fibre > 0) threads_serve(fibre);
@@ -20,14 +20,15 @@ static void run_fibre(int fibre) {
   heap_reset();
   system_reset();
   search_begin_execution();
-  steps += threads_execute(scenario);
+  threads_execute(scenario);
   // The library's threads that never end may own memory for good.
   if (!report_text() && !threads_remain()) heap_check_leaks();
   shadow_reset();
 }
 
 static bool goes_on(void) {
-  if (++executions == most_executions || (most_steps && steps >= most_steps)) return false;
+  if (++executions == most_executions || (most_steps && search_steps_explored() >= most_steps))
+    return false;
   return !report_text() && search_advance() && !report_text();
 }
 
@@ -37,7 +38,7 @@ const char *model_find_failure(void (*given)(void), struct model_search search) 
     cr_assert_fail("the library has no weakening named %s", search.weakening);
   }
   scenario = given;
-  executions = steps = 0;
+  executions = 0;
   search_begin(&search);
   relacy_run(&driver);
   return report_text();

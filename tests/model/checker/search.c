@@ -8,6 +8,7 @@
 
 static struct model_search plan;
 static bool is_exploring, is_short;
+static unsigned long steps_explored;
 
 // The bounded search walks the tree of choices depth first. Option 0 is to carry on as usual.
 static struct choice { unsigned taken, options; } path[4096];
@@ -36,6 +37,7 @@ void search_begin(const struct model_search *given) {
   plan = *given;
   path_length = 0;
   executions_done = 0;
+  steps_explored = 0;
   seed = random_seed(0);
 }
 
@@ -119,6 +121,7 @@ static int preempt_at_random(int running, unsigned ready, unsigned timed,
 }
 
 int search_preempt(int running, unsigned ready, unsigned timed, const struct model_site *site) {
+  steps_explored += is_exploring;
   if (!(ready | timed) || !is_exploring) return running;
   if (is_random()) return preempt_at_random(running, ready, timed, site);
   unsigned taken = preemptions_left ? branch(1 + size_of(ready | timed)) : 0;
@@ -143,5 +146,7 @@ bool search_wakes_spuriously(void) { return is_random() && one_in(mood.spurious_
 
 void model_run_short(bool on) { is_short = on; }
 bool search_runs_short(void) { return is_short && model_choose(3) == 1; }
+
+unsigned long search_steps_explored(void) { return steps_explored; }
 
 int64_t search_clock_step(void) { return mood.clock_step; }

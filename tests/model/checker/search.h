@@ -24,4 +24,7 @@ bool search_runs_short(void);
 // How far each reading moves the clock in this execution.
 int64_t search_clock_step(void);
 
+// Since the search began. Steps on a fixed schedule do not count.
+unsigned long search_steps_explored(void);
+
 #endif

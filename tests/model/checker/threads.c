@@ -182,7 +182,7 @@ void threads_serve(int fibre) {
   }
 }
 
-unsigned threads_execute(void (*scenario)(void)) {
+void threads_execute(void (*scenario)(void)) {
   for (int i = 0; i < MODEL_THREADS; i++) threads[i] = (struct thread){0};
   used = live = ready = bit(0);
   timed = steps = pauses = 0;
@@ -196,5 +196,4 @@ unsigned threads_execute(void (*scenario)(void)) {
     end_thread();
   }
   threads_running = -1;
-  return steps;
 }

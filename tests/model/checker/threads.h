@@ -13,8 +13,8 @@ extern int threads_running;
 // The virtual clock.
 extern int64_t threads_now;
 
-// Runs one execution on fibre 0 until no thread can do any more. Returns how many steps it took.
-unsigned threads_execute(void (*scenario)(void));
+// Runs one execution on fibre 0 until no thread can do any more.
+void threads_execute(void (*scenario)(void));
 // What every other fibre does.
 _Noreturn void threads_serve(int fibre);
 _Noreturn void threads_abandon_execution(void);
