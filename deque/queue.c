@@ -124,6 +124,7 @@ static inline bool surely_fits(const struct filch_queue *queue, uint64_t tail, s
   return (tail - LOAD(&queue->head_seen, RELAXED)) / STEP < limit;
 }
 
+/* Untested order (head): either load is enough to see a take. */
 static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
   if (surely_fits(queue, tail, limit)) return false;
   for (;;) {
@@ -140,6 +141,7 @@ static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
 /*
  * Reserves the position `tail`, which is sealed or has no fuel, and refuels. Or takes one step
  * towards that, and reports a lost race. Empty means that there is no memory.
+ * Untested order (tail): the caller has acquired this value, and a newer one is not used.
  */
 static enum filch_take reserve_and_refuel(struct filch_queue *queue, uint64_t tail,
                                           struct filch_ring **reserved) {
@@ -164,6 +166,8 @@ static enum filch_take reserve_and_refuel(struct filch_queue *queue, uint64_t ta
 /*
  * The head cannot pass a reserved slot without a stamp, so the ring is safe to touch until then.
  * False if the slot was skipped, which leaves the caller holding the ring.
+ * Untested order (stamp): a skipper's hold must come before its release, and the model never
+ * reorders updates of one word.
  */
 static inline bool fill(struct filch_ring *ring, uint64_t position, struct filch_job job) {
   RACE_POINT("queue fill");
@@ -175,7 +179,10 @@ static inline bool fill(struct filch_ring *ring, uint64_t position, struct filch
          CAS(&slot->stamp, &stamp, position | FILCH_STAMP_FILLED, SEQ_CST, ACQUIRE); /* to peek */
 }
 
-/* False if the slot's stamp is no longer `stamp`. Failure acquires a skipping consumer's hold. */
+/*
+ * False if the slot's stamp is no longer `stamp`. Failure acquires a skipping consumer's hold.
+ * Untested order (stamp): as in fill.
+ */
 static bool stamp_skipped(struct filch_queue *queue, struct filch_ring *ring, uint64_t position,
                           uint64_t stamp) {
   struct filch_slot *slot = filch_ring_slot(ring, position);
@@ -186,7 +193,10 @@ static bool stamp_skipped(struct filch_queue *queue, struct filch_ring *ring, ui
 
 static bool has_fuel(uint64_t tail) { return (tail & FUEL) && !(tail & (SEALED | CLOSED)); }
 
-/* Reserves positions from `tail`, which has the fuel. NULL if another thread has moved first. */
+/*
+ * Reserves positions from `tail`, which has the fuel. NULL if another thread has moved first.
+ * Untested order (tail_ring): the caller has acquired the ring with the tail.
+ */
 static inline struct filch_ring *reserve(struct filch_queue *queue, uint64_t tail, size_t count) {
   /* A change of ring changes the tail word, so success vouches for this pointer. */
   struct filch_ring *ring = GLANCE(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
@@ -242,7 +252,10 @@ enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job
                                                     : push_after_skip(queue, job, limit, ring);
 }
 
-/* Gives up `count` reserved slots behind a skipped one, whose hold keeps the ring alive. */
+/*
+ * Gives up `count` reserved slots behind a skipped one, whose hold keeps the ring alive.
+ * Untested order (stamp): as in fill.
+ */
 static void abandon(struct filch_queue *queue, struct filch_ring *ring, uint64_t position,
                     size_t count) {
   for (; count > 0; count--, position += STEP) {
@@ -305,7 +318,10 @@ static void skip(struct filch_queue *queue, struct filch_ring *ring, uint64_t he
   if (!stamp_skipped(queue, ring, head, stamp)) filch_ring_release(ring, queue->reclaimer);
 }
 
-/* Deals with a head that is reserved but not filled, or lies in another ring. */
+/*
+ * Deals with a head that is reserved but not filled, or lies in another ring.
+ * Untested order (head): acquiring the stamp brings the head that goes with it.
+ */
 static void clear_the_way(struct filch_queue *queue, struct filch_queue_reader *reader,
                           uint64_t head) {
   if (!find_ring(queue, reader, head)) return;
@@ -374,7 +390,10 @@ void filch_queue_close(struct filch_queue *queue) { FETCH_OR(&queue->tail, CLOSE
 
 void filch_queue_reopen(struct filch_queue *queue) { FETCH_AND(&queue->tail, ~CLOSED, SEQ_CST); }
 
-/* Returns the new tail word, or 0 if the queue is not empty. */
+/*
+ * Returns the new tail word, or 0 if the queue is not empty.
+ * Untested order (tail): if it is stale, the exchange fails.
+ */
 static uint64_t flag_if_empty(struct filch_queue *queue, uint64_t flag) {
   for (;;) {
     uint64_t head = LOAD(&queue->head, SEQ_CST);
@@ -396,6 +415,7 @@ bool filch_queue_is_oversized(struct filch_queue *queue) {
   return large && filch_queue_size(queue) == 0;
 }
 
+/* Untested order (tail): flag_if_empty has acquired this value, and a newer one is not used. */
 void filch_queue_shrink(struct filch_queue *queue) {
   uint64_t tail = filch_queue_is_oversized(queue) ? flag_if_empty(queue, SEALED) : 0;
   if (!tail) return;

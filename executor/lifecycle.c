@@ -71,6 +71,7 @@ filch_status filch_executor_shutdown_now(filch_executor *executor,
   return shut_down(executor, &(struct filch_reporter){report, user});
 }
 
+/* Untested order (state): it is only reported, and termination is told by the phase. */
 filch_executor_state filch_executor_state_of(filch_executor *executor) {
   if (!executor) return FILCH_EXECUTOR_RUNNING;
   if (filch_pool_is_inherited(executor->pool)) return FILCH_EXECUTOR_TERMINATED;

@@ -75,6 +75,7 @@ static bool attach_first(struct filch_link *link, filch_future *source) {
   return false;
 }
 
+/* Untested order (source): the model never delays a store past a withdrawal's to the same word. */
 static void attach_last(struct filch_link *link, filch_future *source) {
   bool is_pending = lock_links(source);
   if (is_pending && source->links) {
@@ -109,6 +110,7 @@ void filch_link_follow(struct filch_link *link, filch_future *source) {
   filch_future_unref(owner);
 }
 
+/* Untested order (source): if it is stale, the exchange fails or the helper looks again. */
 filch_future *filch_link_borrow_source(struct filch_link *link) {
   for (filch_future *source; (source = LOAD(&link->source, SEQ_CST)); sched_yield()) {
     filch_future *lent = (filch_future *)((uintptr_t)source | FILCH_LINK_LENT);

@@ -111,6 +111,7 @@ static void dispatch(struct filch_task *task) {
   if (status) filch_task_drop(task, status);
 }
 
+/* Untested order (source): its next taker has the source already, from the queue or a handle. */
 static void notify(struct filch_link *link) {
   struct stage *stage = (struct stage *)link->owner;
   uint64_t state = filch_future_flags(link->owner);

@@ -17,6 +17,10 @@ void filch_crew_init(struct filch_crew *crew, const char *name, size_t stack_siz
   snprintf(crew->name, sizeof crew->name, "%s", name);
 }
 
+/*
+ * Untested order (least, core, keep_alive_ns, lowered_at, spares_are_extra): a sleeper that
+ * acquires a later one of these has the earlier ones, and the last never changes.
+ */
 void filch_crew_set_limits(filch_pool *pool, const struct filch_crew_limits *limits) {
   struct filch_crew *crew = &pool->crew;
   pthread_mutex_lock(&pool->lock);
@@ -57,6 +61,10 @@ static void set_debt(filch_pool *pool, unsigned owed) {
   pool->crew.owed = owed;
 }
 
+/*
+ * Untested order (watch): a producer has seen this value already, or else the leaver's last look
+ * sees its work.
+ */
 static bool has_debt(const filch_pool *pool) {
   return LOAD(&pool->spares.watch, SEQ_CST) & FILCH_WORKERS_OWED; /* against set_debt */
 }
@@ -93,6 +101,7 @@ static bool may_hire(const filch_pool *pool, struct filch_job first) {
          filch_queue_discounted_size(&pool->queue) > 0;
 }
 
+/* Untested order (spares_are_extra): it never changes in a pool that has workers. */
 static unsigned ceiling(const filch_pool *pool, unsigned spares) {
   return LOAD(&pool->crew.most, SEQ_CST) +
          (LOAD(&pool->crew.spares_are_extra, SEQ_CST) ? spares : 0);
@@ -175,10 +184,15 @@ void filch_crew_arrive(struct filch_worker *worker) {
   announce(worker->lane.pool, FILCH_THREAD_STARTED);
 }
 
+/*
+ * Untested order (size, hired): a retirement asks again under the lock, and the newest worker sees
+ * any surplus.
+ */
 static bool is_over_ceiling(const filch_pool *pool) {
   return LOAD(&pool->crew.size, SEQ_CST) > ceiling(pool, LOAD(&pool->spares.hired, SEQ_CST));
 }
 
+/* Untested order (size, least, lowered_at, keep_alive_ns): is_over_ceiling has acquired them. */
 static int64_t usual_retirement_time(const filch_pool *pool, int64_t idle_since) {
   const struct filch_crew *crew = &pool->crew;
   if (is_over_ceiling(pool)) return 0;

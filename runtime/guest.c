@@ -133,6 +133,7 @@ void filch_guests_shrink(filch_pool *pool) {
   }
 }
 
+/* Untested order (loan): success may be no weaker than failure, which must acquire. */
 void filch_guests_await(filch_pool *pool) {
   for (struct filch_lane *lane = first_guest(pool); lane; lane = lane->next_guest) {
     uint32_t loan = LENT;

@@ -80,7 +80,10 @@ static void await_thief(struct filch_lane *lane, filch_frame *frame) {
   STORE(&frame->run, NULL, RELAXED);
 }
 
-/* Undoes what a rescuer has begun, unless it has claimed the frame. */
+/*
+ * Undoes what a rescuer has begun, unless it has claimed the frame.
+ * Untested order (watch): the model never delays a store past a rescuer's to the same word.
+ */
 static enum filch_frame_stage revoke_marks(filch_frame *frame) {
   /* Watch, then state. If this wipes out a rescuer's redirection, it also sees that one's mark. */
   filch_signal *home = filch_frame_home(frame);
@@ -93,6 +96,7 @@ static enum filch_frame_stage revoke_marks(filch_frame *frame) {
   return filch_stage_of(state);
 }
 
+/* Untested order (state): it only spares a barrier, since a claim reads `run` again. */
 bool filch_frame_joined(filch_frame *frame) {
   if (!frame->chunk) return false;
   filch_fence_own_frame(frame);

@@ -8,7 +8,10 @@
 /* Bounds what one answer costs. Thieves that want more ask again. */
 #define MOST_PER_ANSWER CAPACITY(64, 2)
 
-/* False if the deque has no memory to grow. The frame then stays latent, for a rescuer. */
+/*
+ * False if the deque has no memory to grow. The frame then stays latent, for a rescuer.
+ * Untested order (state): a rescuer that misses the undoing leaves the frame for now.
+ */
 static bool publish_frame(struct filch_lane *lane, filch_frame *frame) {
   uintptr_t state = LOAD(&frame->state, RELAXED);
   do {
@@ -25,7 +28,10 @@ static bool publish_frame(struct filch_lane *lane, filch_frame *frame) {
   return false;
 }
 
-/* A joiner can help with any descendant of the frame that it sleeps on. */
+/*
+ * A joiner can help with any descendant of the frame that it sleeps on.
+ * Untested order (sleeps_on): a joiner that this must see is acquired with the count.
+ */
 static void wake_joiners_above(struct filch_lane *lane) {
   /* Against the stores in sleep_or_steal. */
   if (!LOAD(&lane->pool->sleeping_joiners, SEQ_CST)) return;

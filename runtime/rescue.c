@@ -11,6 +11,7 @@ static uintptr_t with_stage(uintptr_t state, enum filch_frame_stage stage) {
   return (state & ~FILCH_STAGE_BITS) | stage;
 }
 
+/* Untested order (state): it only picks a frame, and an exchange on the state decides. */
 static filch_frame *oldest_latent_from(filch_frame *frame) {
   for (; frame; frame = filch_frame_above(frame)) {
     enum filch_frame_stage stage = filch_stage_of(LOAD(&frame->state, SEQ_CST));
@@ -30,6 +31,7 @@ filch_frame *filch_rescue_candidate(struct filch_lane *victim) {
 /*
  * Dekker's protocol with one side paying for both fences. A join clears `run` and then reads
  * `watch`. This redirects `watch`, and the claim reads `run` after the barrier.
+ * Untested order (watch): the model never delays a store past a join's to the same word.
  */
 static void fence_frames(struct filch_lane *victim, filch_frame *oldest) {
   uintptr_t ticket = FETCH_ADD(&victim->tickets, FILCH_STAGE_BITS + 1, RELAXED);
@@ -54,8 +56,9 @@ static void fence_frames(struct filch_lane *victim, filch_frame *oldest) {
 }
 
 /*
- * A join would change `state`, so if the exchange succeeds, all that was read before
- * still holds.
+ * A join would change `state`, so if the exchange succeeds, all that was read before still holds.
+ * Untested order (state): the second look makes "no descendant" final, in a window that no search
+ * has reached.
  */
 static enum filch_take claim(struct filch_lane *thief, struct filch_lane *victim,
                              filch_frame *frame, uintptr_t state, const filch_frame *ancestor,
@@ -81,6 +84,7 @@ static enum filch_take claim(struct filch_lane *thief, struct filch_lane *victim
   return FILCH_TAKE_JOB;
 }
 
+/* Untested order (state): it only picks a step, and an exchange on the state decides. */
 enum filch_take filch_rescue(struct filch_lane *thief, struct filch_lane *victim,
                              const filch_frame *ancestor, bool may_fence, struct filch_job *fork) {
   filch_frame *frame = filch_rescue_candidate(victim);

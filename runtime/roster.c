@@ -61,6 +61,7 @@ bool filch_roster_unflag(struct filch_roster_seat seat) {
   return FETCH_AND(&seat.page->flags, ~both, SEQ_CST) & seat.bit;
 }
 
+/* Untested order (flags): a flag that it misses is not doubted, and so stays. */
 void filch_roster_doubt(struct filch_roster *roster, const struct filch_subset *among) {
   for (struct filch_roster_page *page = &roster->first; page; page = page_after(page)) {
     uint64_t places = places_in(page, among), flags = LOAD(&page->flags, SEQ_CST);
@@ -105,6 +106,7 @@ static void open_page(struct filch_roster_walk *walk, struct filch_roster_page *
   walk->unvisited = flags >> walk->rotation | flags << (-walk->rotation % PAGE);
 }
 
+/* Untested order (size): the loads of a page's link and flags acquire what was added too. */
 struct filch_roster_walk filch_roster_walk(struct filch_roster *roster, size_t start) {
   size_t size = LOAD(&roster->size, ACQUIRE); /* from filch_roster_add */
   size_t index = size ? start % size : 0;

@@ -133,7 +133,11 @@ static void dismiss_empty_lanes(filch_pool *pool, const struct filch_subset *lan
   }
 }
 
-/* Without pruning, each sleep would visit every busy thread, and a job would cost their square. */
+/*
+ * Without pruning, each sleep would visit every busy thread, and a job would cost their square.
+ * Untested order (is_being_pruned): one pruner's dismissals must precede the next one's doubts, and
+ * the model never reorders updates of one word.
+ */
 void filch_ask_lanes(filch_pool *pool, const struct filch_subset *lanes,
                      const struct filch_lane *own) {
   if (!filch_roster_any_flagged(&pool->lanes)) return;

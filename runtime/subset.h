@@ -30,7 +30,10 @@ static inline uint32_t filch_subset_slice(const struct filch_subset *subset, siz
   return (uint32_t)(subset->words[filch_subset_word_of(index)] >> index % 64);
 }
 
-/* Sequentially consistent, against a copy. It writes only if the member is new. */
+/*
+ * Sequentially consistent, against a copy. It writes only if the member is new.
+ * Untested order (word): it reads its own bit, unless the roster has over 512 members.
+ */
 static inline void filch_subset_enrol(struct filch_shared_subset *subset, size_t index) {
   _Atomic uint64_t *word = &subset->words[filch_subset_word_of(index)];
   uint64_t bit = filch_subset_bit_of(index);

@@ -5,7 +5,11 @@
 #include "runtime/ancestry.h"
 #include "runtime/lane.h"
 
-/* `frame` is the cursor, and no frame below it is latent. Returns the next cursor. */
+/*
+ * `frame` is the cursor, and no frame below it is latent. Returns the next cursor.
+ * Untested order (run, boundary): as for a fork and a publication, but no scenario holds a frame of
+ * a new chunk.
+ */
 static inline filch_frame *filch_frame_hold(struct filch_lane *lane, filch_frame *frame,
                                             filch_frame_fn *run) {
   filch_ancestry_record(frame, LOAD(&lane->scope, RELAXED));
@@ -16,6 +20,10 @@ static inline filch_frame *filch_frame_hold(struct filch_lane *lane, filch_frame
   return lane->frames.hint = cursor;
 }
 
+/*
+ * Untested order (state, boundary): as in filch_frame_joined, but no scenario holds a frame of a
+ * new chunk.
+ */
 static inline void filch_frame_let_go(struct filch_lane *lane, filch_frame *frame) {
   STORE(&frame->run, NULL, RELAXED);
   STORE(&frame->state, FILCH_LATENT, RELEASE); /* to the next mark, with the cleared `run` */

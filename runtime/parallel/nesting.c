@@ -40,11 +40,16 @@ bool filch_group_encloses_caller(const filch_group *group) {
   return inner != NULL;
 }
 
+/*
+ * Untested order (verdict): a stop that loses passes on the winner's writes, which no scenario
+ * reads that way.
+ */
 static void record(filch_group *group, uint64_t verdict) {
   uint64_t none = 0;
   CAS(&group->verdict, &none, verdict, ACQ_REL, ACQUIRE); /* to filch_group_has_stopped */
 }
 
+/* Untested order (stops): release alone would do, but stops are too rare for that to pay. */
 void filch_group_stop(filch_group *group, filch_status reason, int error) {
   record(group, verdict_of(reason, error));
   FETCH_ADD(&stops, 1, ACQ_REL); /* releases the verdict to nested groups */

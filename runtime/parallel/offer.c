@@ -42,6 +42,10 @@ bool filch_offer_join(struct filch_lane *lane, filch_frame *frame) {
   return true;
 }
 
+/*
+ * Untested order (offer, state): they matter only for an offer newer than the one sighted, and for
+ * a lane that is new to the joiner.
+ */
 bool filch_take_offer(struct filch_worker *worker, struct filch_work *work) {
   filch_pool *pool = worker->lane.pool;
   filch_frame *frame = LOAD(&pool->offer, RELAXED);

@@ -77,6 +77,10 @@ void filch_group_release(filch_group *group) {
   }
 }
 
+/*
+ * Untested order (is_taken): it passes one runner's tray on to the next, in a window that no search
+ * has reached.
+ */
 static void shrink_tray(struct filch_tray *tray) {
   if (EXCHANGE(&tray->is_taken, true, ACQUIRE)) return; /* from its last owner */
   if (filch_deque_is_oversized(&tray->tasks)) filch_deque_shrink(&tray->tasks);
@@ -92,6 +96,7 @@ void filch_groups_shrink(filch_pool *pool) {
   }
 }
 
+/* Untested order (holders): the vacancy flag brings the last holder's accesses too. */
 void filch_groups_destroy(filch_pool *pool) {
   /* Tasks are left only if the pool had no worker for them. */
   filch_group *group;

@@ -84,7 +84,10 @@ static void help_while_awaited(const struct waiter *helper) {
   }
 }
 
-/* The scope tells the forks of the tasks that `help` runs which group they belong to. */
+/*
+ * The scope tells the forks of the tasks that `help` runs which group they belong to.
+ * Untested order (scope): as in filch_run_stolen, but no scenario waits in a new chunk.
+ */
 static void in_scope_of(filch_group *group, filch_frame *frame,
                         void (*help)(const struct waiter *)) {
   struct filch_lane *lane = filch_current_lane;
