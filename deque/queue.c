@@ -191,6 +191,12 @@ static bool stamp_skipped(struct filch_queue *queue, struct filch_ring *ring, ui
   return true;
 }
 
+/* For a producer that was skipped. The head goes past first, or its slot would count against it. */
+static void give_up_slot(struct filch_queue *queue, struct filch_ring *held, uint64_t position) {
+  filch_queue_claim(queue, &(struct filch_queue_peek){.position = position});
+  filch_ring_release(held, queue->reclaimer);
+}
+
 static bool has_fuel(uint64_t tail) { return (tail & FUEL) && !(tail & (SEALED | CLOSED)); }
 
 /*
@@ -231,14 +237,15 @@ __attribute__((noinline)) static enum filch_push push_slowly(struct filch_queue 
     }
     if (is_past_mark(queue, tail)) queue->on_mark(queue, position_of(tail));
     if (fill(ring, position_of(tail), job)) return FILCH_PUSH_DONE;
-    filch_ring_release(ring, queue->reclaimer);
+    give_up_slot(queue, ring, position_of(tail));
   }
 }
 
 __attribute__((noinline)) static enum filch_push push_after_skip(struct filch_queue *queue,
                                                                  struct filch_job job, size_t limit,
-                                                                 struct filch_ring *held) {
-  filch_ring_release(held, queue->reclaimer);
+                                                                 struct filch_ring *held,
+                                                                 uint64_t position) {
+  give_up_slot(queue, held, position);
   return push_slowly(queue, job, limit);
 }
 
@@ -248,8 +255,9 @@ enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job
   bool is_plain = has_fuel(tail) && surely_fits(queue, tail, limit) && !is_past_mark(queue, tail);
   struct filch_ring *ring = LIKELY(is_plain) ? reserve(queue, tail, 1) : NULL;
   if (UNLIKELY(!ring)) return push_slowly(queue, job, limit);
-  return LIKELY(fill(ring, position_of(tail), job)) ? FILCH_PUSH_DONE
-                                                    : push_after_skip(queue, job, limit, ring);
+  uint64_t position = position_of(tail);
+  return LIKELY(fill(ring, position, job)) ? FILCH_PUSH_DONE
+                                           : push_after_skip(queue, job, limit, ring, position);
 }
 
 /*
@@ -281,7 +289,7 @@ size_t filch_queue_push_run(struct filch_queue *queue, filch_job_fn *fn, void *c
   for (size_t done = 0; done < run; done++, position += STEP) {
     if (LIKELY(fill(ring, position, (struct filch_job){fn, args[done]}))) continue;
     abandon(queue, ring, position + STEP, run - done - 1); /* or they would overtake this one */
-    filch_ring_release(ring, queue->reclaimer);
+    give_up_slot(queue, ring, position);
     return done;
   }
   return run;

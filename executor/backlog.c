@@ -39,6 +39,8 @@ static bool take(filch_executor *executor, bool only_if_spent, struct filch_job 
     *job = peek.job;
   }
   filch_queue_release_reader(queue, &reader);
+  /* Its peeks may have passed a stalled submitter's slot, which makes room as a claim does. */
+  if (!taken) filch_gate_open(&executor->pool->room);
   return taken;
 }
 

@@ -1,4 +1,5 @@
 // An executor's threads coming and going: retirement and shutdown against submitters.
+#include "executor/backlog.h"
 #include "tests/model/scenario.h"
 
 enum { TASKS = 4 };
@@ -172,3 +173,45 @@ static void an_accepted_task_runs_despite_shortages(void) {
   destroy_and_count(TASKS);
 }
 MODEL_TEST(crew, an_accepted_task_runs_despite_shortages, RANDOM(3000))
+
+static cue has_stalled, may_resume;
+
+// The queue calls it between a reservation and its filling. The push that follows a skip may fail.
+static void stall_once(struct filch_queue *queue, uint64_t position) {
+  (void)queue, (void)position;
+  if (LOAD(&has_stalled, RELAXED)) return;
+  give_cue(&has_stalled);
+  await_cue(&may_resume);
+  model_run_short(true);
+}
+
+static void *execute_one(void *index) {
+  execute((size_t)index);
+  return NULL;
+}
+
+// The worker sleeps throughout, so only the thread that skips the slot can say that there is room.
+static void a_skipped_slot_admits_a_waiting_submitter(void) {
+  filch_executor_config config = filch_preset_single();
+  config.queue_capacity = 1;
+  config.policy = FILCH_POLICY_WAIT;
+  create(config);
+  model_explore(false);
+  execute_and_await(0);
+  model_await_rest();
+  struct filch_queue *queue = &executor->pool->queue;
+  queue->on_mark = stall_once;
+  STORE(&queue->mark, LOAD(&queue->head, RELAXED), RELAXED);
+  pthread_t stalled = start(execute_one, (void *)1);
+  model_await_rest();
+  pthread_t waiting = start(execute_one, (void *)2);
+  model_await_rest();
+  struct filch_job taken;
+  if (filch_backlog_take(executor, &taken)) taken.fn(taken.arg);
+  give_cue(&may_resume);
+  finish(stalled);
+  finish(waiting);
+  model_run_short(false);
+  destroy_and_count(3);
+}
+MODEL_TEST(crew, a_skipped_slot_admits_a_waiting_submitter, BOUNDED(0, 0))

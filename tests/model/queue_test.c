@@ -171,6 +171,19 @@ static void a_stalled_producer_stops_nobody(void) {
 }
 MODEL_TESTS(queue, a_stalled_producer_stops_nobody, BOUNDED(1, 2), RANDOM(5000))
 
+// The slot that it has lost must not count against it.
+static void a_skipped_producer_still_fits(void) {
+  limit = 1;
+  open_queue(0);
+  pthread_t stalled = start_stalled_producer();
+  give_cue(&may_resume);
+  take(1);
+  finish(stalled);
+  EXPECT(producers[1].accepted == 1);
+  drain_and_check();
+}
+MODEL_TEST(queue, a_skipped_producer_still_fits, BOUNDED(2, 1))
+
 static void *read_total(void *unused) {
   EXPECT(filch_queue_total(&queue) <= 2);
   return unused;
