@@ -15,8 +15,8 @@
 
 /*
  * An update whose protocol is argued from one total order is SEQ_CST even if ACQ_REL would pass the
- * tests, since x86-64 and AArch64 use one instruction for both. Any other ordering that tools/weaken
- * weakens unnoticed has a note above its function, "Untested order", that says why it stays.
+ * tests, since x86-64 and AArch64 use one instruction for both. Any other ordering that survives
+ * tools/weaken has a note above its function, "Untested order", that says why it stays.
  */
 #define RELAXED memory_order_relaxed
 #define ACQUIRE memory_order_acquire
