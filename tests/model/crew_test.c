@@ -174,17 +174,6 @@ static void an_accepted_task_runs_despite_shortages(void) {
 }
 MODEL_TEST(crew, an_accepted_task_runs_despite_shortages, RANDOM(3000))
 
-static cue has_stalled, may_resume;
-
-// The queue calls it between a reservation and its filling. The push that follows a skip may fail.
-static void stall_once(struct filch_queue *queue, uint64_t position) {
-  (void)queue, (void)position;
-  if (LOAD(&has_stalled, RELAXED)) return;
-  give_cue(&has_stalled);
-  await_cue(&may_resume);
-  model_run_short(true);
-}
-
 static void *execute_one(void *index) {
   execute((size_t)index);
   return NULL;
@@ -199,16 +188,13 @@ static void a_skipped_slot_admits_a_waiting_submitter(void) {
   model_explore(false);
   execute_and_await(0);
   model_await_rest();
-  struct filch_queue *queue = &executor->pool->queue;
-  queue->on_mark = stall_once;
-  STORE(&queue->mark, LOAD(&queue->head, RELAXED), RELAXED);
-  pthread_t stalled = start(execute_one, (void *)1);
-  model_await_rest();
+  pthread_t stalled = start_stalled(&executor->pool->queue, execute_one, (void *)1);
   pthread_t waiting = start(execute_one, (void *)2);
   model_await_rest();
   struct filch_job taken;
   if (filch_backlog_take(executor, &taken)) taken.fn(taken.arg);
-  give_cue(&may_resume);
+  model_run_short(true);  // the push that follows the skip may fail
+  end_stall();
   finish(stalled);
   finish(waiting);
   model_run_short(false);

@@ -140,22 +140,9 @@ static void runs(void) {
 }
 MODEL_TESTS(queue, runs, BOUNDED(1, 1), RANDOM(10000))
 
-static cue has_stalled, may_resume;
-
-// The queue calls it between a reservation and its filling.
-static void stall_once(struct filch_queue *unused, uint64_t position) {
-  (void)unused, (void)position;
-  if (LOAD(&has_stalled, RELAXED)) return;
-  give_cue(&has_stalled);
-  await_cue(&may_resume);
-}
-
 static pthread_t start_stalled_producer(void) {
-  queue.on_mark = stall_once;
-  STORE(&queue.mark, LOAD(&queue.head, RELAXED), RELAXED);
-  pthread_t stalled = start_producer(1, 1);
-  await_cue(&has_stalled);
-  return stalled;
+  producers[1].wanted = 1;
+  return start_stalled(&queue, produce, &producers[1]);
 }
 
 static void a_stalled_producer_stops_nobody(void) {
@@ -163,7 +150,7 @@ static void a_stalled_producer_stops_nobody(void) {
   pthread_t stalled = start_stalled_producer();
   EXPECT(push(&producers[0]));
   EXPECT(take(producers[0].accepted) == producers[0].accepted);
-  give_cue(&may_resume);
+  end_stall();
   EXPECT(push(&producers[0]));
   take(2);
   finish(stalled);
@@ -176,7 +163,7 @@ static void a_skipped_producer_still_fits(void) {
   limit = 1;
   open_queue(0);
   pthread_t stalled = start_stalled_producer();
-  give_cue(&may_resume);
+  end_stall();
   take(1);
   finish(stalled);
   EXPECT(producers[1].accepted == 1);
@@ -194,7 +181,7 @@ static void a_skip_never_makes_the_total_negative(void) {
   pthread_t stalled = start_stalled_producer(), observer = start(read_total, NULL);
   EXPECT(take(1) == 0);
   finish(observer);
-  give_cue(&may_resume);
+  end_stall();
   finish(stalled);
   drain_and_check();
 }

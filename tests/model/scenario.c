@@ -31,6 +31,26 @@ void await_cue(cue *flag) {
   while (!LOAD(flag, RELAXED)) filch_futex_wait(flag, 0, FILCH_FOREVER);
 }
 
+static cue has_stalled, may_resume;
+
+// The queue calls it between a reservation and its filling.
+static void stall_once(struct filch_queue *queue, uint64_t position) {
+  (void)queue, (void)position;
+  if (LOAD(&has_stalled, RELAXED)) return;
+  give_cue(&has_stalled);
+  await_cue(&may_resume);
+}
+
+pthread_t start_stalled(struct filch_queue *queue, void *(*main)(void *), void *arg) {
+  queue->on_mark = stall_once;
+  STORE(&queue->mark, LOAD(&queue->head, RELAXED), RELAXED);
+  pthread_t stalled = start(main, arg);
+  await_cue(&has_stalled);
+  return stalled;
+}
+
+void end_stall(void) { give_cue(&may_resume); }
+
 void let_time_pass(void) {
   cue never = 0;
   // An early timeout jumps the clock, and alarms may be set after that.

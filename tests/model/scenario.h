@@ -6,7 +6,7 @@
 #include <filch/filch.h>
 #include <pthread.h>
 
-#include "deque/job.h"
+#include "deque/queue.h"
 #include "tests/model/model.h"
 
 #define BOUNDED(preempted, stale) \
@@ -39,6 +39,10 @@ void deliver(void *parcel);
 typedef _Atomic uint32_t cue;
 void give_cue(cue *flag);
 void await_cue(cue *flag);
+
+// Returns once the new thread has reserved a slot of `queue`. It fills that only after end_stall.
+pthread_t start_stalled(struct filch_queue *queue, void *(*main)(void *), void *arg);
+void end_stall(void);
 
 // Lets every alarm that is set for less than a minute ahead go off, and the threads come to rest.
 void let_time_pass(void);
