@@ -23,7 +23,8 @@ struct filch_executor {
   _Atomic bool grows_first, keeps_delayed, keeps_periodic;
 
   alignas(2 * CACHE_LINE) _Atomic size_t pins;
-  _Atomic size_t scheduled; /* see schedule.c */
+  _Atomic size_t scheduled;              /* see schedule.c */
+  struct filch_timetable *timetables[2]; /* for delayed and for periodic tasks; see timetable.h */
   _Atomic int64_t unqueued; /* tasks handed straight to a worker, less queued ones written off */
   _Atomic uint64_t rejected, failed;
   pthread_mutex_t config_lock;

@@ -10,7 +10,10 @@ void filch_schedule_close(filch_executor *executor);
 
 size_t filch_schedule_count(const filch_executor *executor);
 
-/* After a shutdown: drops the executor's waiting tasks, but for those that its settings keep. */
+/*
+ * After a shutdown: drops the executor's waiting tasks and its queued periodic ones, but for those
+ * that its settings keep. It is in sweep.c.
+ */
 void filch_schedule_drop_unwanted(filch_executor *executor, const struct filch_reporter *reporter);
 
 #endif

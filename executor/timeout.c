@@ -1,6 +1,7 @@
 #include "executor/timeout.h"
 
 #include <filch/schedule.h>
+#include <string.h>
 
 #include "executor/link.h"
 #include "executor/relay.h"
@@ -52,18 +53,50 @@ static void expire(struct filch_timer *timer) {
   timer->expire(timer);
 }
 
+static void notify(struct filch_link *link);
+
+/*
+ * Timeouts are kept in sets by their length, so that a multitude of long ones does not hold up a
+ * short one. A timeout's kind says which set it belongs in.
+ */
+static const struct length_class {
+  struct filch_future_kind kind;
+  int64_t longest;
+} classes[] = {
+    {{.size = sizeof(struct filch_timeout), .notify = notify}, 50 * MILLISECONDS},
+    {{.size = sizeof(struct filch_timeout), .notify = notify}, 2 * SECONDS},
+    {{.size = sizeof(struct filch_timeout), .notify = notify}, FILCH_FOREVER},
+};
+static struct filch_timer_set sets[sizeof classes / sizeof classes[0]];
+
+static const struct filch_future_kind *kind_for(int64_t timeout_ns) {
+  const struct length_class *length = classes;
+  while (timeout_ns > length->longest) length++;
+  return &length->kind;
+}
+
+static struct filch_timer_set *set_of(const struct filch_timeout *timeout) {
+  return &sets[(const struct length_class *)timeout->future.kind - classes];
+}
+
+/* A timer that is armed again after its expiry waits for the relay, and is left to that. */
+static bool disarm(struct filch_timeout *timeout) {
+  filch_timers_lock();
+  bool is_in_set = timeout->timer.next && timeout->timer.expire == expire;
+  if (is_in_set) filch_timer_set_remove(set_of(timeout), &timeout->timer);
+  filch_timers_unlock();
+  return is_in_set;
+}
+
 static void notify(struct filch_link *link) {
   struct filch_timeout *timeout = (struct filch_timeout *)link->owner;
   filch_future *target = filch_link_take_source(link);
   if (target) {
-    if (filch_timer_disarm(&timeout->timer)) filch_future_unref(&timeout->future);
+    if (disarm(timeout)) filch_future_unref(&timeout->future);
     filch_future_unref(target);
   }
   filch_future_unref(&timeout->future);
 }
-
-static const struct filch_future_kind timeout_kind = {.size = sizeof(struct filch_timeout),
-                                                      .notify = notify};
 
 static _Atomic bool is_closed; /* for the last steps of finalising */
 
@@ -72,7 +105,7 @@ filch_status filch_timeout_make(int64_t timeout_ns, struct filch_timeout **timeo
   filch_status status = filch_relay_prepare();
   if (status) return status;
   struct filch_timeout *made =
-      filch_future_allocate(sizeof *made, &timeout_kind, FUTURE_NO_BODY, 2, NULL);
+      filch_future_allocate(sizeof *made, kind_for(timeout_ns), FUTURE_NO_BODY, 2, NULL);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
   filch_link_init(&made->link, &made->future);
   made->timer =
@@ -82,8 +115,13 @@ filch_status filch_timeout_make(int64_t timeout_ns, struct filch_timeout **timeo
   return FILCH_OK;
 }
 
-static bool is_undecided(struct filch_timer *timer) {
-  return LOAD(&timeout_of(timer)->link.source, SEQ_CST) != NULL;
+/* Whoever takes the link's source disarms afterwards, so it cannot miss the timer. */
+static bool arm_if_undecided(struct filch_timeout *timeout) {
+  filch_timers_lock();
+  bool is_undecided = LOAD(&timeout->link.source, SEQ_CST) != NULL;
+  if (is_undecided) filch_timer_set_add(set_of(timeout), &timeout->timer);
+  filch_timers_unlock();
+  return is_undecided;
 }
 
 void filch_timeout_start(struct filch_timeout *timeout, filch_future *target, filch_outcome outcome,
@@ -92,7 +130,7 @@ void filch_timeout_start(struct filch_timeout *timeout, filch_future *target, fi
   filch_future_settle(&timeout->future, outcome);
   FETCH_OR(&target->state, FUTURE_TIMED, SEQ_CST);
   filch_link_attach(&timeout->link, filch_future_retain(target));
-  if (!filch_timer_arm(&timeout->timer, is_undecided)) filch_future_unref(&timeout->future);
+  if (!arm_if_undecided(timeout)) filch_future_unref(&timeout->future);
 }
 
 static filch_status limit(filch_future *future, int64_t timeout_ns, filch_outcome outcome,
@@ -143,4 +181,9 @@ static void stop(void) {
 
 static void reopen(void) { STORE(&is_closed, false, RELAXED); }
 
-FILCH_MODULE(TIMEOUTS, .in_child = reopen, .stop = stop, .release = reopen)
+static void forget(void) {
+  memset(sets, 0, sizeof sets);
+  reopen();
+}
+
+FILCH_MODULE(TIMEOUTS, .in_child = forget, .stop = stop, .release = reopen)

@@ -23,7 +23,9 @@ static struct filch_wheel_slot *slot_at(struct filch_timer_wheel *wheel, struct 
   return &wheel->slots[place.level][place.digit];
 }
 
-void filch_wheel_add(struct filch_timer_wheel *wheel, struct filch_timer *timer) {
+/* Returns the slot, in which the timer is now the last. */
+static inline struct filch_wheel_slot *append(struct filch_timer_wheel *wheel,
+                                              struct filch_timer *timer) {
   int64_t key = key_of(wheel, timer);
   struct place place = place_of(wheel, key);
   struct filch_wheel_slot *slot = slot_at(wheel, place);
@@ -32,36 +34,60 @@ void filch_wheel_add(struct filch_timer_wheel *wheel, struct filch_timer *timer)
     *slot = (struct filch_wheel_slot){timer, key};
     timer->next = timer->previous = timer;
     wheel->occupied[place.level] |= (uint64_t)1 << place.digit;
-    return;
+    return slot;
   }
   if (key < slot->earliest) slot->earliest = key;
   timer->next = slot->first;
   timer->previous = slot->first->previous;
   timer->previous->next = timer->next->previous = timer;
+  return slot;
 }
 
-/* Empties a slot, and returns its timers as a list that ends in NULL. */
+void filch_wheel_add(struct filch_timer_wheel *wheel, struct filch_timer *timer) {
+  append(wheel, timer);
+}
+
+void filch_wheel_add_first(struct filch_timer_wheel *wheel, struct filch_timer *timer) {
+  append(wheel, timer)->first = timer;
+}
+
+/* Empties a slot, and returns its ring. */
 static struct filch_timer *take_slot(struct filch_timer_wheel *wheel, struct place place) {
   struct filch_timer *first = slot_at(wheel, place)->first;
   slot_at(wheel, place)->first = NULL;
   wheel->occupied[place.level] &= ~((uint64_t)1 << place.digit);
-  if (first) first->previous->next = NULL;
   return first;
 }
 
 void filch_wheel_remove(struct filch_timer_wheel *wheel, struct filch_timer *timer) {
   struct place place = place_of(wheel, key_of(wheel, timer));
+  struct filch_timer *next = timer->next;
   wheel->count--;
-  if (timer->next == timer) {
+  if (timer == wheel->unsorted) {
+    wheel->unsorted = next == timer ? NULL : next;
+  } else if (next == timer) {
     take_slot(wheel, place);
-    return;
+  } else if (slot_at(wheel, place)->first == timer) {
+    slot_at(wheel, place)->first = next;
   }
-  if (slot_at(wheel, place)->first == timer) slot_at(wheel, place)->first = timer->next;
-  timer->previous->next = timer->next;
-  timer->next->previous = timer->previous;
+  timer->previous->next = next;
+  next->previous = timer->previous;
   /* Timers tend to be cancelled in the order in which they were armed. */
-  __builtin_prefetch(timer->next->next, 1);
+  __builtin_prefetch(next->next, 1);
   timer->next = NULL;
+}
+
+/*
+ * Moves the newest unsorted timer to the front of its slot. So ties keep their order, even with
+ * timers that are added before the sorting is done.
+ */
+static void sort_one(struct filch_timer_wheel *wheel) {
+  struct filch_timer *first = wheel->unsorted, *last = first->previous;
+  first->previous = last->previous;
+  last->previous->next = first;
+  if (last == first) wheel->unsorted = NULL;
+  wheel->count--;
+  filch_wheel_add_first(wheel, last);
 }
 
 static bool find_earliest(const struct filch_timer_wheel *wheel, struct place *place) {
@@ -74,33 +100,41 @@ static bool find_earliest(const struct filch_timer_wheel *wheel, struct place *p
 }
 
 int64_t filch_wheel_next_deadline(struct filch_timer_wheel *wheel) {
+  if (wheel->unsorted) return wheel->time;
   struct place place;
   return find_earliest(wheel, &place) ? slot_at(wheel, place)->earliest : FILCH_FOREVER;
 }
 
 struct filch_timer *filch_wheel_pop(struct filch_timer_wheel *wheel, int64_t now) {
-  struct place place;
-  while (find_earliest(wheel, &place) && slot_at(wheel, place)->earliest <= now) {
-    wheel->time = slot_at(wheel, place)->earliest;
-    if (place.level == 0) {
-      struct filch_timer *due = slot_at(wheel, place)->first;
-      filch_wheel_remove(wheel, due);
-      return due;
+  for (unsigned steps = 0; steps < FILCH_WHEEL_STEPS; steps++) {
+    if (!wheel->unsorted) {
+      struct place place;
+      if (!find_earliest(wheel, &place) || slot_at(wheel, place)->earliest > now) return NULL;
+      wheel->time = slot_at(wheel, place)->earliest;
+      if (place.level == 0) return filch_wheel_take_any(wheel);
+      wheel->unsorted = take_slot(wheel, place);
     }
-    for (struct filch_timer *timer = take_slot(wheel, place), *next; timer; timer = next) {
-      next = timer->next;
-      wheel->count--;
-      filch_wheel_add(wheel, timer); /* to a lower level */
-    }
+    sort_one(wheel);
   }
   return NULL;
 }
 
+struct filch_timer *filch_wheel_take_any(struct filch_timer_wheel *wheel) {
+  struct filch_timer *timer = wheel->unsorted;
+  struct place place;
+  if (!timer && find_earliest(wheel, &place)) timer = slot_at(wheel, place)->first;
+  if (timer) filch_wheel_remove(wheel, timer);
+  return timer;
+}
+
 void filch_wheel_move_if(struct filch_timer_wheel *from, struct filch_timer_wheel *to,
                          filch_timer_filter *filter, void *context) {
+  while (from->unsorted) sort_one(from);
   for (unsigned index = 0; index < FILCH_WHEEL_LEVELS * FILCH_WHEEL_SLOTS; index++) {
     struct place place = {index / FILCH_WHEEL_SLOTS, index % FILCH_WHEEL_SLOTS};
-    for (struct filch_timer *timer = take_slot(from, place), *next; timer; timer = next) {
+    struct filch_timer *timer = take_slot(from, place);
+    if (timer) timer->previous->next = NULL;
+    for (struct filch_timer *next; timer; timer = next) {
       next = timer->next;
       from->count--;
       filch_wheel_add(filter(timer, context) ? to : from, timer);

@@ -1,5 +1,6 @@
 // Delayed and periodic tasks, on the virtual clock.
 #include <criterion/criterion.h>
+#include <stdlib.h>
 
 #include "tests/support/faults.h"
 #include "tests/support/futures.h"
@@ -368,13 +369,67 @@ Test(schedule, shutdown_lets_a_periodic_run_finish_and_then_cancels_the_series) 
   cr_assert_not(series.saw_flag);
 }
 
-Test(schedule, a_tick_that_is_queued_at_shutdown_does_not_run) {
+static void check_shutdown_cancels_queued_tick(void) {
+  CHECK_OK(filch_executor_shutdown(executor));
+  cr_assert_eq(filch_future_state_of(series.future), FILCH_FUTURE_CANCELLED);
+  cr_assert_eq(series.cleanups, 1);
+  cr_assert_eq(counters_of(executor).queued, 0);
+  release_probe('A');
+  CHECK_OK(filch_executor_await_termination(executor, HANG_TIME));
+}
+
+Test(schedule, shutdown_at_once_cancels_a_series_whose_first_tick_is_queued) {
   occupy_worker(executor, 'A');
   every_100_ms(FILCH_FIXED_RATE);
-  CHECK_OK(filch_executor_shutdown(executor));
-  release_probe('A');
-  cr_assert_eq(status_of(series.future), FILCH_CANCELLED);
+  check_shutdown_cancels_queued_tick();
   cr_assert_eq(series.runs, 0);
+}
+
+Test(schedule, shutdown_at_once_cancels_a_series_whose_later_tick_is_queued) {
+  use_executor(config_sized(1, 1, 1));
+  every_100_ms(FILCH_FIXED_DELAY);
+  await_runs(1);
+  occupy_worker(executor, 'A');
+  advance_ms(100);
+  check_shutdown_cancels_queued_tick();
+  cr_assert_eq(series.runs, 1);
+}
+
+static int never_ticks(void *unused, uint64_t missed) {
+  (void)unused, (void)missed;
+  abort();
+}
+
+static void count_cleanup(void *count) { ++*(atomic_uint *)count; }
+
+Test(schedule, queued_series_without_handles_are_cancelled_once_they_are_no_longer_kept) {
+  CHECK_OK(filch_executor_apply_settings(executor, "keep-periodic=on"));
+  occupy_worker(executor, 'A');
+  atomic_uint cleanups = 0;
+  filch_periodic periodic = {sizeof periodic, never_ticks,     &cleanups, count_cleanup, 0,
+                             SECOND,          FILCH_FIXED_RATE};
+  for (int i = 0; i < 500; i++) CHECK_OK(filch_schedule_periodic(executor, &periodic, NULL));
+  CHECK_OK(filch_executor_shutdown(executor));
+  cr_assert_eq(cleanups, 0);
+  CHECK_OK(filch_executor_apply_settings(executor, "keep-periodic=off"));
+  cr_assert_eq(cleanups, 500);
+  CHECK_OK(filch_executor_apply_settings(executor, "keep-periodic=on"));
+  release_probe('A');
+  CHECK_OK(filch_executor_await_termination(executor, HANG_TIME));
+  cr_assert_eq(cleanups, 500);
+}
+
+Test(schedule, cancelling_delayed_tasks_spares_those_that_are_due_but_not_yet_queued) {
+  CHECK_OK(filch_executor_apply_settings(executor, "cancel-delayed=on"));
+  for (const char *id = "ABC"; *id; id++) CHECK_OK(schedule_probe(*id, MILLISECOND));
+  CHECK_OK(schedule_probe('Z', SECOND));
+  fault_after(THREADS, 0);
+  advance_ms(1);
+  fault_clear(THREADS);
+  CHECK_OK(filch_executor_shutdown(executor));
+  cr_assert_eq(filch_future_state_of(probes['Z'].future), FILCH_FUTURE_CANCELLED);
+  CHECK_OK(filch_executor_await_termination(executor, HANG_TIME));
+  cr_assert_str_eq(probe_start_order(), "ABC");
 }
 
 static void append_id(void *cursor, const filch_task_view *task) {

@@ -7,7 +7,7 @@
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 
-#define TIMERS 200
+enum { TIMERS = 3 * FILCH_WHEEL_STEPS };
 
 static struct entry {
   struct filch_timer timer;
@@ -70,7 +70,11 @@ static bool check_pop(struct filch_timer_wheel *from, int64_t time) {
   struct entry *expected = earliest_in(from);
   CHECK(filch_wheel_next_deadline(from) <= (expected ? expected->due : FILCH_FOREVER));
   if (expected && expected->due > time) expected = NULL;
-  CHECK((struct entry *)filch_wheel_pop(from, time) == expected);
+  struct entry *popped = (struct entry *)filch_wheel_pop(from, time);
+  if (!popped && !filch_wheel_is_empty(from) && filch_wheel_next_deadline(from) <= time) {
+    return true;  // it is sorting, and the next steps add and remove timers meanwhile
+  }
+  CHECK(popped == expected);
   if (expected) expected->wheel = NULL;
   // Otherwise the clock thread would spin.
   CHECK(expected || time == FILCH_FOREVER || filch_wheel_next_deadline(from) > time);
@@ -98,6 +102,7 @@ Test(timer_wheel, timers_come_out_by_deadline_and_ties_in_order) {
     random_state = random_seed(round);
     wheel = (struct filch_timer_wheel){0};
     now = round % 4 ? any_magnitude(63) : FILCH_FOREVER - any_magnitude(32);
+    for (size_t i = 0; round % 3 == 0 && i < TIMERS; i++) add_or_remove(&entries[i]);
     for (int step = 0; step < 3000; step++) {
       unsigned choice = random_below(&random_state, 100);
       if (choice < 65) {
@@ -115,4 +120,23 @@ Test(timer_wheel, timers_come_out_by_deadline_and_ties_in_order) {
     cr_assert_eq(filch_wheel_next_deadline(&wheel), FILCH_FOREVER);
   }
   cr_assert_gt(expired, scaled(10000));
+}
+
+Test(timer_wheel, a_crowded_slot_is_sorted_a_few_timers_at_a_time_and_ties_stay_in_order) {
+  static struct filch_timer crowd[10 * FILCH_WHEEL_STEPS + 5];
+  size_t added = 0;
+  for (size_t i = 0; i < LENGTH(crowd); i++) crowd[i].deadline = SECOND;
+  while (added < LENGTH(crowd) - 5) filch_wheel_add(&wheel, &crowd[added++]);
+  while (added < LENGTH(crowd)) {
+    cr_assert_null(filch_wheel_pop(&wheel, SECOND));
+    cr_assert_leq(filch_wheel_next_deadline(&wheel), SECOND);
+    filch_wheel_add(&wheel, &crowd[added++]);
+  }
+  filch_wheel_remove(&wheel, &crowd[0]);
+  cr_assert_eq(filch_wheel_take_any(&wheel), &crowd[1]);
+  for (size_t next = 2; next < LENGTH(crowd);) {
+    struct filch_timer *timer = filch_wheel_pop(&wheel, SECOND);
+    CHECK(!timer || timer == &crowd[next++]);
+  }
+  cr_assert(filch_wheel_is_empty(&wheel));
 }

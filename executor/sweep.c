@@ -1,0 +1,108 @@
+/*
+ * Dropping the scheduled tasks that a shutdown does not keep. A sweep first collects them, holding
+ * the clock's lock for a few at a time, and then drops them all with no lock.
+ */
+#include "executor/link.h"
+#include "executor/revoke.h"
+#include "executor/schedule.h"
+#include "executor/scope.h"
+#include "executor/timetable.h"
+
+struct sweep {
+  filch_executor *executor;
+  struct filch_timer *first, **end;   /* disarmed tasks, with their tickets, listed by `next` */
+  struct filch_periodic_task *queued; /* a reference to each; their tickets stay in the queue */
+};
+
+/* Each of these takes one task, or returns false. */
+
+static bool take_waiting(struct sweep *sweep, struct filch_timetable *timetable) {
+  struct filch_timer *timer = filch_timer_set_take_any(&timetable->waiting);
+  if (!timer) return false;
+  timer->expire = filch_schedule_abandon;
+  *sweep->end = timer;
+  sweep->end = &timer->next;
+  return true;
+}
+
+/* After shutdown_now, whoever takes a task from the queue drops it. */
+static bool take_queued(struct sweep *sweep, struct filch_timetable *timetable) {
+  struct filch_timer *timer = timetable->queued.previous;
+  if (timer == &timetable->queued || filch_executor_is_stopping(sweep->executor)) return false;
+  filch_timetable_unqueue(timer);
+  struct filch_periodic_task *periodic = (struct filch_periodic_task *)filch_delayed_of(timer);
+  filch_future_ref(&periodic->delayed.task.future);
+  periodic->next_swept = sweep->queued ? sweep->queued : periodic;
+  sweep->queued = periodic;
+  return true;
+}
+
+static void collect(struct sweep *sweep, bool is_periodic) {
+  filch_timers_lock();
+  for (size_t taken = 1; !filch_timetable_is_kept(sweep->executor, is_periodic); taken++) {
+    struct filch_timetable *timetable = sweep->executor->timetables[is_periodic];
+    if (!timetable || !(take_waiting(sweep, timetable) || take_queued(sweep, timetable))) break;
+    if (taken % FILCH_WHEEL_STEPS == 0) filch_timers_yield_lock();
+  }
+  filch_timers_unlock();
+}
+
+/* As in Java, only shutdown_now drops a delayed task that is due, even if the clock is behind. */
+static bool is_reprieved(struct filch_timer *timer, int64_t now) {
+  const struct filch_task *task = &filch_delayed_of(timer)->task;
+  return timer->deadline <= now && !filch_task_kind(task)->repeat &&
+         !filch_executor_is_stopping(task->executor);
+}
+
+/* Orders the disarmed tasks by deadline, and hands those that are to run to the executor. */
+__attribute__((noinline)) static void sort(struct sweep *sweep, int64_t now) {
+  struct filch_timer_wheel wheel = {0};
+  for (struct filch_timer *timer = sweep->first, *next; timer; timer = next) {
+    next = timer->next;
+    filch_wheel_add(&wheel, timer);
+  }
+  sweep->first = NULL;
+  sweep->end = &sweep->first;
+  while (!filch_wheel_is_empty(&wheel)) {
+    struct filch_timer *timer = filch_wheel_pop(&wheel, FILCH_FOREVER);
+    if (!timer) continue;
+    if (is_reprieved(timer, now)) {
+      filch_schedule_expire(timer);
+    } else {
+      *sweep->end = timer;
+      sweep->end = &timer->next;
+    }
+  }
+}
+
+/* The only step that settles futures or runs user code. */
+static void drop_all(const struct sweep *sweep, const struct filch_reporter *reporter) {
+  for (struct filch_periodic_task *periodic = sweep->queued, *next; periodic; periodic = next) {
+    next = periodic->next_swept == periodic ? NULL : periodic->next_swept;
+    filch_future *future = &periodic->delayed.task.future;
+    filch_future_abort(future, FILCH_CANCELLED, FUTURE_CANCELLED);
+    filch_future_unref(future);
+    filch_links_run();
+  }
+  for (struct filch_timer *timer = sweep->first, *next; timer; timer = next) {
+    next = timer->next;
+    struct filch_task *task = &filch_delayed_of(timer)->task;
+    if (reporter) {
+      filch_lifecycle_drop(sweep->executor, (struct filch_job){filch_task_job, task}, reporter);
+    } else {
+      filch_schedule_drop(task);
+    }
+  }
+}
+
+void filch_schedule_drop_unwanted(filch_executor *executor, const struct filch_reporter *reporter) {
+  struct sweep sweep = {.executor = executor, .end = &sweep.first};
+  collect(&sweep, false);
+  collect(&sweep, true);
+  if (!sweep.first && !sweep.queued) return;
+  struct filch_scope scope;
+  filch_scope_enter(&scope, executor, NULL);
+  sort(&sweep, filch_now());
+  drop_all(&sweep, reporter);
+  filch_scope_leave(&scope);
+}
