@@ -115,9 +115,8 @@ static void note_as_queued(struct filch_delayed *delayed) {
 
 void filch_schedule_expire(struct filch_timer *timer) {
   struct filch_delayed *delayed = filch_delayed_of(timer);
-  if (is_periodic(delayed) || timer->expire != filch_schedule_expire) {
+  if (is_periodic(delayed)) {
     filch_timers_lock();
-    timer->expire = filch_schedule_expire; /* a sweep may be giving it back */
     note_as_queued(delayed);
     filch_timers_unlock();
   }
@@ -327,4 +326,21 @@ filch_status filch_schedule_periodic(filch_executor *executor, const filch_perio
   made->delayed.task.future.scratch = periodic->period_ns;
   made->next_swept = NULL;
   return accept(&made->delayed, now, filch_clock_add(now, periodic->initial_delay_ns), future);
+}
+
+filch_status filch_future_get_delay(filch_future *future, int64_t *delay_ns) {
+  filch_status status = filch_future_check(future, "future");
+  if (status) return status;
+  if (!delay_ns) return filch_fail_null("delay_ns");
+  if (future->kind->withdraw != withdraw) {
+    return filch_fail_because(FILCH_INVALID, "future is not that of a delayed or periodic task");
+  }
+  if (filch_future_flags(future) & FUTURE_SETTLED) return filch_fail(FILCH_ALREADY_SETTLED);
+  const struct filch_timer *timer = &((struct filch_delayed *)future)->timer;
+  filch_timers_lock();
+  bool is_relayed = timer->expire == filch_schedule_abandon; /* the deadline is the relay's */
+  int64_t due = is_relayed ? filch_now() : timer->deadline;
+  filch_timers_unlock();
+  *delay_ns = due == FILCH_FOREVER ? FILCH_FOREVER : due - filch_now();
+  return FILCH_OK;
 }

@@ -14,12 +14,20 @@ struct sweep {
   struct filch_periodic_task *queued; /* a reference to each; their tickets stay in the queue */
 };
 
+/* For a task that the sweep holds, and that is to run after all. */
+static void expire_swept(struct filch_timer *timer) {
+  filch_timers_lock();
+  timer->expire = filch_schedule_expire;
+  filch_timers_unlock();
+  filch_schedule_expire(timer);
+}
+
 /* Each of these takes one task, or returns false. */
 
 static bool take_waiting(struct sweep *sweep, struct filch_timetable *timetable) {
   struct filch_timer *timer = filch_timer_set_take_any(&timetable->waiting);
   if (!timer) return false;
-  timer->expire = filch_schedule_abandon;
+  timer->expire = expire_swept;
   *sweep->end = timer;
   sweep->end = &timer->next;
   return true;
@@ -67,7 +75,7 @@ __attribute__((noinline)) static void sort(struct sweep *sweep, int64_t now) {
     struct filch_timer *timer = filch_wheel_pop(&wheel, FILCH_FOREVER);
     if (!timer) continue;
     if (is_reprieved(timer, now)) {
-      filch_schedule_expire(timer);
+      expire_swept(timer);
     } else {
       *sweep->end = timer;
       sweep->end = &timer->next;

@@ -21,6 +21,7 @@ struct filch_timetable {
  *   filch_schedule_expire   set      in `waiting`
  *   NULL                    set      in `queued`
  *   either                  NULL     with the clock, a queue or a worker
+ *   expire_swept            any      held by a sweep, which uses the links without the lock
  *   filch_schedule_abandon  any      being dropped, by a thread that now owns the whole timer
  */
 struct filch_delayed {

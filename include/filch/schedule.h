@@ -84,4 +84,13 @@ FILCH_API filch_status filch_schedule_periodic(filch_executor *executor,
                                                const filch_periodic *periodic,
                                                filch_future **future);
 
+/**
+ * Gives the time until a delayed or periodic task is next due: 0 or less once it is due, and
+ * `FILCH_FOREVER` if its delay has saturated. During a run at a fixed rate that is the next run,
+ * and with a fixed delay the present one. Any thread; waits for no task.
+ * @return `FILCH_ALREADY_SETTLED`, or `FILCH_INVALID` for a NULL argument or any other kind of
+ * future, such as a stage that follows the task. `*delay_ns` is then left as it was.
+ */
+FILCH_API filch_status filch_future_get_delay(filch_future *future, int64_t *delay_ns);
+
 #endif

@@ -315,6 +315,57 @@ Test(schedule, a_cancel_between_a_run_and_the_next_timer_leaves_no_timer) {
   AWAIT(counters_of(executor).scheduled == 0);
 }
 
+// The time until a task is due.
+
+static int64_t delay_of(filch_future *future) {
+  int64_t delay = 0;
+  CHECK_OK(filch_future_get_delay(future, &delay));
+  return delay;
+}
+
+Test(schedule, the_delay_counts_down_past_zero_even_while_no_thread_can_start) {
+  CHECK_OK(schedule_probe('A', 30 * MILLISECOND));
+  CHECK_OK(schedule_probe('Z', INT64_MAX));
+  advance_ms(10);
+  cr_assert_eq(delay_of(probes['A'].future), 20 * MILLISECOND);
+  cr_assert_eq(delay_of(probes['Z'].future), FILCH_FOREVER);
+  fault_after(THREADS, 0);
+  advance_ms(25);
+  fault_clear(THREADS);
+  cr_assert_eq(delay_of(probes['A'].future), -5 * MILLISECOND);
+  CHECK_OK(filch_executor_shutdown_now(executor, NULL, NULL));
+}
+
+Test(schedule, the_delay_at_a_fixed_rate_is_until_the_next_point_of_the_grid) {
+  begin_slow_first_run(FILCH_FIXED_RATE);
+  advance_ms(30);
+  cr_assert_eq(delay_of(series.future), 70 * MILLISECOND);
+  latch_arrive(&series.hold);
+  await_runs(1);
+  check_next_run_after(70, 0);
+  cr_assert_eq(delay_of(series.future), 100 * MILLISECOND);
+}
+
+Test(schedule, a_fixed_delay_is_known_once_the_run_has_ended) {
+  begin_slow_first_run(FILCH_FIXED_DELAY);
+  advance_ms(30);
+  cr_assert_eq(delay_of(series.future), -30 * MILLISECOND);
+  latch_arrive(&series.hold);
+  AWAIT(delay_of(series.future) == 100 * MILLISECOND);
+}
+
+Test(schedule, only_a_pending_scheduled_task_has_a_delay) {
+  int64_t delay = 7;
+  submit_probes(executor, "A");
+  CHECK_OK(schedule_probe('B', SECOND));
+  cr_assert(is_invalid_for(filch_future_get_delay(NULL, &delay), "future is NULL"));
+  cr_assert(is_invalid_for(filch_future_get_delay(probes['B'].future, NULL), "delay_ns is NULL"));
+  cr_assert(is_invalid_for(filch_future_get_delay(probes['A'].future, &delay), "not that of a"));
+  CHECK_OK(filch_future_cancel(probes['B'].future, false, NULL));
+  cr_assert_eq(filch_future_get_delay(probes['B'].future, &delay), FILCH_ALREADY_SETTLED);
+  cr_assert_eq(delay, 7);
+}
+
 // Shutting down.
 
 Test(schedule, shutdown_cancels_periodic_tasks_and_waits_for_delayed_ones) {
