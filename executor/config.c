@@ -90,6 +90,7 @@ static void fill_cpus(struct filch_cpus *cpus, const filch_executor_config *conf
 
 void filch_config_apply_fixed(filch_executor *executor, const filch_executor_config *config) {
   if (config->hooks) executor->hooks = *config->hooks;
+  executor->max_follows_core = config->max_threads == FILCH_AUTO_THREADS;
   fill_cpus(&executor->cpus, config);
   if (config->cpus) executor->pool->crew.traits.cpus = &executor->cpus;
   executor->pool->crew.traits.open_signals = config->open_signals;
@@ -161,19 +162,59 @@ void filch_config_change(filch_executor *executor, const filch_executor_config *
   filch_executor_prestart(executor, (unsigned)(queued < added ? queued : added));
 }
 
+/* Whether a task can get a thread beyond the core, as the queue fills or as others block. */
+static bool has_use_for_max(const filch_executor_config *config) {
+  return config->queue_capacity != FILCH_UNBOUNDED || config->grow_before_queueing ||
+         config->max_spares > 0;
+}
+
+/*
+ * A maximum that was left automatic follows the core, unless the caller sets it. A config from
+ * filch_executor_get_config holds it as a number, which is stale if that config is used again.
+ */
+static bool leaves_max_alone(const filch_executor *executor, const filch_executor_config *config) {
+  unsigned most = config->max_threads;
+  return executor->max_follows_core &&
+         (most == executor->config.max_threads || (most && most == executor->superseded_max));
+}
+
+static bool moves_max(const filch_executor *executor, const filch_executor_config *config) {
+  unsigned core = config->core_threads;
+  if (core == FILCH_AUTO_THREADS) return false;
+  return core > config->max_threads ||
+         (core != executor->config.core_threads && !has_use_for_max(config));
+}
+
 /* Under `config_lock`. A size that the user changes is the one that autoscaling comes back to. */
-static filch_status check_and_change(filch_executor *executor,
-                                     const filch_executor_config *config) {
-  filch_status status = check_fields(config);
-  if (!status) status = check_fixed(executor, config);
-  if (!status) status = check_handler(config->policy, &executor->hooks);
+static filch_status check_and_change(filch_executor *executor, const filch_executor_config *given,
+                                     bool names_max) {
+  filch_executor_config config = *given;
+  bool is_left_alone = !names_max && leaves_max_alone(executor, given);
+  if (is_left_alone && moves_max(executor, given)) config.max_threads = FILCH_AUTO_THREADS;
+  filch_status status = check_fields(&config);
+  if (!status) status = check_fixed(executor, &config);
+  if (!status) status = check_handler(config.policy, &executor->hooks);
   if (status) return status;
   unsigned old_core = executor->config.core_threads, old_most = executor->config.max_threads;
-  filch_config_change(executor, config);
+  filch_config_change(executor, &config);
   unsigned core = executor->config.core_threads, most = executor->config.max_threads;
   if (core != old_core) STORE(&executor->starting_core, core, RELAXED);
   if (most != old_most) STORE(&executor->starting_most, most, RELAXED);
+
+  /* It goes on following while it equals the core, as after saved settings are put back. */
+  executor->max_follows_core = is_left_alone || config.max_threads == FILCH_AUTO_THREADS ||
+                               (executor->max_follows_core && most == (core > 0 ? core : 1));
+  executor->superseded_max = config.max_threads != given->max_threads ? given->max_threads : 0;
   return FILCH_OK;
+}
+
+static filch_status change_by_text(filch_executor *executor, const char *text) {
+  filch_executor_config edited = executor->config;
+  edited.max_threads = 0; /* which no text can set */
+  filch_status status = filch_executor_config_parse(text, &edited);
+  bool names_max = edited.max_threads != 0;
+  if (!names_max) edited.max_threads = executor->config.max_threads;
+  return status ? status : check_and_change(executor, &edited, names_max);
 }
 
 /* To `config` if there is one, or else to the settings in force as `text` changes them. */
@@ -182,9 +223,8 @@ static filch_status reconfigure(filch_executor *executor, const filch_executor_c
   if (!executor) return INVALID("the common executor cannot be reconfigured");
   if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
   pthread_mutex_lock(&executor->config_lock);
-  filch_executor_config edited = executor->config;
-  filch_status status = config ? FILCH_OK : filch_executor_config_parse(text, &edited);
-  if (!status) status = check_and_change(executor, config ? config : &edited);
+  filch_status status =
+      config ? check_and_change(executor, config, false) : change_by_text(executor, text);
   pthread_mutex_unlock(&executor->config_lock);
 
   if (!status && !filch_executor_is_running(executor)) filch_schedule_drop_unwanted(executor, NULL);

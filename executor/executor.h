@@ -33,6 +33,8 @@ struct filch_executor {
 
   /* These too are written under `config_lock`. */
   _Atomic unsigned starting_core, starting_most; /* the sizes without what autoscaling has added */
+  bool max_follows_core;                         /* the maximum was left automatic; see config.c */
+  unsigned superseded_max; /* what a caller's config said when the maximum last followed */
   struct filch_monitor *scaler, *alarms;
 };
 

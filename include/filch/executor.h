@@ -120,7 +120,10 @@ static inline filch_executor_config filch_preset_cached(void) {
   return config;
 }
 
-/** For scheduled tasks. With 0 threads, one starts when a task is due and retires after 10 ms. */
+/**
+ * For scheduled tasks. With 0 threads, one starts when a task is due and retires after 10 ms. The
+ * core can be changed by itself later, and the maximum follows it.
+ */
 static inline filch_executor_config filch_preset_scheduled(unsigned threads) {
   filch_executor_config config = FILCH_EXECUTOR_CONFIG_INIT;
   config.core_threads = threads;

@@ -33,6 +33,46 @@ Test(executor_config, the_defaults_and_the_presets_have_their_documented_sizes) 
   check_makes(&configs[4], 1, 1, 5, 60 * SECOND);
 }
 
+static bool has_sizes(filch_executor *executor, unsigned core, unsigned most) {
+  filch_executor_config config = config_in_force(executor);
+  return config.core_threads == core && config.max_threads == most;
+}
+
+Test(executor_config, the_scheduled_presets_core_changes_by_itself) {
+  filch_executor *executor = executor_from(filch_preset_scheduled(1));
+  cr_assert_eq(submit_held_probes(executor, 1, 6), 6);
+  filch_executor_config config = config_in_force(executor);
+  for (config.core_threads = 2; config.core_threads <= 3; config.core_threads++) {
+    CHECK_OK(filch_executor_reconfigure(executor, &config));
+    cr_assert(has_sizes(executor, config.core_threads, config.core_threads));
+  }
+  CHECK_OK(filch_executor_apply_settings(executor, "core=4"));
+  await_probe_start(4);
+  cr_assert_eq(counters_of(executor).threads, 4);
+  CHECK_OK(filch_executor_apply_settings(executor, "core=0"));
+  cr_assert(has_sizes(executor, 0, 1));
+  CHECK_OK(filch_executor_apply_settings(executor, "core=2, max=2"));
+  CHECK_OK(filch_executor_apply_settings(executor, "core=5"));
+  cr_assert(has_sizes(executor, 5, 5));
+  finish_probes(executor);
+}
+
+Test(executor_config, a_maximum_that_is_set_or_in_use_does_not_follow_the_core) {
+  filch_executor *executor = executor_from(filch_preset_scheduled(4));
+  cr_assert_eq(filch_executor_apply_settings(executor, "core=5, max=4"), FILCH_INVALID);
+  CHECK_OK(filch_executor_apply_settings(executor, "core=3, queue=10"));
+  cr_assert(has_sizes(executor, 3, 4));
+  CHECK_OK(filch_executor_apply_settings(executor, "core=2, max=4, queue=unbounded"));
+  CHECK_OK(filch_executor_apply_settings(executor, "core=1"));
+  cr_assert(has_sizes(executor, 1, 4));
+  cr_assert_eq(filch_executor_apply_settings(executor, "core=5"), FILCH_INVALID);
+  CHECK_OK(filch_executor_destroy(executor));
+
+  executor = executor_from(filch_preset_fixed(2));
+  cr_assert_eq(filch_executor_apply_settings(executor, "core=3"), FILCH_INVALID);
+  CHECK_OK(filch_executor_destroy(executor));
+}
+
 Test(executor_config, a_new_name_reaches_running_and_later_threads) {
   filch_executor *executor = executor_from(filch_preset_fixed(3));
   occupy_worker(executor, 'A');
