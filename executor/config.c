@@ -243,6 +243,12 @@ filch_status filch_executor_apply_settings(filch_executor *executor, const char 
   return reconfigure(executor, NULL, text);
 }
 
+/* The common executor's spares are its pool's, and are set there. */
+static void read_spares(const filch_pool *pool, filch_executor_config *config) {
+  config->max_spares = LOAD(&pool->spares.cap, RELAXED);
+  config->stall_watch = (LOAD(&pool->spares.watch, RELAXED) & FILCH_WATCH_STATE) != FILCH_WATCH_OFF;
+}
+
 filch_status filch_executor_get_config(filch_executor *executor, filch_executor_config *config) {
   if (!config) return filch_fail_null("config");
   filch_executor_config whole;
@@ -251,7 +257,9 @@ filch_status filch_executor_get_config(filch_executor *executor, filch_executor_
   executor = filch_executor_or_common(executor);
   if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
   pthread_mutex_lock(&executor->config_lock);
-  filch_config_copy_back(config, &executor->config);
+  whole = executor->config;
   pthread_mutex_unlock(&executor->config_lock);
+  if (executor->is_common) read_spares(executor->pool, &whole);
+  filch_config_copy_back(config, &whole);
   return FILCH_OK;
 }

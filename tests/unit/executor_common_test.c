@@ -36,6 +36,17 @@ Test(common_executor, uses_its_one_worker_on_one_cpu) {
   }
 }
 
+Test(common_executor, reports_the_spares_and_the_stall_watch_of_its_pool) {
+  filch_metrics metrics = FILCH_METRICS_INIT;
+  CHECK_OK(filch_pool_metrics(NULL, &metrics));
+  cr_assert(metrics.max_spares > 0 && config_in_force(NULL).max_spares == metrics.max_spares);
+  cr_assert(config_in_force(NULL).stall_watch);
+  CHECK_OK(filch_pool_set_spares(NULL, 3, false));
+  cr_assert(config_in_force(NULL).max_spares == 3 && !config_in_force(NULL).stall_watch);
+  CHECK_OK(filch_pool_set_spares(NULL, 5, true));
+  cr_assert(config_in_force(NULL).max_spares == 5 && config_in_force(NULL).stall_watch);
+}
+
 Test(common_executor, cannot_be_shut_down_or_changed) {
   filch_executor_config config = filch_preset_single();
   cr_assert_eq(filch_executor_shutdown(NULL), FILCH_INVALID);
