@@ -6,7 +6,8 @@
 #include "executor/setting_value.h"
 #include "runtime/status.h"
 
-#define SEPARATORS ",;\r\n"
+#define LINE_ENDS "\r\n"
+#define SEPARATORS ",;" LINE_ENDS
 #define COMMENT "#"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -56,21 +57,43 @@ static struct filch_span take_value(const char **text) {
   return filch_span_trim(value);
 }
 
-static filch_status parse_setting(const char **text, bool seen[], filch_executor_config *config) {
+/* The last character before `at` on its line that is no blank, or 0 if there is none. */
+static char preceding(const char *start, const char *at) {
+  while (at > start && !strchr(LINE_ENDS, at[-1])) {
+    if (!strchr(FILCH_BLANKS, *--at)) return *at;
+  }
+  return 0;
+}
+
+/* A semicolon starts a comment only at the start of a line. Elsewhere it separates settings. */
+static const char *skip_to_setting(const char *start, const char *text) {
+  for (;;) {
+    if (*text == *COMMENT || (*text == ';' && !preceding(start, text))) {
+      text += strcspn(text, LINE_ENDS);
+    }
+    if (!*text || !strchr(FILCH_BLANKS SEPARATORS, *text)) return text;
+    text++;
+  }
+}
+
+static filch_status parse_setting(const char *start, const char **text, bool seen[],
+                                  filch_executor_config *config) {
+  const char *hint =
+      preceding(start, *text) == ';' ? "; a comment after a setting starts with \"#\"" : "";
   struct filch_span name = take_key(text);
   if (**text != '=') {
-    return filch_fail_because(FILCH_INVALID, "\"%s\" is not of the form key=value",
-                              filch_span_excerpt(name).text);
+    return filch_fail_because(FILCH_INVALID, "\"%s\" is not of the form key=value%s",
+                              filch_span_excerpt(name).text, hint);
   }
   ++*text;
   size_t i = 0;
   while (i < KEY_COUNT && !filch_span_spells(name, keys[i].name)) i++;
   if (i == KEY_COUNT) {
     return filch_fail_because(FILCH_INVALID,
-                              "unknown key \"%s\": <filch/settings.h> lists the keys",
-                              filch_span_excerpt(name).text);
+                              "unknown key \"%s\": <filch/settings.h> lists the keys%s",
+                              filch_span_excerpt(name).text, hint);
   }
-  if (seen[i]) return filch_fail_because(FILCH_INVALID, "%s is set twice", keys[i].name);
+  if (seen[i]) return filch_fail_because(FILCH_INVALID, "%s is set twice%s", keys[i].name, hint);
   seen[i] = true;
   return filch_value_parse(keys[i].kind, keys[i].name, take_value(text),
                            (char *)config + keys[i].offset);
@@ -85,14 +108,9 @@ filch_status filch_executor_config_parse(const char *text, filch_executor_config
   if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) text += strlen(BYTE_ORDER_MARK);
 
   bool seen[KEY_COUNT] = {false};
-  for (;;) {
-    text += strspn(text, FILCH_BLANKS SEPARATORS);
-    if (!*text) break;
-    if (*text == *COMMENT) {
-      text += strcspn(text, "\r\n");
-      continue;
-    }
-    status = parse_setting(&text, seen, &changed);
+  const char *start = text;
+  while (*(text = skip_to_setting(start, text))) {
+    status = parse_setting(start, &text, seen, &changed);
     if (status) return status;
   }
   filch_config_copy_back(config, &changed);

@@ -9,7 +9,8 @@
  *   core-timeout, grow-first, cancel-delayed, keep-periodic, stall-watch     on or off
  *
  * Commas, semicolons, line ends or spaces separate settings. Letter case makes no difference. A "#"
- * starts a comment, which ends with its line.
+ * starts a comment, which ends with its line. So does a ";" that has only blanks before it on its
+ * line.
  */
 #ifndef FILCH_SETTINGS_H
 #define FILCH_SETTINGS_H

@@ -80,6 +80,16 @@ Test(settings, the_way_it_is_typed_or_saved_makes_no_difference) {
   for (size_t i = 0; i < LENGTH(texts); i++) cr_assert(are_equal(parsed(texts[i]), expected));
 }
 
+Test(settings, a_line_that_starts_with_a_semicolon_is_a_comment) {
+  CHECK_SETS(";max=9\ncore=4", core_threads, 4);
+  CHECK_SETS("\xef\xbb\xbf; max=9, queue=1\r\ncore=4\r\n", core_threads, 4);
+  CHECK_SETS("core=4\n \t; max=9; queue=1\n;;; the end", core_threads, 4);
+  CHECK_SETS("core=4;\r;core=5\r;", core_threads, 4);
+  CHECK_SETS("# a\n; b\ncore=4 ; # max=9", core_threads, 4);
+  CHECK_SETS(",;core=4", core_threads, 4);
+  cr_assert(are_equal(parsed("; core=4"), defaults));
+}
+
 Test(settings, a_fault_is_named_and_nothing_is_applied) {
   static const char *const faults[][2] = {
       {"cores=4", "unknown key \"cores\""},
@@ -104,6 +114,10 @@ Test(settings, a_fault_is_named_and_nothing_is_applied) {
       {"core=", "core is \"\""},
       {"core=\nmax=2", "core is \"max=2\""},
       {"core=#2", "core is \"\""},
+      {"core=4 ; note", "\"note\" is not of the form key=value; a comment after a setting starts"},
+      {"core=4 ; was max=2", "lists the keys; a comment after a setting starts with \"#\""},
+      {"core=4 ;core=2", "core is set twice; a comment after"},
+      {"core=\n;2", "core is \"\""},
       {"max=0", "max is \"0\", but must be at least 1"},
       {"policy=1", "policy is \"1\", but must be abort, caller-runs,"},
       {"stall-watch=maybe", "stall-watch is \"maybe\", but must be on or off"},
