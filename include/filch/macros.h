@@ -33,11 +33,20 @@
 #include <type_traits>
 #define FILCH_STATIC_ASSERT_ static_assert
 #define FILCH_IS_PLAIN_(type) std::is_trivially_copyable<type>::value
+#define FILCH_DECAYS_(type) (std::is_array<type>::value || std::is_function<type>::value)
 #define FILCH_WRITABLE_(type) std::remove_cv_t<type>
 #define FILCH_NOEXCEPT_ noexcept
 #else
 #define FILCH_STATIC_ASSERT_ _Static_assert
 #define FILCH_IS_PLAIN_(type) 1
+/*
+ * The value of an array or a function has another type, which a parameter takes as well. That of an
+ * atomic has another type too, but the parameter stays atomic.
+ */
+#define FILCH_VALUE_OF_(type) ((void)0, *(__typeof__(type) *)0)
+#define FILCH_DECAYS_(type)                                                                     \
+  (__builtin_types_compatible_p(void (*)(type), void (*)(__typeof__(FILCH_VALUE_OF_(type)))) && \
+   !__builtin_types_compatible_p(type, __typeof__(FILCH_VALUE_OF_(type))))
 #define FILCH_WRITABLE_(type) type
 #define FILCH_NOEXCEPT_
 #endif

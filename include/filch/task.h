@@ -20,7 +20,8 @@
 /**
  * Defines a task for this file: the result type or `void`, the name, one to eight `(type, name)`
  * pairs, then a body. Arguments and result are copied as bytes, and each may take up to
- * `FILCH_FRAME_BYTES`.
+ * `FILCH_FRAME_BYTES`. An array type, such as `uuid_t`, does not compile: use a pointer, or put the
+ * array in a struct.
  */
 #define FILCH_TASK(type, task, ...)                       \
   FILCH_DECLARE_(static inline, type, task, __VA_ARGS__); \

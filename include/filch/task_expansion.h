@@ -36,6 +36,8 @@
 #define FILCH_RETURN_(type) FILCH_UNLESS_VOID_(type)(return)
 
 #define FILCH_DECLARE_(linkage, type, task, ...)                                                   \
+  FILCH_UNLESS_VOID_(type)(FILCH_MUST_BE_VALUE_(type, "the result of task " #task);)               \
+  FILCH_EACH_(FILCH_CHECK_ARGUMENT_, __VA_ARGS__)                                                  \
   FILCH_DECLARE_TYPES_(type, task, __VA_ARGS__)                                                    \
   FILCH_DECLARE_CALL_(linkage, type, task, __VA_ARGS__)                                            \
   FILCH_DECLARE_FORK_(type, task, __VA_ARGS__)                                                     \
@@ -43,6 +45,12 @@
   FILCH_DECLARE_RUN_(type, task, __VA_ARGS__)                                                      \
   FILCH_UNLESS_VOID_(type)(FILCH_MUST_FIT_(type, "the result of task " #task);)                    \
   FILCH_MUST_FIT_(struct task##_filch_args, "the arguments of task " #task)
+
+/* As a parameter it would be a pointer, and a frame would get that in place of the elements. */
+#define FILCH_MUST_BE_VALUE_(type, what)                                                           \
+  FILCH_STATIC_ASSERT_(!FILCH_DECAYS_(type),                                                       \
+      what " must not be an array or a function: use a pointer, or put the array in a struct")
+#define FILCH_CHECK_ARGUMENT_(type, name) FILCH_MUST_BE_VALUE_(type, "task argument " #name);
 
 #define FILCH_MUST_FIT_(type, what)                                                                \
   FILCH_STATIC_ASSERT_(sizeof(type) <= FILCH_FRAME_BYTES && FILCH_IS_PLAIN_(type),                 \
