@@ -104,7 +104,7 @@ static void arm_or_drop(struct filch_delayed *delayed) {
 
 /* Under the clock's lock, for a task that is due: lets a shutdown find it if it is periodic. */
 static void note_as_queued(struct filch_delayed *delayed) {
-  if (!is_periodic(delayed) || is_swept(delayed)) return;
+  if (!is_periodic(delayed)) return;
   struct filch_timer *timer = &delayed->timer, *head = &timetable_of(delayed)->queued;
   timer->expire = NULL;
   timer->next = head;
@@ -113,12 +113,24 @@ static void note_as_queued(struct filch_delayed *delayed) {
   head->previous = timer;
 }
 
+/* A shutdown may have swept since the clock took the timer, and so missed it. */
+static bool may_queue_turn(struct filch_delayed *delayed) {
+  filch_timers_lock();
+  bool may = is_wanted(delayed);
+  if (may) {
+    note_as_queued(delayed);
+  } else {
+    delayed->timer.expire = filch_schedule_abandon;
+  }
+  filch_timers_unlock();
+  return may;
+}
+
 void filch_schedule_expire(struct filch_timer *timer) {
   struct filch_delayed *delayed = filch_delayed_of(timer);
-  if (is_periodic(delayed)) {
-    filch_timers_lock();
-    note_as_queued(delayed);
-    filch_timers_unlock();
+  if (is_periodic(delayed) && !may_queue_turn(delayed)) {
+    filch_schedule_abandon(timer);
+    return;
   }
   filch_executor *executor = delayed->task.executor;
   filch_executor_pin(executor); /* the task may run and the executor end before this returns */
