@@ -21,7 +21,7 @@ static uint64_t position_of(uint64_t word) { return word & ~(STEP - 1); }
 
 /* Negative if `to` comes first, as when one of the two was read long ago. */
 static int64_t distance(uint64_t from, uint64_t to) {
-  return (int64_t)(position_of(to) - from) / (int64_t)STEP;
+  return (int64_t)(position_of(to) - position_of(from)) / (int64_t)STEP;
 }
 
 void filch_queue_init(struct filch_queue *queue, size_t least_ring, size_t most_ring,
@@ -55,8 +55,8 @@ size_t filch_queue_size(const struct filch_queue *queue) {
   return (size_t)distance(head, LOAD(&queue->tail, SEQ_CST));
 }
 
-void filch_queue_discount(struct filch_queue *queue, int64_t change) {
-  FETCH_ADD(&queue->discount, change, SEQ_CST); /* against the load below */
+int64_t filch_queue_discount(struct filch_queue *queue, int64_t change) {
+  return FETCH_ADD(&queue->discount, change, SEQ_CST) + change; /* against the load below */
 }
 
 /* `size` is from a head that has been read already, so no job is both taken and discounted. */
@@ -129,12 +129,17 @@ static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
   if (surely_fits(queue, tail, limit)) return false;
   for (;;) {
     uint64_t head = LOAD(&queue->head, SEQ_CST); /* against claim, for those who wait for room */
-    STORE(&queue->head_seen, head, RELAXED);
+    STORE(&queue->head_seen, position_of(head), RELAXED);
     RACE_POINT("queue measure");
     int64_t size = discounted(queue, distance(head, tail));
     if ((size > 0 ? (uint64_t)size : 0) < limit) return false;
     /* Jobs that have been taken meanwhile took their discounts with them. */
-    if (limit == 0 || LOAD(&queue->head, SEQ_CST) == head) return true;
+    if (limit == 0) return true;
+    if (head & FILCH_HEAD_MOVING) {
+      filch_cpu_relax();
+    } else if (LOAD(&queue->head, SEQ_CST) == head) {
+      return true;
+    }
   }
 }
 
@@ -360,6 +365,7 @@ bool filch_queue_missed(struct filch_queue *queue, struct filch_queue_reader *re
     stand_back(reader);
     return false;
   }
+  if (UNLIKELY(head & FILCH_HEAD_LOCKED)) return true;
   if (distance(head, LOAD(&queue->tail, ACQUIRE)) == 0) return true; /* from the reservation */
   clear_the_way(queue, reader, head);
   return false;
@@ -367,6 +373,7 @@ bool filch_queue_missed(struct filch_queue *queue, struct filch_queue_reader *re
 
 bool filch_queue_glimpse(const struct filch_queue *queue, const struct filch_queue_reader *reader) {
   uint64_t head = LOAD(&queue->head, RELAXED);
+  if (UNLIKELY(head & FILCH_HEAD_LOCKED)) return false;
   const struct filch_slot *slot = reader->ring ? filch_ring_slot(reader->ring, head) : NULL;
   /* A producer that is running gets to finish, since it looks for a searcher only after that. */
   for (unsigned waited = 0; slot && waited < GLIMPSE_PATIENCE; waited++) {

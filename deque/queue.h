@@ -4,6 +4,10 @@
 
 #include "deque/ring.h"
 
+/* The low bits of the head word, while filch_queue_compact is at work. */
+#define FILCH_HEAD_LOCKED ((uint64_t)4) /* consumers find nothing to take */
+#define FILCH_HEAD_MOVING ((uint64_t)8) /* the discount no longer goes with this head */
+
 struct filch_queue {
   /* Producers write these. */
   alignas(CACHE_LINE) _Atomic uint64_t tail; /* the next position, and the flags in queue.c */
@@ -103,12 +107,29 @@ void filch_queue_release_reader(struct filch_queue *queue, struct filch_queue_re
 /* Counts pushes that are still under way. Sequentially consistent, so a sleeper may rely on it. */
 size_t filch_queue_size(const struct filch_queue *queue);
 
+/* The same look, for a worker's every turn. */
+static inline bool filch_queue_is_empty(const struct filch_queue *queue) {
+  uint64_t head = GLANCE(&queue->head, SEQ_CST);
+  return (head ^ GLANCE(&queue->tail, SEQ_CST)) < FILCH_QUEUE_STEP;
+}
+
 /*
  * Stops counting `change` more jobs against the limit. For the limit to be exact, take the discount
- * back before claiming a job that may have one.
+ * back before claiming a job that may have one. Returns the new discount.
  */
-void filch_queue_discount(struct filch_queue *queue, int64_t change);
+int64_t filch_queue_discount(struct filch_queue *queue, int64_t change);
 size_t filch_queue_discounted_size(const struct filch_queue *queue);
+
+/*
+ * Removes the jobs that are spent, and takes back a discount for each. The rest keep their order.
+ * Producers go on meanwhile, and no consumer takes a job. The caller frees `*removed`.
+ */
+size_t filch_queue_compact(struct filch_queue *queue, bool (*is_spent)(struct filch_job),
+                           struct filch_job **removed);
+
+static inline bool filch_queue_is_being_compacted(const struct filch_queue *queue) {
+  return LOAD(&queue->head, RELAXED) & FILCH_HEAD_LOCKED;
+}
 
 /* How many jobs have been pushed in all. */
 uint64_t filch_queue_total(const struct filch_queue *queue);

@@ -3,8 +3,8 @@
 #include "executor/backlog.h"
 #include "executor/help.h"
 #include "executor/link.h"
-#include "executor/scope.h"
-#include "executor/wait.h"
+#include "executor/room.h"
+#include "executor/task_context.h"
 #include "runtime/os/jump_guard.h"
 
 static inline uint64_t queued_flags(const filch_executor *executor) {
@@ -23,7 +23,7 @@ static filch_status enqueue_task(struct filch_task *task, size_t capacity) {
   uint64_t queued = queued_flags(executor);
   uint64_t state = FETCH_OR(&task->future.state, queued, SEQ_CST);
   if (state & FUTURE_STARTED) filch_executor_write_off(executor, 1);
-  if (state & FUTURE_AWAITED) filch_help_notice(&task->future);
+  if (state & FUTURE_AWAITED) filch_help_notice(&task->future, state);
   filch_status status = inject_task(task, queued, capacity);
   if (status && (FETCH_AND(&task->future.state, ~queued, SEQ_CST) & FUTURE_STARTED)) {
     filch_executor_write_off(executor, -1);
@@ -72,61 +72,81 @@ static inline filch_status place(filch_executor *executor, struct filch_job job,
 
 static inline filch_status offer(filch_executor *executor, struct filch_job job) {
   if (UNLIKELY(!filch_executor_is_running(executor))) return FILCH_SHUT_DOWN;
-  return place(executor, job, LOAD(&executor->capacity, SEQ_CST));
+  filch_status status = place(executor, job, LOAD(&executor->capacity, SEQ_CST));
+  /* A shutdown that came meanwhile may be why no thread was started. */
+  return status == FILCH_REJECTED && !filch_executor_is_running(executor) ? FILCH_SHUT_DOWN
+                                                                          : status;
+}
+
+filch_status filch_offer_job(filch_executor *executor, struct filch_job job) {
+  return offer(executor, job);
 }
 
 filch_status filch_admit_accepted(struct filch_task *task) {
-  return place(task->executor, (struct filch_job){filch_task_job, task}, FILCH_UNBOUNDED);
+  filch_executor *executor = task->executor;
+  struct filch_job job = {filch_task_job, task};
+  filch_status status = place(executor, job, LOAD(&executor->capacity, SEQ_CST));
+  return status == FILCH_REJECTED ? place(executor, job, FILCH_UNBOUNDED) : status;
 }
 
 /* The policies. */
 
-static void discard(struct filch_job job) {
+static void discard(filch_executor *executor, struct filch_job job) {
   struct filch_task *task = filch_task_in(job);
-  if (task) filch_task_drop(task, FILCH_DISCARDED);
-}
-
-static void discard_queued(filch_executor *executor, struct filch_job job) {
-  struct filch_task *task = filch_task_in(job);
-  if (!task) {
-    FETCH_SUB(&executor->unqueued, 1, RELAXED);
-  } else if (!filch_task_kind(task)->repeat) {
+  if (task) {
     filch_task_drop(task, FILCH_DISCARDED);
   } else {
-    filch_task_miss_turn(task);
+    filch_executor_note_drop(executor, job, FILCH_DISCARDED);
   }
 }
 
+/* False if the entry was spent, so that no task has been lost. */
+static bool discard_queued(filch_executor *executor, struct filch_job job) {
+  struct filch_task *task = filch_task_in(job);
+  bool is_live = !task || !(filch_future_flags(&task->future) & FUTURE_STARTED);
+  if (!task) FETCH_SUB(&executor->unqueued, 1, RELAXED);
+  if (task && filch_task_kind(task)->repeat) {
+    filch_task_miss_turn(task);
+  } else {
+    discard(executor, job);
+  }
+  return is_live;
+}
+
+/* One task goes for one that comes, even while due tasks or a new setting keep the queue too long.
+ */
 static filch_status displace_oldest(filch_executor *executor, struct filch_job job) {
   filch_status status = FILCH_REJECTED;
-  while (status == FILCH_REJECTED && LOAD(&executor->capacity, RELAXED) > 0) {
+  for (size_t capacity, lost = 0;
+       status == FILCH_REJECTED && (capacity = LOAD(&executor->capacity, SEQ_CST)) > 0;) {
+    size_t length = filch_queue_discounted_size(&executor->pool->queue);
     struct filch_job oldest;
-    if (filch_backlog_take(executor, &oldest)) discard_queued(executor, oldest);
-    status = offer(executor, job);
+    bool has_lost = filch_backlog_take(executor, &oldest) && discard_queued(executor, oldest);
+    /* Another submitter has taken the place that this one made before. */
+    if (has_lost && lost++ > 0) FETCH_ADD(&executor->rejected, 1, RELAXED);
+    status = !filch_executor_is_running(executor)
+                 ? FILCH_SHUT_DOWN
+                 : place(executor, job, has_lost && length > capacity ? length : capacity);
   }
   return status;
 }
 
-struct attempt {
-  filch_executor *executor;
-  struct filch_job job;
-  filch_status status;
-};
-
-static bool try_again(void *context) {
-  struct attempt *attempt = context;
-  /* A revoked task needs no room, and each offer of one opens the gate that this waits at. */
-  struct filch_task *task = filch_task_in(attempt->job);
-  if (task && (filch_future_flags(&task->future) & FUTURE_STARTED)) return true;
-  attempt->status = offer(attempt->executor, attempt->job);
-  return attempt->status != FILCH_REJECTED;
+static void run_on_caller(filch_executor *executor, struct filch_job job) {
+  filch_float_state callers = filch_task_float_mode_set();
+  struct filch_task_context own;
+  filch_task_context_enter(&own, executor, NULL);
+  filch_task_context_bind(&own, executor, false);
+  job.fn(job.arg);
+  filch_task_context_leave(&own);
+  filch_float_state_set(callers);
 }
 
-static filch_status await_room(filch_executor *executor, struct filch_job job) {
-  struct attempt attempt = {executor, job, FILCH_REJECTED};
-  filch_status waited = filch_wait(&executor->pool->room, try_again, &attempt,
-                                   LOAD(&executor->wait_timeout_ns, RELAXED));
-  return waited == FILCH_INTERRUPTED ? waited : attempt.status;
+/* FILCH_TIMED_OUT only if the caller's own deadline came first. */
+static filch_status await_room(filch_executor *executor, struct filch_job job, int64_t deadline) {
+  int64_t patience = LOAD(&executor->wait_timeout_ns, RELAXED);
+  int64_t left = deadline == FILCH_FOREVER ? FILCH_FOREVER : deadline - filch_clock_now();
+  filch_status status = filch_await_room(executor, job, left < patience ? left : patience);
+  return status == FILCH_TIMED_OUT && left >= patience ? FILCH_REJECTED : status;
 }
 
 static filch_policy choose_policy(filch_executor *executor, struct filch_job job) {
@@ -137,16 +157,17 @@ static filch_policy choose_policy(filch_executor *executor, struct filch_job job
 }
 
 /* `status` is FILCH_REJECTED or FILCH_SHUT_DOWN. */
-static filch_status reject(filch_executor *executor, struct filch_job job, filch_status status) {
+static filch_status reject(filch_executor *executor, struct filch_job job, filch_status status,
+                           int64_t deadline) {
   filch_policy policy = choose_policy(executor, job);
   if (policy == FILCH_POLICY_WAIT && status == FILCH_REJECTED) {
-    status = await_room(executor, job);
+    status = await_room(executor, job, deadline);
     if (!status) return FILCH_OK;
   }
   FETCH_ADD(&executor->rejected, 1, RELAXED);
 
   if (policy == FILCH_POLICY_CALLER_RUNS && status == FILCH_REJECTED) {
-    job.fn(job.arg);
+    run_on_caller(executor, job);
     return FILCH_OK;
   }
   if (policy != FILCH_POLICY_DISCARD && policy != FILCH_POLICY_DISCARD_OLDEST) return status;
@@ -154,30 +175,32 @@ static filch_status reject(filch_executor *executor, struct filch_job job, filch
     status = displace_oldest(executor, job);
   }
   if (status != FILCH_REJECTED && status != FILCH_SHUT_DOWN) return status;
-  discard(job);
+  discard(executor, job);
   return FILCH_OK;
 }
 
-__attribute__((noinline)) static filch_status reject_in_scope(filch_executor *executor,
-                                                              struct filch_job job,
-                                                              filch_status status) {
+__attribute__((noinline)) static filch_status reject_in_context(filch_executor *executor,
+                                                                struct filch_job job,
+                                                                filch_status status,
+                                                                int64_t deadline) {
   if (filch_pool_is_inherited(executor->pool)) return FILCH_INHERITED;
   if (status != FILCH_REJECTED && status != FILCH_SHUT_DOWN) return status;
-  struct filch_scope scope;
-  filch_scope_enter(&scope, executor, filch_innermost_scope ? filch_innermost_scope->task : NULL);
+  struct filch_context own = filch_context_inherited(executor);
+  struct filch_outer_context outer = filch_context_enter(&own, NULL);
   filch_jump_guard guard;
   filch_jump_guard_enter(&guard);
-  status = reject(executor, job, status);
+  status = reject(executor, job, status, deadline);
   filch_jump_guard_leave(&guard);
   filch_links_run();
-  filch_scope_leave(&scope);
+  filch_exit_if_forked();
+  filch_context_leave(outer);
   return status;
 }
 
-filch_status filch_admit(filch_executor *executor, struct filch_job job) {
+filch_status filch_admit_by(filch_executor *executor, struct filch_job job, int64_t deadline) {
   if (filch_task_in(job)) filch_backlog_tend(executor);
   filch_status status = offer(executor, job);
-  return LIKELY(!status) ? FILCH_OK : reject_in_scope(executor, job, status);
+  return LIKELY(!status) ? FILCH_OK : reject_in_context(executor, job, status, deadline);
 }
 
 filch_status filch_admit_new(struct filch_task *task) {

@@ -25,19 +25,26 @@ static inline size_t filch_admit_run(filch_executor *executor, void (*fn)(void *
   if (executor->hooks.capture || !filch_may_queue(executor)) return 0;
   size_t taken = filch_queue_push_run(&executor->pool->queue, fn, args, count,
                                       LOAD(&executor->capacity, RELAXED));
-  if (taken) filch_idle_notify(executor->pool);
+  if (taken) filch_supply(executor->pool, FILCH_DEMAND_TASK);
   return taken;
 }
 
 /* With FILCH_OK, these have taken over a task's ticket. None sets a message. */
 
-/* May run user code, and wait, as the policy says. */
-filch_status filch_admit(filch_executor *executor, struct filch_job job);
+/* May run user code, and wait, as the policy says. FILCH_TIMED_OUT if it waits until `deadline`. */
+filch_status filch_admit_by(filch_executor *executor, struct filch_job job, int64_t deadline);
+
+static inline filch_status filch_admit(filch_executor *executor, struct filch_job job) {
+  return filch_admit_by(executor, job, FILCH_FOREVER);
+}
+
+/* Java's order alone, without the policy. */
+filch_status filch_offer_job(filch_executor *executor, struct filch_job job);
 
 /* The same for a task that no other thread has seen. */
 filch_status filch_admit_new(struct filch_task *task);
 
-/* For a task that was accepted earlier: no capacity, no policy, and no user code. */
+/* For a task that was accepted earlier. Where the policy would apply, it exceeds the capacity. */
 filch_status filch_admit_accepted(struct filch_task *task);
 
 #endif

@@ -5,9 +5,6 @@
 
 #include "executor/task.h"
 
-/* Keeps a task alive for the thread that is inspecting it. */
-void filch_backlog_lend(filch_executor *executor, struct filch_task *task);
-
 /*
  * In place of filch_queue_claim. A task is discounted when it starts or is revoked, and that must
  * be paid back as its entry leaves. Paying first keeps a bound exact, so a metered entry does. Any
@@ -16,15 +13,10 @@ void filch_backlog_lend(filch_executor *executor, struct filch_task *task);
 static inline bool filch_backlog_claim(filch_executor *executor,
                                        const struct filch_queue_peek *peek) {
   filch_pool *pool = executor->pool;
-  struct filch_task *task = filch_task_in(peek->job);
   bool is_metered = peek->job.fn == filch_metered_job;
   if (is_metered) filch_queue_discount(&pool->queue, -1);
   bool claimed = filch_queue_claim(&pool->queue, peek);
   if (is_metered && !claimed) filch_queue_discount(&pool->queue, 1);
-  if (task && claimed &&
-      UNLIKELY(LOAD(&executor->inspected, SEQ_CST) == task)) { /* against is_spent */
-    filch_backlog_lend(executor, task);
-  }
   filch_gate_open(&pool->room);
   return claimed;
 }
@@ -32,11 +24,17 @@ static inline bool filch_backlog_claim(filch_executor *executor,
 /* Takes the oldest job from outside the workers. False if there is none. */
 bool filch_backlog_take(filch_executor *executor, struct filch_job *job);
 
-/* Frees the spent entries at the head. May run destructors. */
+/* Whether enough entries are spent, and at least half of them, that removing those pays. */
+bool filch_backlog_is_cluttered(const filch_executor *executor);
+
+/* If so, removes them. May run destructors. */
 void filch_backlog_weed(filch_executor *executor);
 
-/* Looking reads a cache line of the workers', so a thread does it once in this many submissions. */
-#define FILCH_TENDING_GAP 64
+/* The same on the relay, for a thread that may run no user code. It takes over a pin. */
+void filch_backlog_weed_later(filch_executor *executor);
+
+/* Looking reads a cache line of the workers', so it is done once in this many times. */
+#define FILCH_TENDING_GAP CAPACITY(64, 1)
 
 extern _Thread_local unsigned filch_submissions __attribute__((tls_model("initial-exec")));
 

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "executor/link.h"
-#include "executor/wait.h"
 #include "runtime/os/event.h"
+#include "runtime/pool/wait.h"
 #include "runtime/status.h"
 
 struct entry {
@@ -22,8 +22,9 @@ struct filch_completion_queue {
   _Atomic int descriptor;           /* -1 until it is asked for */
   _Atomic size_t references;        /* the user's, and one for each future yet to settle */
   struct filch_gate gate;
-  pthread_mutex_t lock; /* among takers */
-  struct entry *ready;  /* oldest first */
+  struct filch_waitlist line; /* of takers */
+  pthread_mutex_t lock;       /* among takers */
+  struct entry *ready;        /* oldest first */
   uint32_t generation;
 };
 
@@ -152,7 +153,13 @@ filch_status filch_completion_queue_take_tagged(filch_completion_queue *queue, i
   filch_status status = check(queue, future, "future");
   if (status) return status;
   struct taking taking = {queue, NULL};
-  status = filch_wait(&queue->gate, try_take, &taking, timeout_ns);
+  filch_links_flush(); /* one of them may be an arrival */
+  status = filch_wait(&(struct filch_wait){.is_ready = try_take,
+                                           .arg = &taking,
+                                           .gate = &queue->gate,
+                                           .timeout_ns = timeout_ns,
+                                           .is_interruptible = true,
+                                           .line = &queue->line});
   if (tag) *tag = status ? NULL : taking.entry->tag;
   *future = status ? NULL : unwrap(taking.entry);
   return status ? filch_fail(status) : FILCH_OK;

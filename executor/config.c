@@ -64,7 +64,7 @@ static filch_status check_fields(const filch_executor_config *config) {
   if (!status) status = filch_check_name(config->name);
   if (!status) status = filch_check_stack_size(config->stack_size);
   if (!status && (config->cpus || config->cpu_count)) status = check_cpus(config);
-  if (!status && config->hooks) {
+  if (!status && config->hooks && config->hooks->size != offsetof(filch_executor_hooks, dropped)) {
     status = filch_check_size(config->hooks->size, sizeof *config->hooks, "config.hooks",
                               "FILCH_EXECUTOR_HOOKS_INIT");
   }
@@ -88,8 +88,16 @@ static void fill_cpus(struct filch_cpus *cpus, const filch_executor_config *conf
   }
 }
 
+/* A program may have been built before the struct grew. */
+static filch_executor_hooks whole_hooks(const filch_executor_hooks *given) {
+  filch_executor_hooks whole = {0};
+  memcpy(&whole, given, given->size);
+  whole.size = sizeof whole;
+  return whole;
+}
+
 void filch_config_apply_fixed(filch_executor *executor, const filch_executor_config *config) {
-  if (config->hooks) executor->hooks = *config->hooks;
+  if (config->hooks) executor->hooks = whole_hooks(config->hooks);
   executor->max_follows_core = config->max_threads == FILCH_AUTO_THREADS;
   fill_cpus(&executor->cpus, config);
   if (config->cpus) executor->pool->crew.traits.cpus = &executor->cpus;
@@ -141,9 +149,8 @@ static filch_status check_fixed(const filch_executor *executor,
     field = "stack_size";
   }
   if (config->cpus && !CPU_EQUAL_S(sizeof cpus.set, cpus.set, executor->cpus.set)) field = "cpus";
-  if (config->hooks && memcmp(config->hooks, &executor->hooks, sizeof executor->hooks) != 0) {
-    field = "hooks";
-  }
+  filch_executor_hooks hooks = config->hooks ? whole_hooks(config->hooks) : executor->hooks;
+  if (memcmp(&hooks, &executor->hooks, sizeof hooks) != 0) field = "hooks";
   if (config->open_signals && config->open_signals != executor->config.open_signals) {
     field = "open_signals";
   }
@@ -227,7 +234,9 @@ static filch_status reconfigure(filch_executor *executor, const filch_executor_c
       config ? check_and_change(executor, config, false) : change_by_text(executor, text);
   pthread_mutex_unlock(&executor->config_lock);
 
-  if (!status && !filch_executor_is_running(executor)) filch_schedule_drop_unwanted(executor, NULL);
+  if (!status && !filch_executor_is_running(executor)) {
+    filch_schedule_drop_unwanted(&(struct filch_drops){.executor = executor});
+  }
   return status;
 }
 
@@ -246,7 +255,7 @@ filch_status filch_executor_apply_settings(filch_executor *executor, const char 
 /* The common executor's spares are its pool's, and are set there. */
 static void read_spares(const filch_pool *pool, filch_executor_config *config) {
   config->max_spares = LOAD(&pool->spares.cap, RELAXED);
-  config->stall_watch = (LOAD(&pool->spares.watch, RELAXED) & FILCH_WATCH_STATE) != FILCH_WATCH_OFF;
+  config->stall_watch = LOAD(&pool->spares.has_watch, RELAXED);
 }
 
 filch_status filch_executor_get_config(filch_executor *executor, filch_executor_config *config) {

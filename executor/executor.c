@@ -8,14 +8,13 @@
 #include "executor/schedule.h"
 #include "runtime/once.h"
 #include "runtime/os/memory.h"
-#include "runtime/rcu.h"
 #include "runtime/status.h"
 
 static void init(filch_executor *executor, filch_pool *pool) {
   executor->front = filch_executor_front;
   executor->pool = pool;
-  atomic_init(&executor->pins, 1);
   pthread_mutex_init(&executor->config_lock, NULL);
+  pthread_mutex_init(&executor->room_lock, NULL);
 }
 
 static void install(filch_executor *executor) {
@@ -46,7 +45,7 @@ static void forget_common(void) {
 }
 
 static void stop_common(void) {
-  filch_lifecycle_shut_down(filch_common_executor(), NULL);
+  filch_lifecycle_shut_down(filch_common_executor());
   filch_monitor_stop(&common, &common.alarms);
 }
 
@@ -63,6 +62,7 @@ static filch_status create(const filch_executor_config *config, filch_executor *
   } *made = filch_allocate_lines(sizeof *made);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
   filch_pool_init(&made->pool, config->name ? config->name : "filch-exec", config->stack_size);
+  made->pool.is_executors = true;
   init(&made->executor, &made->pool);
   filch_config_apply_fixed(&made->executor, config);
   filch_config_apply(&made->executor, config);
@@ -80,14 +80,6 @@ filch_status filch_executor_create(const filch_executor_config *config, filch_ex
   filch_executor_config whole;
   filch_status status = filch_config_copy(&whole, config);
   return status ? status : create(&whole, executor);
-}
-
-void filch_executor_unpin(filch_executor *executor) {
-  if (filch_pool_is_inherited(executor->pool)) return;
-  if (FETCH_SUB(&executor->pins, 1, ACQ_REL) > 1) return; /* every use comes before the last */
-  filch_pool_finish(executor->pool);
-  pthread_mutex_destroy(&executor->config_lock);
-  filch_rcu_retire(&executor->retired); /* a cancel may still be writing off its task */
 }
 
 unsigned filch_executor_prestart(filch_executor *executor, unsigned count) {

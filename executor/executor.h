@@ -13,8 +13,7 @@ struct filch_executor {
   filch_pool *pool;
   bool is_common;
   filch_executor_hooks hooks;
-  _Atomic(struct filch_task *) inspected; /* see backlog.c */
-  _Atomic filch_executor_state state;     /* up to STOP; the rest follows from the pool's phase */
+  _Atomic filch_executor_state state; /* up to STOP; the rest follows from the pool's phase */
 
   /* The settings that tasks read. Like `config`, they are written under `config_lock`. */
   _Atomic size_t capacity;
@@ -22,11 +21,14 @@ struct filch_executor {
   _Atomic int64_t wait_timeout_ns;
   _Atomic bool grows_first, keeps_delayed, keeps_periodic;
 
-  alignas(2 * CACHE_LINE) _Atomic size_t pins;
-  _Atomic size_t scheduled;              /* see schedule.c */
+  alignas(2 * CACHE_LINE) _Atomic size_t scheduled; /* see schedule.c */
   struct filch_timetable *timetables[2]; /* for delayed and for periodic tasks; see timetable.h */
   _Atomic int64_t unqueued; /* tasks handed straight to a worker, less queued ones written off */
   _Atomic uint64_t rejected, failed;
+  _Atomic bool awaits_weeding;     /* see backlog.c */
+  struct filch_waitlist room_line; /* see room.c, for these three */
+  struct filch_list insiders;
+  pthread_mutex_t room_lock;
   pthread_mutex_t config_lock;
   filch_executor_config config; /* with its pointers cleared */
   struct filch_cpus cpus;       /* empty for the process's */
@@ -58,21 +60,23 @@ static inline bool filch_executor_is_stopping(const filch_executor *executor) {
 }
 
 /* A pin keeps its memory alive, though not its threads. */
-static inline void filch_executor_pin(filch_executor *executor) {
-  FETCH_ADD(&executor->pins, 1, RELAXED);
+static inline void filch_executor_pin(filch_executor *executor) { filch_pool_pin(executor->pool); }
+static inline void filch_executor_unpin(filch_executor *executor) {
+  filch_pool_unpin(executor->pool);
 }
-void filch_executor_unpin(filch_executor *executor);
 
-/* So many of the queue's entries stop counting against its capacity. */
-static inline void filch_executor_make_room(filch_executor *executor, int64_t count) {
-  filch_queue_discount(&executor->pool->queue, count);
+/* So many of the queue's entries stop counting against its capacity. Returns how many then do not.
+ */
+static inline int64_t filch_executor_make_room(filch_executor *executor, int64_t count) {
+  int64_t discount = filch_queue_discount(&executor->pool->queue, count);
   filch_gate_open(&executor->pool->room);
+  return discount;
 }
 
 /* The same for tasks that will never run, and so stop counting as submitted. */
-static inline void filch_executor_write_off(filch_executor *executor, int64_t count) {
+static inline int64_t filch_executor_write_off(filch_executor *executor, int64_t count) {
   FETCH_SUB(&executor->unqueued, count, RELAXED);
-  filch_executor_make_room(executor, count);
+  return filch_executor_make_room(executor, count);
 }
 
 /* The rest is in front.c. */
@@ -84,5 +88,9 @@ bool filch_executor_before(filch_executor *executor, struct filch_worker *worker
                            struct filch_job job);
 void filch_executor_after(filch_executor *executor, struct filch_worker *worker,
                           struct filch_job job, int error, bool was_active);
+
+/* Tells the hook of an accepted task that will never run. */
+void filch_executor_note_drop(const filch_executor *executor, struct filch_job job,
+                              filch_status reason);
 
 #endif

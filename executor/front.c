@@ -4,8 +4,9 @@
 #include "executor/backlog.h"
 #include "executor/link.h"
 #include "executor/monitor.h"
-#include "executor/scope.h"
 #include "executor/task.h"
+#include "executor/task_context.h"
+#include "runtime/rcu.h"
 
 /* What is queued is for shutdown_now to report, so a worker stands aside until it has. */
 __attribute__((cold, noinline)) static bool stand_aside(filch_pool *pool) {
@@ -77,10 +78,27 @@ static void announce(struct filch_front *front, enum filch_pool_event event) {
                                                          : hooks->terminated;
   if (event == FILCH_THREAD_STARTED) filch_monitors_resume(executor);
   if (!hook) return;
-  struct filch_scope scope;
-  filch_scope_enter(&scope, executor, NULL);
+  struct filch_task_context own;
+  filch_task_context_enter(&own, executor, NULL);
   hook(hooks->user);
-  filch_scope_leave(&scope);
+  filch_task_context_leave(&own);
+}
+
+void filch_executor_note_drop(const filch_executor *executor, struct filch_job job,
+                              filch_status reason) {
+  if (LIKELY(!executor->hooks.dropped)) return;
+  filch_task_view view = filch_job_view(job);
+  struct filch_task_context own;
+  filch_task_context_enter(&own, executor, NULL);
+  executor->hooks.dropped(executor->hooks.user, &view, reason);
+  filch_task_context_leave(&own);
+}
+
+static void dispose(struct filch_front *front) {
+  filch_executor *executor = filch_executor_of(front);
+  pthread_mutex_destroy(&executor->config_lock);
+  pthread_mutex_destroy(&executor->room_lock);
+  filch_rcu_retire(&executor->retired); /* a cancel may still be writing off its task */
 }
 
 static void disinherit(struct filch_front *front) {
@@ -89,4 +107,5 @@ static void disinherit(struct filch_front *front) {
   executor->hooks = (filch_executor_hooks){0};
 }
 
-const struct filch_front filch_executor_front = {claim_for_worker, run, announce, disinherit};
+const struct filch_front filch_executor_front = {claim_for_worker, run, announce, dispose,
+                                                 disinherit};

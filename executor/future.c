@@ -8,14 +8,6 @@
 enum { FILCH_STATUSES(NUMBER_STATUS) STATUS_COUNT };
 _Static_assert(STATUS_COUNT <= FUTURE_GENERATION / FUTURE_STATUS, "every status fits in the state");
 
-#define GATE_BITS 10
-
-static struct filch_gate gates[1 << GATE_BITS];
-
-struct filch_gate *filch_future_gate(const filch_future *future) {
-  return &gates[filch_hash_address(future, GATE_BITS)];
-}
-
 static void destroy_value_of(const filch_future *future) {
   if (future->destroy_value && future->value) future->destroy_value(future->value);
 }
@@ -67,10 +59,7 @@ void filch_future_release(filch_future *future) {
 /* If a thread holds the lock on the links, it is left to that one to hand them over. */
 static inline void announce(filch_future *future, uint64_t state, uint64_t steps) {
   RACE_POINT("future settled");
-  if (state & FUTURE_AWAITED) {
-    filch_gate_open(filch_future_gate(future));
-    filch_help_notice(future);
-  }
+  if (state & FUTURE_AWAITED) filch_help_notice(future, state);
   if ((steps & FUTURE_NOTIFIED) && (state & (FUTURE_WATCHED | FUTURE_LOCKED)) == FUTURE_WATCHED) {
     filch_links_enqueue(future->links);
   }
@@ -132,7 +121,7 @@ void filch_future_forward(filch_future *future, filch_future *source) {
 void filch_future_forward_quietly(filch_future *future, filch_future *source) {
   filch_outcome outcome = filch_future_outcome(source);
   advance(future, outcome.status ? write_outcome(future, outcome) : write_carrier(future, source));
-  if (filch_future_flags(future) & FUTURE_AWAITED) filch_help_notice_revocation();
+  if (filch_future_flags(future) & FUTURE_TRACED) filch_help_notice_revocation();
 }
 
 void filch_future_notify(filch_future *future) { advance(future, FUTURE_NOTIFIED); }

@@ -6,51 +6,54 @@
 #include <stdlib.h>
 
 #include "executor/recycler.h"
-#include "runtime/gate.h"
+#include "runtime/context/context.h"
+#include "runtime/context/flag.h"
 #include "runtime/process.h"
 #include "runtime/status.h"
 
 /* Every change to the state is sequentially consistent, which orders it against the gate. */
 enum {
-  /* Settling takes these three steps, often at once. */
-  FUTURE_CLAIMED = 1 << 0,  /* one thread has won the right to decide the outcome */
-  FUTURE_SETTLED = 1 << 1,  /* it can be read */
-  FUTURE_NOTIFIED = 1 << 2, /* the links have been handed over to be notified */
+  /* The running body's flag reads these two. */
+  FUTURE_INTERRUPTED = FILCH_FLAG_RAISED,
+  FUTURE_TIMED = FILCH_FLAG_TIMED,
 
-  FUTURE_WATCHED = 1 << 3, /* it may have links */
-  FUTURE_LOCKED = 1 << 4,  /* a thread is adding or removing one */
-  FUTURE_AWAITED = 1 << 5, /* a thread may be asleep at its gate */
+  /* Settling takes these three steps, often at once. */
+  FUTURE_CLAIMED = 1 << 2,  /* one thread has won the right to decide the outcome */
+  FUTURE_SETTLED = 1 << 3,  /* it can be read */
+  FUTURE_NOTIFIED = 1 << 4, /* the links have been handed over to be notified */
+
+  FUTURE_WATCHED = 1 << 5, /* it may have links */
+  FUTURE_LOCKED = 1 << 6,  /* a thread is adding or removing one */
+
+  FUTURE_AWAITED = 1 << 7,  /* a thread may be asleep at its gate, or be on its waitlist */
+  FUTURE_TRACED = 1 << 8,   /* a helper may be asleep at one of its sources */
+  FUTURE_SEARCHED = 1 << 9, /* a helper with no other worker left has looked at it */
 
   /* The body. */
-  FUTURE_QUEUED = 1 << 6,   /* it counts against an executor's capacity until it is started */
-  FUTURE_METERED = 1 << 7,  /* that capacity was bounded; see backlog.h */
-  FUTURE_STARTED = 1 << 8,  /* one thread has won the right to run it or drop it */
-  FUTURE_DROPPED = 1 << 9,  /* by a revocation, which then owes the cleanup */
-  FUTURE_SKIPPED = 1 << 10, /* by the thread that could have run it */
-  FUTURE_STOPPED = 1 << 11, /* cleanup included */
-  FUTURE_INTERRUPTED = 1 << 12,
-  FUTURE_BLOCKED = 1 << 13, /* it has slept in a wait that an interrupt must end */
+  FUTURE_QUEUED = 1 << 10,  /* it counts against an executor's capacity until it is started */
+  FUTURE_METERED = 1 << 11, /* that capacity was bounded; see backlog.h */
+  FUTURE_STARTED = 1 << 12, /* one thread has won the right to run it or drop it */
+  FUTURE_DROPPED = 1 << 13, /* by a revocation, which then owes the cleanup */
+  FUTURE_SKIPPED = 1 << 14, /* by the thread that could have run it */
+  FUTURE_STOPPED = 1 << 15, /* cleanup included */
   FUTURE_NO_BODY = FUTURE_STARTED | FUTURE_SKIPPED | FUTURE_STOPPED,
 
   /* The outcome. */
-  FUTURE_CANCELLED = 1 << 14, /* this very future, as opposed to its source */
-  FUTURE_FORWARDS = 1 << 15,  /* its value is that of `carrier` */
-  FUTURE_TAKEN = 1 << 16,
+  FUTURE_CANCELLED = 1 << 16, /* this very future, as opposed to its source */
+  FUTURE_FORWARDS = 1 << 17,  /* its value is that of `carrier` */
+  FUTURE_TAKEN = 1 << 18,
 
   /* With neither, no other thread can cancel it, wait for it or link to it. */
-  FUTURE_HANDLE = 1 << 17, /* the first handle is out */
-  FUTURE_SHARED = 1 << 18, /* it has been retained */
+  FUTURE_HANDLE = 1 << 19, /* the first handle is out */
+  FUTURE_SHARED = 1 << 20, /* it has been retained */
 
   /* Fixed when it is made. */
-  FUTURE_BARE = 1 << 19,     /* no cleanup or hook follows its body */
-  FUTURE_CAPTURED = 1 << 20, /* it has a context to release */
-  FUTURE_PINS = 1 << 21,     /* it keeps its executor's memory alive */
+  FUTURE_BARE = 1 << 21, /* no cleanup or hook follows its body */
+  FUTURE_PINS = 1 << 22, /* it keeps its executor's memory alive */
 
   /* Stages. */
-  FUTURE_INLINE = 1 << 22,
-  FUTURE_FOLLOWS = 1 << 23, /* it has composed, and now watches the inner future */
-
-  FUTURE_TIMED = 1 << 24, /* it has been given a timeout */
+  FUTURE_INLINE = 1 << 23,
+  FUTURE_FOLLOWS = 1 << 24, /* it has composed, and now watches the inner future */
 };
 
 /* The units of the fields above the flags. */
@@ -74,6 +77,13 @@ struct filch_future_kind {
   bool owns_sources;
   /* The offset of the link without whose source it cannot settle, if it has one. */
   size_t needed_link;
+  /*
+   * For one that has several: a reference to the next pending input from `*next` on, or NULL. It
+   * gives each numbered search its inputs only once, however many ways lead there.
+   */
+  filch_future *(*next_input)(filch_future *future, size_t *next, uint64_t search);
+  bool is_race;    /* one of those inputs is enough */
+  bool calls_back; /* `notify` may call a function of the user's */
 };
 
 struct filch_future {
@@ -145,12 +155,12 @@ static inline void filch_future_ref(filch_future *future) {
 }
 void filch_future_unref(filch_future *future);
 
-static inline size_t filch_hash_address(const void *address, unsigned bits) {
-  return (size_t)((uint64_t)(uintptr_t)address * 0x9e3779b97f4a7c15U >> (64 - bits));
+/* Whether the calling code is its body, or something that its body is waiting for. */
+static inline bool filch_future_is_callers(const filch_future *future) {
+  bool is_running =
+      (filch_future_flags(future) & (FUTURE_STARTED | FUTURE_STOPPED)) == FUTURE_STARTED;
+  return is_running && filch_caller_is_in_task(&future->state);
 }
-
-/* Where its waiters sleep. Futures share these, so one can be opened after its future is gone. */
-struct filch_gate *filch_future_gate(const filch_future *future);
 
 static inline filch_status filch_status_in(uint64_t state) {
   return (filch_status)(state % FUTURE_GENERATION / FUTURE_STATUS);

@@ -13,7 +13,9 @@ struct all {
   filch_future future;
   struct filch_link link;
   size_t count;
-  size_t unsettled; /* the inputs from here on have settled */
+  size_t unsettled;       /* the inputs from here on have settled */
+  _Atomic size_t readers; /* of `inputs`: the link, and searches */
+  _Atomic uint64_t last_search;
   filch_future *inputs[];
 };
 
@@ -23,9 +25,33 @@ static void release_inputs(struct all *all) {
 
 static void dispose_all(filch_future *future) { release_inputs((struct all *)future); }
 
-/* These two use up the link's reference. A pair keeps its inputs, as its value. */
+/* A pair keeps its inputs, as its value. */
+static void stop_reading(struct all *all) {
+  /* Every reader's accesses come before the last one's. */
+  if (FETCH_SUB(&all->readers, 1, ACQ_REL) == 1 && !all->future.kind->dispose) release_inputs(all);
+}
+
+static bool is_searched_again(_Atomic uint64_t *last_search, size_t next, uint64_t search) {
+  return next == 0 && EXCHANGE(last_search, search, RELAXED) == search;
+}
+
+static filch_future *next_input_of_all(filch_future *future, size_t *next, uint64_t search) {
+  struct all *all = (struct all *)future;
+  if (is_searched_again(&all->last_search, *next, search)) return NULL;
+  size_t readers = LOAD(&all->readers, RELAXED);
+  do {
+    if (readers == 0) return NULL;
+  } while (!CAS(&all->readers, &readers, readers + 1, RELAXED, RELAXED));
+  while (*next < all->count && (filch_future_flags(all->inputs[*next]) & FUTURE_SETTLED)) ++*next;
+  filch_future *input = *next < all->count ? all->inputs[(*next)++] : NULL;
+  if (input) filch_future_ref(input);
+  stop_reading(all);
+  return input;
+}
+
+/* These two use up the link's reference. */
 static void end_all(struct all *all) {
-  if (!all->future.kind->dispose) release_inputs(all);
+  stop_reading(all);
   filch_future_unref(&all->future);
 }
 
@@ -61,12 +87,15 @@ static void withdraw_all(filch_future *future) {
   if (filch_link_detach(&all->link)) end_all(all);
 }
 
-static const struct filch_future_kind all_kind = {
-    .notify = notify_all, .withdraw = withdraw_all, .needed_link = offsetof(struct all, link)};
+static const struct filch_future_kind all_kind = {.notify = notify_all,
+                                                  .withdraw = withdraw_all,
+                                                  .needed_link = offsetof(struct all, link),
+                                                  .next_input = next_input_of_all};
 static const struct filch_future_kind pair_kind = {.notify = notify_all,
                                                    .withdraw = withdraw_all,
                                                    .dispose = dispose_all,
-                                                   .needed_link = offsetof(struct all, link)};
+                                                   .needed_link = offsetof(struct all, link),
+                                                   .next_input = next_input_of_all};
 
 static filch_future *gather_all(const struct filch_future_kind *kind, filch_future *const *futures,
                                 size_t count) {
@@ -75,6 +104,8 @@ static filch_future *gather_all(const struct filch_future_kind *kind, filch_futu
   if (!all) return NULL;
   filch_link_init(&all->link, &all->future);
   all->count = all->unsettled = count;
+  atomic_init(&all->readers, 1);
+  atomic_init(&all->last_search, 0);
   for (size_t i = 0; i < count; i++) all->inputs[i] = filch_future_retain(futures[i]);
   watch_next(all);
   return &all->future;
@@ -89,6 +120,7 @@ struct any {
   filch_future future;
   size_t count;
   _Atomic size_t failures_to_ignore;
+  _Atomic uint64_t last_search;
   struct filch_link links[];
 };
 
@@ -115,9 +147,39 @@ static void notify_any(struct filch_link *link) {
   filch_future_unref(&any->future);
 }
 
-static const struct filch_future_kind any_kind = {.notify = notify_any, .withdraw = withdraw_any};
-static const struct filch_future_kind race_kind = {
-    .notify = notify_any, .withdraw = withdraw_any, .owns_sources = true};
+/* One is running, or has won and is yet to be notified. */
+static bool has_leading_input(struct any *any) {
+  bool leads = false;
+  for (size_t i = 0; i < any->count && !leads; i++) {
+    filch_future *input = filch_link_borrow_source(&any->links[i]);
+    if (!input) continue;
+    uint64_t state = FETCH_OR(&input->state, FUTURE_AWAITED | FUTURE_SEARCHED, SEQ_CST);
+    leads = state & FUTURE_SETTLED ? !any->future.kind->owns_sources || !filch_status_in(state)
+                                   : (state & (FUTURE_STARTED | FUTURE_STOPPED)) == FUTURE_STARTED;
+    filch_future_unref(input);
+  }
+  return leads;
+}
+
+/* While one input leads, to run another might be to wait for the loser. */
+static filch_future *next_input_of_any(filch_future *future, size_t *next, uint64_t search) {
+  struct any *any = (struct any *)future;
+  if (is_searched_again(&any->last_search, *next, search)) return NULL;
+  if (*next == 0 && has_leading_input(any)) return NULL;
+  filch_future *input = NULL;
+  while (!input && *next < any->count) input = filch_link_borrow_source(&any->links[(*next)++]);
+  return input;
+}
+
+static const struct filch_future_kind any_kind = {.notify = notify_any,
+                                                  .withdraw = withdraw_any,
+                                                  .next_input = next_input_of_any,
+                                                  .is_race = true};
+static const struct filch_future_kind race_kind = {.notify = notify_any,
+                                                   .withdraw = withdraw_any,
+                                                   .owns_sources = true,
+                                                   .next_input = next_input_of_any,
+                                                   .is_race = true};
 
 static filch_future *gather_any(const struct filch_future_kind *kind, filch_future *const *futures,
                                 size_t count) {
@@ -125,6 +187,7 @@ static filch_future *gather_any(const struct filch_future_kind *kind, filch_futu
                                           FUTURE_NO_BODY | FUTURE_HANDLE, 1 + count, NULL);
   if (!any) return NULL;
   any->count = count;
+  atomic_init(&any->last_search, 0);
   atomic_init(&any->failures_to_ignore, count - 1);
   for (size_t i = 0; i < count; i++) filch_link_init(&any->links[i], &any->future);
   for (size_t i = 0; i < count; i++) {

@@ -42,7 +42,8 @@ static int64_t time_left(const struct batch *batch) {
 
 static filch_status admit_next(struct batch *batch) {
   struct filch_task *task = filch_task_of(batch->futures[batch->admitted]);
-  filch_status status = filch_admit(task->executor, (struct filch_job){filch_task_job, task});
+  filch_status status =
+      filch_admit_by(task->executor, (struct filch_job){filch_task_job, task}, batch->deadline);
   if (!status) batch->admitted++;
   return status;
 }
@@ -75,6 +76,7 @@ filch_status filch_invoke_all(filch_executor *executor, const filch_callable *ta
   struct batch batch = {.futures = futures};
   status = make(&batch, executor, tasks, count, timeout_ns);
   while (!status && batch.admitted < count && time_left(&batch) > 0) status = admit_next(&batch);
+  if (status == FILCH_TIMED_OUT) status = FILCH_OK;
   for (size_t i = 0; !status && i < batch.admitted; i++) {
     if (filch_future_get(futures[i], time_left(&batch), NULL) == FILCH_INTERRUPTED) {
       status = FILCH_INTERRUPTED;
@@ -97,9 +99,7 @@ static filch_status race(struct batch *batch, void **result, int *error) {
   if (!winner) return FILCH_NO_MEMORY;
   filch_status status = FILCH_OK;
   while (!status && batch->admitted < batch->made && is_pending(winner)) status = admit_next(batch);
-  for (size_t i = 0; !status && batch->deadline == FILCH_FOREVER && i < batch->admitted; i++) {
-    filch_task_help(batch->futures[i]);
-  }
+  if (status == FILCH_TIMED_OUT) status = FILCH_OK; /* one may have won meanwhile */
   if (!status) {
     status = (result ? filch_future_take : filch_future_get)(winner, time_left(batch), result);
   }

@@ -1,74 +1,72 @@
 #include "executor/lifecycle.h"
 
 #include "executor/backlog.h"
+#include "executor/drops.h"
 #include "executor/link.h"
 #include "executor/monitor.h"
 #include "executor/schedule.h"
-#include "executor/scope.h"
-#include "executor/task.h"
-#include "executor/wait.h"
+#include "executor/task_context.h"
+#include "runtime/parallel/group.h"
+#include "runtime/pool/wait.h"
 #include "runtime/status.h"
 
-void filch_lifecycle_drop(filch_executor *executor, struct filch_job job,
-                          const struct filch_reporter *reporter) {
-  struct filch_task *task = filch_task_in(job);
-  if (!task) FETCH_SUB(&executor->unqueued, 1, RELAXED);
-  /* Starting it keeps a cancel from running its cleanup while it is being reported. */
-  bool is_unstarted = !task || filch_task_start(task);
-  if (is_unstarted && reporter && reporter->report) {
-    filch_task_view view = filch_job_view(job);
-    reporter->report(reporter->user, &view);
+static void drain(struct filch_drops *drops) {
+  filch_pool *pool = drops->executor->pool;
+  filch_crew_close(pool);
+  STORE(&pool->is_interrupted, true, SEQ_CST); /* against waiters, who subscribe and then look */
+  filch_waitlist_wake(&pool->interruptible, NULL);
+  for (struct filch_job job; filch_backlog_take(drops->executor, &job);) {
+    filch_drops_add(drops, job, FILCH_SHUT_DOWN);
   }
-  if (!task) return;
-  if (is_unstarted) filch_task_skip(task, FILCH_SHUT_DOWN);
-  filch_task_retire(task);
-  filch_links_run();
+  filch_gate_open(&pool->room);
 }
 
-static void drain(filch_executor *executor, const struct filch_reporter *reporter) {
-  filch_crew_close(executor->pool);
-  filch_wait_interrupt_workers(executor);
-  for (struct filch_job job; filch_backlog_take(executor, &job);) {
-    filch_lifecycle_drop(executor, job, reporter);
-  }
-  filch_gate_open(&executor->pool->room);
-}
-
-void filch_lifecycle_shut_down(filch_executor *executor, const struct filch_reporter *reporter) {
-  struct filch_scope scope;
-  filch_scope_enter(&scope, executor, NULL);
+/* If it `stops`, it also drops what is queued and interrupts what is running. */
+static void shut_down(struct filch_drops *drops, bool stops) {
+  filch_executor *executor = drops->executor;
+  struct filch_task_context own;
+  filch_task_context_enter(&own, executor, NULL);
   filch_executor_pin(executor); /* whoever sees it terminate may destroy it */
   filch_crew_hold(executor->pool);
 
   filch_executor_state was = FILCH_EXECUTOR_RUNNING;
-  if (reporter) {
+  if (stops) {
     was = EXCHANGE(&executor->state, FILCH_EXECUTOR_STOP, SEQ_CST);
   } else {
     CAS(&executor->state, &was, FILCH_EXECUTOR_SHUTDOWN, SEQ_CST, SEQ_CST);
   }
   if (was == FILCH_EXECUTOR_RUNNING) filch_schedule_close(executor);
   filch_gate_open(&executor->pool->room);
-  if (reporter) drain(executor, reporter);
-  filch_schedule_drop_unwanted(executor, reporter);
+  if (stops) drain(drops);
+  filch_schedule_drop_unwanted(drops);
 
   filch_crew_let_go(executor->pool);
   filch_executor_unpin(executor);
-  filch_scope_leave(&scope);
+  filch_task_context_leave(&own);
 }
 
-static filch_status shut_down(filch_executor *executor, const struct filch_reporter *reporter) {
-  if (!executor) return filch_fail_because(FILCH_INVALID, "the common executor never shuts down");
-  if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
-  filch_lifecycle_shut_down(executor, reporter);
+void filch_lifecycle_shut_down(filch_executor *executor) {
+  shut_down(&(struct filch_drops){.executor = executor}, false);
+}
+
+static filch_status check_and_shut_down(struct filch_drops drops, bool stops) {
+  if (!drops.executor) {
+    return filch_fail_because(FILCH_INVALID, "the common executor never shuts down");
+  }
+  if (filch_pool_check_own(drops.executor->pool)) return FILCH_INHERITED;
+  shut_down(&drops, stops);
   return FILCH_OK;
 }
 
-filch_status filch_executor_shutdown(filch_executor *executor) { return shut_down(executor, NULL); }
+filch_status filch_executor_shutdown(filch_executor *executor) {
+  return check_and_shut_down((struct filch_drops){.executor = executor}, false);
+}
 
 filch_status filch_executor_shutdown_now(filch_executor *executor,
                                          void (*report)(void *user, const filch_task_view *task),
                                          void *user) {
-  return shut_down(executor, &(struct filch_reporter){report, user});
+  struct filch_drops drops = {.executor = executor, .report = report, .user = user};
+  return check_and_shut_down(drops, true);
 }
 
 /* Untested order (state): it is only reported, and termination is told by the phase. */
@@ -88,7 +86,7 @@ static bool has_terminated(void *executor) {
 static filch_status check_can_await(const filch_executor *executor) {
   if (!executor) return filch_fail_because(FILCH_INVALID, "the common executor never terminates");
   if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
-  if (!filch_scope_is_in_executor(executor)) return FILCH_OK;
+  if (!filch_caller_holds_up_executor(executor)) return FILCH_OK;
   return filch_fail_because(FILCH_WOULD_DEADLOCK,
                             "an executor's own task or hook cannot wait for its end");
 }
@@ -96,7 +94,12 @@ static filch_status check_can_await(const filch_executor *executor) {
 filch_status filch_executor_await_termination(filch_executor *executor, int64_t timeout_ns) {
   filch_status status = check_can_await(executor);
   if (status) return status;
-  status = filch_wait(&executor->pool->crew.ended, has_terminated, executor, timeout_ns);
+  filch_links_flush(); /* its tasks may be waiting for one of them */
+  status = filch_wait(&(struct filch_wait){.is_ready = has_terminated,
+                                           .arg = executor,
+                                           .gate = &executor->pool->crew.ended,
+                                           .timeout_ns = timeout_ns,
+                                           .is_interruptible = true});
   return status ? filch_fail(status) : FILCH_OK;
 }
 
@@ -108,6 +111,7 @@ filch_status filch_executor_destroy(filch_executor *executor) {
   filch_monitor_stop(executor, &executor->scaler);
   filch_monitor_stop(executor, &executor->alarms);
   filch_crew_await_end(executor->pool);
+  filch_groups_close(executor->pool);
   filch_registry_remove(executor->pool);
   filch_executor_unpin(executor);
   return FILCH_OK;

@@ -4,20 +4,6 @@
 
 #include "executor/executor.h"
 
-/* Who is shown the tasks that shutdown_now drops. */
-struct filch_reporter {
-  void (*report)(void *user, const filch_task_view *task);
-  void *user;
-};
-
-/*
- * Reports a job that has left the queue or the clock, unless it has been cancelled, and
- * drops it.
- */
-void filch_lifecycle_drop(filch_executor *executor, struct filch_job job,
-                          const struct filch_reporter *reporter);
-
-/* With a reporter, it also stops what is queued and running. */
-void filch_lifecycle_shut_down(filch_executor *executor, const struct filch_reporter *reporter);
+void filch_lifecycle_shut_down(filch_executor *executor);
 
 #endif

@@ -4,39 +4,7 @@
 
 #include "executor/help.h"
 #include "executor/revoke.h"
-#include "runtime/os/jump_guard.h"
-
-_Thread_local struct filch_due_links filch_due __attribute__((tls_model("initial-exec")));
-
-void filch_links_enqueue(struct filch_link *ring) {
-  if (!ring) return;
-  *(filch_due.first ? &filch_due.last->next : &filch_due.first) = ring;
-  filch_due.last = ring->previous;
-  filch_due.last->next = NULL;
-}
-
-/* Depth first. Links that wait their turn are hidden from a nested flush, which would bury its
- * caller under them. */
-void filch_links_flush(void) {
-  bool was_running = filch_due.is_running;
-  uint32_t generation = filch_process_generation;
-  filch_jump_guard guard;
-  filch_jump_guard_enter(&guard);
-  filch_due.is_running = true;
-  for (struct filch_link *waiting = NULL; filch_due.first || waiting;) {
-    if (filch_due.first) {
-      filch_due.last->next = waiting;
-      waiting = filch_due.first;
-      filch_due.first = NULL;
-    }
-    struct filch_link *link = waiting;
-    waiting = link->next;
-    link->owner->kind->notify(link);
-    if (filch_is_inherited(generation)) break; /* that one forked, and the rest are the parent's */
-  }
-  filch_jump_guard_leave(&guard);
-  filch_due.is_running = was_running && !filch_is_inherited(generation);
-}
+#include "runtime/spin_lock.h"
 
 /* Only adding and removing links take this lock; settling never waits for it. False if too late. */
 static bool lock_links(filch_future *source) {
@@ -105,7 +73,7 @@ void filch_link_follow(struct filch_link *link, filch_future *source) {
   attach_last(link, source);
   RACE_POINT("link followed");
   uint64_t state = filch_future_flags(owner);
-  if (state & FUTURE_AWAITED) filch_help_notice(owner);
+  if (state & FUTURE_AWAITED) filch_help_notice(owner, state);
   if (state & FUTURE_CLAIMED) owner->kind->withdraw(owner);
   filch_future_unref(owner);
 }
@@ -117,8 +85,11 @@ filch_future *filch_link_borrow_source(struct filch_link *link) {
     if (source == lent || !CAS(&link->source, &source, lent, SEQ_CST, RELAXED)) continue;
     RACE_POINT("link source lent");
     filch_future_ref(source);
-    /* If it has been taken meanwhile, the taker has added a reference too. */
-    if (!CAS(&link->source, &lent, source, SEQ_CST, SEQ_CST)) filch_future_unref(source);
+    if (CAS(&link->source, &lent, source, SEQ_CST, SEQ_CST)) return source;
+    /* It has been taken meanwhile. One reference is too many, but only once the taker has added
+     * its. */
+    while (LOAD(&link->source, SEQ_CST) == FILCH_LINK_TAKING) filch_nap();
+    filch_future_unref(source);
     return source;
   }
   return NULL;
@@ -140,7 +111,3 @@ bool filch_link_detach(struct filch_link *link) {
   filch_future_unref(source);
   return detaches;
 }
-
-static void forget(void) { filch_due = (struct filch_due_links){0}; }
-
-FILCH_MODULE(LINKS, .in_child = forget)

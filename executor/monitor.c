@@ -6,11 +6,10 @@
 
 #include "executor/metrics.h"
 #include "executor/relay.h"
-#include "executor/scope.h"
+#include "executor/task_context.h"
 #include "runtime/container_of.h"
+#include "runtime/pool/wait.h"
 #include "runtime/status.h"
-
-static _Thread_local struct filch_monitor *acting_for;
 
 /* A stopped monitor may still be in the hands of the clock or the relay. */
 static _Atomic size_t monitor_count;
@@ -22,7 +21,6 @@ static struct filch_monitor *monitor_of(struct filch_timer *timer) {
 
 static void let_go(struct filch_monitor *monitor, unsigned holds) {
   if (FETCH_SUB(&monitor->holders, holds, ACQ_REL) > holds) return; /* uses come before the last */
-  pthread_mutex_destroy(&monitor->acting);
   filch_executor_unpin(monitor->executor);
   free(monitor);
   if (FETCH_SUB(&monitor_count, 1, SEQ_CST) == 1) filch_gate_open(&none_left); /* to await_none */
@@ -84,14 +82,16 @@ void filch_monitors_resume(filch_executor *executor) {
 }
 
 static void act(void *context) {
-  struct filch_monitor *monitor = acting_for = context;
-  struct filch_scope scope;
-  filch_scope_enter(&scope, monitor->executor, NULL);
-  pthread_mutex_lock(&monitor->acting);
+  struct filch_monitor *monitor = context;
+  struct filch_task_context own;
+  filch_task_context_enter(&own, monitor->executor, NULL);
+  struct filch_context action = filch_context_inherited(monitor);
+  filch_context_enter(&action, NULL);
+  STORE(&monitor->is_acting, true, SEQ_CST); /* against is_at_rest */
   if (!LOAD(&monitor->is_stopped, SEQ_CST)) monitor->kind->act(monitor);
-  pthread_mutex_unlock(&monitor->acting);
-  filch_scope_leave(&scope);
-  acting_for = NULL;
+  STORE(&monitor->is_acting, false, SEQ_CST);
+  filch_gate_open(filch_gate_at(monitor));
+  filch_task_context_leave(&own);
   begin_interval(monitor);
 }
 
@@ -146,14 +146,17 @@ filch_status filch_monitor_check_times(int64_t interval_ns, const char *field, i
                       : FILCH_OK;
 }
 
+/* This stops the monitor and then looks for an action; `act` does the reverse. */
+static bool is_at_rest(void *monitor) {
+  return !LOAD(&((struct filch_monitor *)monitor)->is_acting, SEQ_CST);
+}
+
 static void retire(struct filch_monitor *monitor) {
   if (!monitor) return;
   STORE(&monitor->is_stopped, true, SEQ_CST);
   bool was_armed = filch_timer_disarm(&monitor->timer) || end_pause(monitor);
-  if (acting_for != monitor) {
-    pthread_mutex_lock(&monitor->acting);
-    pthread_mutex_unlock(&monitor->acting);
-  }
+  if (!filch_caller_holds_up(monitor))
+    filch_wait_until(is_at_rest, monitor, filch_gate_at(monitor));
   let_go(monitor, was_armed ? 2 : 1);
 }
 
@@ -177,7 +180,6 @@ filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor 
   filch_executor_pin(executor);
   made->rejected_before = LOAD(&executor->rejected, RELAXED);
   atomic_init(&made->holders, 2);
-  pthread_mutex_init(&made->acting, NULL);
 
   /* Destroying shuts down and then empties the slot, so none is left behind in it. */
   pthread_mutex_lock(&executor->config_lock);
@@ -194,17 +196,13 @@ filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor 
   return FILCH_OK;
 }
 
-static void forget(void) {
-  STORE(&monitor_count, 0, RELAXED);
-  acting_for = NULL;
+static void forget(void) { STORE(&monitor_count, 0, RELAXED); }
+
+static bool is_none_left(void *unused) {
+  (void)unused;
+  return !LOAD(&monitor_count, SEQ_CST); /* from let_go */
 }
 
-static void await_none(void) {
-  for (;;) {
-    uint32_t ticket = filch_gate_ticket(&none_left);
-    if (!LOAD(&monitor_count, SEQ_CST)) return; /* from let_go */
-    filch_gate_wait(&none_left, ticket, FILCH_FOREVER);
-  }
-}
+static void await_none(void) { filch_wait_until(is_none_left, NULL, &none_left); }
 
 FILCH_MODULE(MONITORS, .in_child = forget, .stop = await_none)

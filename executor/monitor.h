@@ -33,7 +33,7 @@ struct filch_monitor {
   int64_t interval_ns;
   _Atomic unsigned holders; /* the executor's slot, and the timer or the relay */
   _Atomic bool is_stopped;
-  pthread_mutex_t acting;
+  _Atomic bool is_acting;
   _Atomic bool is_paused; /* with its timer disarmed, until the executor has a thread again */
 
   /* For whichever of the timer and the relay has it. */

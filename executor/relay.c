@@ -1,11 +1,15 @@
 #include "executor/relay.h"
 
+#include <filch/blocking.h>
+
 #include "executor/admission.h"
 #include "executor/link.h"
 #include "runtime/status.h"
 
-/* Its own threads, so that a timeout needs no free worker; several, so that a slow callback holds
- * up no other. */
+/*
+ * Its own threads, so that a timeout needs no free worker; several, so that a slow callback holds
+ * up no other. Those that block get spares beyond this.
+ */
 #define MOST_THREADS 16
 
 static _Atomic(filch_executor *) relay;
@@ -27,9 +31,14 @@ filch_status filch_relay_prepare(void) {
   config.max_threads = MOST_THREADS;
   config.grow_before_queueing = true;
   config.keep_alive_ns = SECONDS;
+  config.max_spares = FILCH_DEFAULT_MAX_SPARES;
+  config.stall_watch = true;
   filch_executor *made = NULL, *none = NULL;
   filch_status status = filch_executor_create(&config, &made);
-  if (!status) STORE(&made->pool->crew.is_permanent, true, RELAXED);
+  if (!status) {
+    STORE(&made->pool->crew.is_permanent, true, RELAXED);
+    made->pool->crew.spares_are_extra = true;
+  }
   /* Releases to the loads of `relay`. */
   if (!status && !CAS(&relay, &none, made, RELEASE, ACQUIRE)) destroy_unused(made);
   return status;
@@ -40,9 +49,13 @@ void filch_relay_retry(struct filch_timer *timer) {
   filch_timer_arm(timer, NULL);
 }
 
-void filch_relay(struct filch_timer *timer, void (*fn)(void *), void *arg) {
+bool filch_relay_run(void (*fn)(void *), void *arg) {
   /* Acquires from filch_relay_prepare. */
-  if (filch_admit(LOAD(&relay, ACQUIRE), (struct filch_job){fn, arg})) filch_relay_retry(timer);
+  return !filch_offer_job(LOAD(&relay, ACQUIRE), (struct filch_job){fn, arg});
+}
+
+void filch_relay(struct filch_timer *timer, void (*fn)(void *), void *arg) {
+  if (!filch_relay_run(fn, arg)) filch_relay_retry(timer);
 }
 
 static void forget(void) { STORE(&relay, NULL, RELAXED); }

@@ -9,6 +9,9 @@
 /* Call before arming a timer. Starts the clock thread too. Sets the caller's message on failure. */
 filch_status filch_relay_prepare(void);
 
+/* Has one of its threads run `fn(arg)`. False if there is no memory or thread for that. */
+bool filch_relay_run(void (*fn)(void *), void *arg);
+
 /* For an expiry: has `fn(arg)` run elsewhere. If that fails, the timer will expire again soon. */
 void filch_relay(struct filch_timer *timer, void (*fn)(void *), void *arg);
 

@@ -1,9 +1,7 @@
 /* Waiting for a future, and reading how it settled. */
 #include "executor/help.h"
 #include "executor/link.h"
-#include "executor/scope.h"
-#include "executor/task.h"
-#include "executor/wait.h"
+#include "runtime/pool/wait.h"
 #include "runtime/status.h"
 
 /*
@@ -12,7 +10,7 @@
  */
 static bool has_reached(filch_future *future, uint64_t step) {
   uint64_t state = filch_future_flags(future);
-  if (!(state & (step | FUTURE_AWAITED)) && LOAD(&filch_future_gate(future)->word, RELAXED) % 2) {
+  if (!(state & (step | FUTURE_AWAITED)) && LOAD(&filch_gate_at(future)->word, RELAXED) % 2) {
     state = FETCH_OR(&future->state, FUTURE_AWAITED, SEQ_CST);
   }
   return state & step;
@@ -26,19 +24,21 @@ static filch_status await(filch_future *future, uint64_t step, int64_t timeout_n
   if (!future) return filch_fail_null("future");
   if (filch_future_flags(future) & step) return FILCH_OK;
   if (filch_future_check(future, "future")) return FILCH_INHERITED;
-  if (filch_scope_is_in_task(future)) return filch_fail(FILCH_WOULD_DEADLOCK);
-  if (timeout_ns == FILCH_FOREVER) {
-    filch_links_flush(); /* one of them may queue it */
-    filch_task_help(future);
-    /* A promise or a plain task has no sources, and is never queued later. */
-    if (step == FUTURE_SETTLED && future->kind->withdraw && filch_scope_employer()) {
-      filch_status status = filch_help_until_settled(future);
-      return status ? filch_fail(status) : FILCH_OK;
-    }
+  if (filch_future_is_callers(future)) return filch_fail(FILCH_WOULD_DEADLOCK);
+  filch_links_flush(); /* one of them may queue or settle it */
+  filch_status status = FILCH_OK;
+  if (timeout_ns == FILCH_FOREVER && filch_may_help(future) &&
+      (step == FUTURE_SETTLED || !(filch_future_flags(future) & FUTURE_STARTED))) {
+    status = filch_help_until_settled(future);
   }
-  filch_status status =
-      filch_wait(filch_future_gate(future), step == FUTURE_SETTLED ? has_settled : has_stopped,
-                 future, timeout_ns);
+  if (!status) {
+    status = filch_wait(
+        &(struct filch_wait){.is_ready = step == FUTURE_SETTLED ? has_settled : has_stopped,
+                             .arg = future,
+                             .gate = filch_gate_at(future),
+                             .timeout_ns = timeout_ns,
+                             .is_interruptible = true});
+  }
   return status ? filch_fail(status) : FILCH_OK;
 }
 

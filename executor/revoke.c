@@ -1,9 +1,9 @@
 #include "executor/revoke.h"
 
+#include "executor/backlog.h"
 #include "executor/help.h"
 #include "executor/link.h"
 #include "executor/task.h"
-#include "executor/wait.h"
 #include "runtime/rcu.h"
 #include "runtime/status.h"
 
@@ -20,8 +20,11 @@ static inline bool try_revoke(filch_future *future, uint64_t *state, uint64_t fl
   filch_rcu_enter();
   bool won = CAS(&future->state, state, next, SEQ_CST, SEQ_CST);
   RACE_POINT("revoke queued");
-  if (won) filch_executor_write_off(filch_task_of(future)->executor, 1);
+  filch_executor *executor = filch_task_of(future)->executor;
+  bool is_cluttered = won && filch_executor_write_off(executor, 1) % FILCH_TENDING_GAP == 0 &&
+                      filch_backlog_is_cluttered(executor) && filch_pool_try_pin(executor->pool);
   filch_rcu_leave();
+  if (is_cluttered) filch_backlog_weed_later(executor);
   return won;
 }
 
@@ -31,8 +34,13 @@ bool filch_future_revoke(filch_future *future, uint64_t flags) {
     if (state & FUTURE_CLAIMED) return false;
   } while (!try_revoke(future, &state, flags));
   filch_future_announce(future, state, flags);
-  if ((state & FUTURE_AWAITED) && (flags & FUTURE_SETTLED)) filch_help_notice_revocation();
-  if ((flags & FUTURE_INTERRUPTED) && (state & FUTURE_BLOCKED)) filch_wait_interrupt_task(future);
+  if ((state & FUTURE_TRACED) && (flags & FUTURE_SETTLED)) filch_help_notice_revocation();
+  /* For the waits of a running body, or for a submitter that is waiting for room. */
+  bool is_running = (state & (FUTURE_STARTED | FUTURE_STOPPED)) == FUTURE_STARTED;
+  if (is_running ? flags & FUTURE_INTERRUPTED
+                 : !(state & FUTURE_STARTED) && (state & FUTURE_AWAITED)) {
+    filch_waitlist_wake(filch_waitlist_at(future), future);
+  }
   return true;
 }
 
@@ -48,9 +56,13 @@ void filch_future_wind_up(filch_future *future) {
   if (future->kind->withdraw) future->kind->withdraw(future);
 }
 
-bool filch_future_abort(filch_future *future, filch_status status, uint64_t flags) {
+bool filch_future_revoke_as(filch_future *future, filch_status status, uint64_t flags) {
   uint64_t settled = FUTURE_SETTLED + FUTURE_NOTIFIED + (uint64_t)status * FUTURE_STATUS;
-  if (!filch_future_revoke(future, flags | settled)) return false;
+  return filch_future_revoke(future, flags | settled);
+}
+
+bool filch_future_abort(filch_future *future, filch_status status, uint64_t flags) {
+  if (!filch_future_revoke_as(future, status, flags)) return false;
   filch_future_wind_up(future);
   return true;
 }

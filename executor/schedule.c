@@ -207,8 +207,8 @@ static bool repeat(struct filch_task *task) {
   return true;
 }
 
-#define SCHEDULED_KIND(size, call, repeat, shows) \
-  { {size, NULL, withdraw, NULL, false, 0}, call, repeat, retire, shows }
+#define SCHEDULED_KIND(bytes, call, repeat, shows) \
+  { {.size = (bytes), .withdraw = withdraw}, call, repeat, retire, shows }
 
 static const struct filch_task_kind delayed_kind =
     SCHEDULED_KIND(sizeof(struct filch_delayed), filch_callable_call, NULL, FILCH_SHOWS_CALL);

@@ -6,7 +6,7 @@
 #include "executor/series.h"
 
 #include "executor/link.h"
-#include "executor/scope.h"
+#include "executor/task_context.h"
 #include "runtime/status.h"
 
 struct step {
@@ -43,7 +43,7 @@ static inline void run_step(const struct series *series, const struct step *step
                             struct baton *baton) {
   void *result = NULL;
   int error = step->fn(step->arg, baton->outcome.value, &result);
-  filch_scope_exit_if_forked();
+  filch_exit_if_forked();
   let_go(series, baton);
   *baton = (struct baton){filch_outcome_of_call(error, result), NULL};
 }
@@ -61,6 +61,14 @@ static bool run_lead_in(struct series *series, uint32_t last, struct baton *bato
     }
   }
   return true;
+}
+
+/* The lead-in runs in the notifier's context, which has no flag. Only this step has one. */
+static void run_last_step(struct series *series, uint32_t last, struct baton *baton) {
+  struct filch_task_context own;
+  filch_task_context_enter(&own, NULL, &series->future);
+  run_step(series, &series->steps[last], baton);
+  filch_task_context_leave(&own);
 }
 
 static bool start(filch_future *future, bool skips) {
@@ -91,13 +99,9 @@ static void notify(struct filch_link *link) {
                                  : (filch_outcome){.status = FILCH_CANCELLED};
   }
 
-  struct filch_scope scope;
-  filch_scope_enter(&scope, NULL, NULL);
   bool is_through = run_lead_in(series, last, &baton);
   bool starts = is_through && start(future, baton.outcome.status);
-  scope.task = future;
-  if (starts && !baton.outcome.status) run_step(series, &series->steps[last], &baton);
-  filch_scope_leave(&scope);
+  if (starts && !baton.outcome.status) run_last_step(series, last, &baton);
 
   if (starts) {
     if (baton.source) filch_future_unref(baton.source);
@@ -115,8 +119,11 @@ static void withdraw(filch_future *future) {
 }
 
 /* A full series is followed by a larger one. That never comes to over 128 bytes for each step. */
-#define SERIES_KIND(size) \
-  { size, notify, withdraw, NULL, false, offsetof(struct series, link) }
+#define SERIES_KIND(bytes)                                           \
+  {                                                                  \
+    .size = (bytes), .notify = notify, .withdraw = withdraw,         \
+    .needed_link = offsetof(struct series, link), .calls_back = true \
+  }
 static const struct filch_future_kind kinds[] = {
     SERIES_KIND(FILCH_BLOCK_MEDIUM), SERIES_KIND(FILCH_BLOCK_LARGE), SERIES_KIND(FILCH_BLOCK_HUGE)};
 

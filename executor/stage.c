@@ -108,6 +108,8 @@ static void skip(struct stage *stage, filch_future *source) {
 
 static void dispatch(struct filch_task *task) {
   filch_status status = filch_admit(task->executor, (struct filch_job){filch_task_job, task});
+  /* Nobody could be told to try again, so it goes in over the capacity, as a due task does. */
+  if (status == FILCH_WOULD_DEADLOCK) status = filch_admit_accepted(task);
   if (status) filch_task_drop(task, status);
 }
 
@@ -153,14 +155,18 @@ static void retire(struct filch_task *task) {
   }
 }
 
-#define STAGE_KIND(runs_on, apply, owns_sources)                                                 \
-  {                                                                                              \
-    {{sizeof(struct stage), notify, withdraw, NULL, owns_sources, offsetof(struct stage, link)}, \
-     call,                                                                                       \
-     NULL,                                                                                       \
-     retire,                                                                                     \
-     FILCH_SHOWS_ARG},                                                                           \
-        runs_on, apply                                                                           \
+#define STAGE_KIND(outcomes, applier, has_own_sources)               \
+  {                                                                  \
+    .task = {.future = {.size = sizeof(struct stage),                \
+                        .notify = notify,                            \
+                        .withdraw = withdraw,                        \
+                        .owns_sources = (has_own_sources),           \
+                        .needed_link = offsetof(struct stage, link), \
+                        .calls_back = true},                         \
+             .call = call,                                           \
+             .retire = retire,                                       \
+             .shows = FILCH_SHOWS_ARG},                              \
+    .runs_on = (outcomes), .apply = (applier)                        \
   }
 
 static const struct stage_kind then_kind = STAGE_KIND(ON_VALUE, apply_then, false);

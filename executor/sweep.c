@@ -5,7 +5,7 @@
 #include "executor/link.h"
 #include "executor/revoke.h"
 #include "executor/schedule.h"
-#include "executor/scope.h"
+#include "executor/task_context.h"
 #include "executor/timetable.h"
 
 struct sweep {
@@ -83,34 +83,49 @@ __attribute__((noinline)) static void sort(struct sweep *sweep, int64_t now) {
   }
 }
 
-/* The only step that settles futures or runs user code. */
-static void drop_all(const struct sweep *sweep, const struct filch_reporter *reporter) {
+/* Returns those that nobody else has revoked, which are yet to be wound up. */
+static struct filch_periodic_task *cancel_queued(const struct sweep *sweep) {
+  struct filch_periodic_task *cancelled = NULL;
   for (struct filch_periodic_task *periodic = sweep->queued, *next; periodic; periodic = next) {
     next = periodic->next_swept == periodic ? NULL : periodic->next_swept;
-    filch_future *future = &periodic->delayed.task.future;
-    filch_future_abort(future, FILCH_CANCELLED, FUTURE_CANCELLED);
-    filch_future_unref(future);
-    filch_links_run();
-  }
-  for (struct filch_timer *timer = sweep->first, *next; timer; timer = next) {
-    next = timer->next;
-    struct filch_task *task = &filch_delayed_of(timer)->task;
-    if (reporter) {
-      filch_lifecycle_drop(sweep->executor, (struct filch_job){filch_task_job, task}, reporter);
-    } else {
-      filch_schedule_drop(task);
+    struct filch_task *task = &periodic->delayed.task;
+    if (!filch_future_revoke_as(&task->future, FILCH_CANCELLED, FUTURE_CANCELLED)) {
+      filch_future_unref(&task->future);
+      continue;
     }
+    task->future.carrier = cancelled ? &cancelled->delayed.task.future : NULL; /* its claimer's */
+    cancelled = periodic;
+  }
+  return cancelled;
+}
+
+static void wind_up(filch_executor *executor, filch_future *cancelled) {
+  for (filch_future *next; cancelled; cancelled = next) {
+    next = cancelled->carrier;
+    filch_executor_note_drop(executor, (struct filch_job){filch_task_job, cancelled},
+                             FILCH_CANCELLED);
+    filch_future_wind_up(cancelled);
+    filch_future_unref(cancelled);
   }
 }
 
-void filch_schedule_drop_unwanted(filch_executor *executor, const struct filch_reporter *reporter) {
+void filch_schedule_drop_unwanted(struct filch_drops *drops) {
+  filch_executor *executor = drops->executor;
   struct sweep sweep = {.executor = executor, .end = &sweep.first};
+  struct filch_task_context own;
+  filch_task_context_enter(&own, executor, NULL);
   collect(&sweep, false);
   collect(&sweep, true);
-  if (!sweep.first && !sweep.queued) return;
-  struct filch_scope scope;
-  filch_scope_enter(&scope, executor, NULL);
-  sort(&sweep, filch_now());
-  drop_all(&sweep, reporter);
-  filch_scope_leave(&scope);
+  if (sweep.first) sort(&sweep, filch_now());
+  filch_status reason = filch_executor_is_stopping(executor) ? FILCH_SHUT_DOWN : FILCH_CANCELLED;
+  for (struct filch_timer *timer = sweep.first, *next; timer; timer = next) {
+    next = timer->next;
+    filch_drops_add(drops, (struct filch_job){filch_task_job, &filch_delayed_of(timer)->task},
+                    reason);
+  }
+  filch_future *cancelled = (filch_future *)cancel_queued(&sweep);
+  filch_drops_finish(drops);
+  wind_up(executor, cancelled);
+  filch_links_run();
+  filch_task_context_leave(&own);
 }

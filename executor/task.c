@@ -4,7 +4,7 @@
 
 #include "executor/front.h"
 #include "executor/link.h"
-#include "executor/scope.h"
+#include "executor/task_context.h"
 
 static const filch_executor_hooks no_hooks;
 
@@ -13,12 +13,12 @@ void filch_task_capture(struct filch_task *task) {
   if (!executor->hooks.capture) return;
   uint64_t state = LOAD(&task->future.state, RELAXED);
   if (!(state & FUTURE_PINS)) filch_executor_pin(executor);
-  STORE(&task->future.state, state | FUTURE_CAPTURED | FUTURE_PINS, RELAXED);
+  STORE(&task->future.state, state | FUTURE_PINS, RELAXED);
   task->context = executor->hooks.capture(executor->hooks.user);
 }
 
 static void release_context(struct filch_task *task) {
-  if (!(filch_future_flags(&task->future) & FUTURE_CAPTURED)) return;
+  if (!filch_task_has_context(task)) return;
   const filch_executor_hooks *hooks = &task->executor->hooks;
   if (hooks->release) hooks->release(hooks->user, task->context);
 }
@@ -71,11 +71,13 @@ void filch_task_resolve(struct filch_task *task, int error, void *result) {
 
 void filch_task_stop(struct filch_task *task) {
   filch_future *future = &task->future;
-  struct filch_scope scope;
-  filch_scope_enter(&scope, task->executor, future);
-  if (task->cleanup) task->cleanup(task->arg);
-  release_context(task);
-  filch_scope_leave(&scope);
+  if (task->cleanup || filch_task_has_context(task)) {
+    struct filch_task_context own;
+    filch_task_context_enter(&own, task->executor, future);
+    if (task->cleanup) task->cleanup(task->arg);
+    release_context(task);
+    filch_task_context_leave(&own);
+  }
   filch_future_stop(future);
 }
 
@@ -97,14 +99,15 @@ const struct filch_task_kind filch_callable_kind = {.future.size = sizeof(struct
 /* The usual submitted task. Nothing can tell its last steps apart, so they are one. */
 static inline void run_bare(struct filch_task *task, struct filch_worker *worker) {
   filch_executor *executor = task->executor;
-  struct filch_scope scope;
-  filch_scope_enter(&scope, executor, &task->future);
+  struct filch_task_context own;
+  filch_task_context_enter(&own, executor, &task->future);
+  filch_task_context_bind(&own, executor, true);
   bool was_active = filch_count_start(worker);
   void *result = NULL;
   int error = call_callable(task, &result);
   if (UNLIKELY(error)) FETCH_ADD(&executor->failed, 1, RELAXED);
   filch_count_end(worker, was_active);
-  filch_scope_leave(&scope);
+  filch_task_context_leave(&own);
   filch_future_finish(&task->future, filch_outcome_of_call(error, result));
 }
 
@@ -112,8 +115,10 @@ static void call_with_hooks(struct filch_task *task, struct filch_worker *worker
   filch_executor *executor = task->executor;
   const filch_executor_hooks *hooks = executor ? &executor->hooks : &no_hooks;
   struct filch_job job = {filch_task_job, task};
-  struct filch_scope scope;
-  filch_scope_enter(&scope, executor, &task->future);
+  struct filch_task_context own;
+  filch_task_context_enter(&own, executor, &task->future);
+  if (!(filch_future_flags(&task->future) & FUTURE_INLINE))
+    filch_task_context_bind(&own, executor, worker);
   void *previous = hooks->enter ? hooks->enter(hooks->user, task->context) : NULL;
   bool was_active = worker && filch_executor_before(executor, worker, job);
 
@@ -126,7 +131,7 @@ static void call_with_hooks(struct filch_task *task, struct filch_worker *worker
 
   if (worker) filch_executor_after(executor, worker, job, error, was_active);
   if (hooks->leave) hooks->leave(hooks->user, previous);
-  filch_scope_leave(&scope);
+  filch_task_context_leave(&own);
 }
 
 void filch_task_retire(struct filch_task *task) {
@@ -171,7 +176,7 @@ void filch_task_job(void *task) {
 
 void filch_metered_job(void *task) { filch_task_job(task); }
 
-void filch_task_skip(struct filch_task *task, filch_status status) {
+void filch_task_settle_unrun(struct filch_task *task, filch_status status) {
   filch_future *future = &task->future;
   uint64_t state = FETCH_OR(&future->state, FUTURE_STARTED | FUTURE_SKIPPED, SEQ_CST);
   if (state & FUTURE_QUEUED) FETCH_SUB(&task->executor->unqueued, 1, RELAXED);
@@ -179,28 +184,19 @@ void filch_task_skip(struct filch_task *task, filch_status status) {
     if (status == FILCH_CANCELLED) FETCH_OR(&future->state, FUTURE_CANCELLED, SEQ_CST);
     filch_future_settle(future, (filch_outcome){.status = status});
   }
-  filch_task_stop(task);
 }
 
 void filch_task_drop(struct filch_task *task, filch_status status) {
-  if (filch_task_start(task)) filch_task_skip(task, status);
+  if (filch_task_start(task)) {
+    filch_executor_note_drop(task->executor, (struct filch_job){filch_task_job, task}, status);
+    filch_task_settle_unrun(task, status);
+    filch_task_stop(task);
+  }
   filch_task_retire(task);
 }
 
-bool filch_task_needs_help(filch_future *future) {
-  if ((filch_future_flags(future) & (FUTURE_QUEUED | FUTURE_STARTED)) != FUTURE_QUEUED)
-    return false;
-  const struct filch_task *task = filch_task_of(future);
-  const struct filch_lane *lane = filch_current_lane;
-  return lane && lane->worker && task->executor == filch_scope_employer() &&
-         !filch_task_kind(task)->repeat && !filch_is_interrupted();
-}
-
-bool filch_task_help(filch_future *future) {
-  struct filch_task *task = filch_task_of(future);
-  if (!filch_task_needs_help(future) || !start(task, false)) return false;
-  call_with_hooks(task, filch_current_lane->worker); /* the ticket stays in the queue */
-  filch_task_stop(task);
-  filch_links_run();
+bool filch_task_run_early(struct filch_task *task) {
+  if (!start(task, false)) return false;
+  call_with_hooks(task, filch_current_worker);
   return true;
 }

@@ -83,6 +83,11 @@ static inline void *filch_task_create(size_t size, const struct filch_task_kind 
   return task;
 }
 
+/* Whether the executor's `capture` hook has been called for it. */
+static inline bool filch_task_has_context(const struct filch_task *task) {
+  return (filch_future_flags(&task->future) & FUTURE_PINS) && task->executor->hooks.capture;
+}
+
 /* Frees a task that was refused, and that no other thread has seen. Its cleanup does not run. */
 void filch_task_unmake(struct filch_task *task);
 
@@ -112,16 +117,16 @@ bool filch_task_start(struct filch_task *task);
 void filch_task_resolve(struct filch_task *task, int error, void *result);
 bool filch_task_claim(struct filch_task *task);
 
-/* For whoever has that right: settles with `status` instead of running the body, and stops. */
-void filch_task_skip(struct filch_task *task, filch_status status);
+/* For whoever has that right: settles with `status` instead of running the body. */
+void filch_task_settle_unrun(struct filch_task *task, filch_status status);
 
 /* For the same thread, last of all: runs the cleanup, and says that the body has stopped. */
 void filch_task_stop(struct filch_task *task);
 
-/* Whether the future's task is queued, and the calling thread is a worker of its executor. */
-bool filch_task_needs_help(filch_future *future);
-
-/* If so, runs it. */
-bool filch_task_help(filch_future *future);
+/*
+ * For a worker of its executor: runs the body of a task whose ticket stays in the queue. False if
+ * it has started already. Otherwise it is for the caller to stop the task.
+ */
+bool filch_task_run_early(struct filch_task *task);
 
 #endif

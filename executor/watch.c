@@ -2,7 +2,9 @@
 #include <filch/schedule.h>
 #include <stdlib.h>
 
+#include "executor/admission.h"
 #include "executor/link.h"
+#include "executor/submit.h"
 #include "executor/timeout.h"
 #include "runtime/status.h"
 
@@ -26,7 +28,41 @@ static void notify(struct filch_link *link) {
   filch_future_unref(link->owner);
 }
 
-static const struct filch_future_kind watcher_kind = {.notify = notify};
+static const struct filch_future_kind watcher_kind = {.notify = notify, .calls_back = true};
+
+/* False if its timeout has dropped it already, so that it counts as accepted. */
+static bool take_back(struct filch_task *task, filch_status reason) {
+  bool is_unstarted = filch_task_start(task);
+  if (is_unstarted) {
+    task->cleanup = NULL; /* the argument is still the caller's */
+    filch_task_settle_unrun(task, reason);
+    filch_task_stop(task);
+  }
+  filch_task_retire(task);
+  return is_unstarted;
+}
+
+/* The timeout starts first, so that it also ends a wait for room or a run on the caller. */
+static filch_status submit_timed(filch_executor *executor, const filch_callable *callable,
+                                 int64_t timeout_ns, filch_future **future) {
+  struct filch_timeout *timeout = NULL;
+  filch_status status = filch_callable_check(callable);
+  if (!status) status = filch_pool_check_own(filch_executor_or_common(executor)->pool);
+  if (!status) status = filch_timeout_make(timeout_ns, &timeout);
+  if (status) return status;
+  struct filch_task *task = filch_callable_task(executor, callable, true);
+  if (!task) {
+    free(timeout);
+    return filch_fail(FILCH_NO_MEMORY);
+  }
+  *future = &task->future;
+  filch_timeout_start(timeout, *future, (filch_outcome){.status = FILCH_EXPIRED}, NULL);
+  status = filch_admit(task->executor, (struct filch_job){filch_task_job, task});
+  if (!status || !take_back(task, status)) return FILCH_OK;
+  filch_future_release(*future);
+  filch_links_run();
+  return filch_fail(status);
+}
 
 filch_status filch_submit_watched(filch_executor *executor, const filch_callable *callable,
                                   const filch_watch *watch, filch_future **future) {
@@ -37,16 +73,14 @@ filch_status filch_submit_watched(filch_executor *executor, const filch_callable
       filch_future_allocate(sizeof *watcher, &watcher_kind, FUTURE_NO_BODY, 1, NULL);
   if (!watcher) return filch_fail(FILCH_NO_MEMORY);
 
-  struct filch_timeout *timeout = NULL;
   filch_future *task = NULL;
-  if (watch->timeout_ns != FILCH_FOREVER) status = filch_timeout_make(watch->timeout_ns, &timeout);
-  if (!status) status = filch_submit_callable(executor, callable, &task);
+  status = watch->timeout_ns == FILCH_FOREVER
+               ? filch_submit_callable(executor, callable, &task)
+               : submit_timed(executor, callable, watch->timeout_ns, &task);
   if (status) {
-    free(timeout);
     free(watcher);
     return status;
   }
-  if (timeout) filch_timeout_start(timeout, task, (filch_outcome){.status = FILCH_EXPIRED}, NULL);
   if (future) *future = filch_future_retain(task);
   watcher->watch = *watch;
   filch_link_init(&watcher->link, &watcher->future);

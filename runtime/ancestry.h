@@ -2,10 +2,14 @@
 #ifndef FILCH_RUNTIME_ANCESTRY_H
 #define FILCH_RUNTIME_ANCESTRY_H
 
+#include "runtime/context/context.h"
 #include "runtime/frames.h"
 
 /* Call before any thread can run `frame`; whatever hands it over also orders these stores. */
-static inline void filch_ancestry_record(filch_frame *frame, filch_frame *parent) {
+static inline void filch_ancestry_record(filch_frame *frame, filch_frame *parent,
+                                         const struct filch_context *context) {
+  frame->context = context;
+  frame->has_default_float_mode = context->float_mode == FILCH_DEFAULT_FLOAT_MODE;
   STORE(&frame->generation, parent ? LOAD(&parent->generation, RELAXED) + 1 : 0, RELAXED);
   STORE(&frame->parent, parent, RELEASE); /* to a walk that meets the frame after its reuse */
 }
@@ -15,10 +19,10 @@ static inline void filch_ancestry_record(filch_frame *frame, filch_frame *parent
  * only unfinished ancestors, so the answer is right if `frame` proves to be unfinished afterwards.
  */
 static inline bool filch_ancestry_includes(const filch_frame *frame, const filch_frame *ancestor) {
-  size_t floor = LOAD(&ancestor->generation, RELAXED);
-  size_t previous = SIZE_MAX;
+  uint32_t floor = LOAD(&ancestor->generation, RELAXED);
+  uint32_t previous = UINT32_MAX;
   while (frame && frame != ancestor) {
-    size_t generation = LOAD(&frame->generation, RELAXED);
+    uint32_t generation = LOAD(&frame->generation, RELAXED);
     if (generation <= floor || generation >= previous) return false; /* too old, or reused */
     previous = generation;
     frame = LOAD(&frame->parent, ACQUIRE);

@@ -6,6 +6,7 @@
 
 #include "runtime/idle.h"
 #include "runtime/once.h"
+#include "runtime/parallel/group.h"
 
 #define BLANKS " \t\r\n"
 
@@ -50,7 +51,8 @@ static void start(void) {
   struct filch_crew_limits limits = filch_pool_fixed_size(choose_workers());
   filch_crew_set_limits(common, &limits);
   atomic_init(&common->spares.cap, max_spares);
-  atomic_init(&common->spares.watch, has_stall_watch ? FILCH_WATCH_DORMANT : FILCH_WATCH_OFF);
+  atomic_init(&common->spares.has_watch, has_stall_watch);
+  if (has_stall_watch) FETCH_OR(&common->reserves, FILCH_RESERVE_WATCH_DORMANT, RELAXED);
   filch_registry_add(common);
   /* Any that fail to start are tried again as tasks come in. */
   if (!filch_process_is_finalising()) filch_crew_hire_core(common);
@@ -61,6 +63,10 @@ filch_pool *filch_common_pool(void) {
   return common;
 }
 
+bool filch_common_pool_has_started(void) {
+  return LOAD(&once.is_done, ACQUIRE); /* from filch_once_run */
+}
+
 const char *filch_common_pool_sizing(void) {
   filch_common_pool();
   return sizing;
@@ -68,7 +74,7 @@ const char *filch_common_pool_sizing(void) {
 
 static void note_settings(void) {
   max_spares = LOAD(&common->spares.cap, RELAXED);
-  has_stall_watch = LOAD(&common->spares.watch, RELAXED) & FILCH_WATCH_STATE;
+  has_stall_watch = LOAD(&common->spares.has_watch, RELAXED);
 }
 
 static void reset(void) {
@@ -86,6 +92,7 @@ static void stop(void) {
   filch_idle_await_quiet(filch_common_pool());
   filch_crew_close(common);
   filch_crew_await_end(common);
+  filch_groups_close(common);
 }
 
 static void release(void) {

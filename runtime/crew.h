@@ -21,13 +21,13 @@ enum filch_phase { FILCH_PHASE_OPEN, FILCH_PHASE_CLOSED, FILCH_PHASE_ENDING, FIL
  * so an accepted task always has a thread to run it.
  */
 struct filch_crew {
-  _Atomic unsigned size; /* workers that have not retired */
-  unsigned owed;         /* workers that the pool should have kept, and that left early */
+  _Atomic unsigned size;     /* workers that have not retired */
+  _Atomic unsigned starting; /* those hired as searchers that have yet to search, and say so */
   _Atomic unsigned largest;
   _Atomic unsigned least, core, most;
   _Atomic int64_t keep_alive_ns;
-  _Atomic int64_t lowered_at; /* when `least` last fell, which restarts the keep-alive */
-  _Atomic bool spares_are_extra;
+  _Atomic int64_t lowered_at; /* when `least` or the keep-alive last fell, which restarts that */
+  bool spares_are_extra;      /* it never changes in a pool that has workers */
   _Atomic uint32_t phase;
   struct filch_gate ended;
 
@@ -53,8 +53,14 @@ enum filch_hire_below {
   FILCH_HIRE_BELOW_ONE,
   FILCH_HIRE_BELOW_CORE,
   FILCH_HIRE_BELOW_MOST,
-  FILCH_HIRE_SPARE
+  FILCH_HIRE_FOR_PIECES,     /* in an executor, until the core or the CPUs are busy */
+  FILCH_HIRE_SPARE,          /* for a blocked worker */
+  FILCH_HIRE_SPARE_FOR_WORK, /* for a lender too */
+  FILCH_HIRE_STAND_IN,       /* past every limit, to run a task for a worker that waits for it */
 };
+
+/* It takes no lock, so hiring asks again. */
+bool filch_crew_has_enough(const filch_pool *pool, enum filch_hire_below below);
 
 /*
  * Starts a worker, which runs `first` if that has a function. FILCH_REJECTED if there are enough;
@@ -66,14 +72,15 @@ filch_status filch_crew_hire(filch_pool *pool, enum filch_hire_below below, stru
 /* Starts workers up to the core size. */
 filch_status filch_crew_hire_core(filch_pool *pool);
 
-/* For whoever has work and finds no worker. Replaces those that left early or never started. */
-void filch_crew_rehire(filch_pool *pool);
+/* Starts a worker that begins by searching, unless another is about to. */
+void filch_crew_hire_searcher(filch_pool *pool, enum filch_hire_below below);
 
 /* Refuses new tasks. The workers leave once the queue is empty. */
 void filch_crew_close(filch_pool *pool);
 
 /* Keeps a closed pool from ending until it is let go of. */
 void filch_crew_hold(filch_pool *pool);
+bool filch_crew_try_hold(filch_pool *pool); /* false if it has ended */
 void filch_crew_let_go(filch_pool *pool);
 
 /* Once, after closing. Returns when the pool has ended and its last thread is gone. */

@@ -1,15 +1,10 @@
 /* The ways into a pool from code that has no cursor: FILCH_RUN, filch_join and filch_spawn. */
-#include "runtime/guest.h"
 #include "runtime/inject.h"
+#include "runtime/job.h"
 #include "runtime/status.h"
 
 void filch_frame_enter(filch_pool *pool, filch_frame_fn *root, void *payload) {
-  struct filch_lane *lane = filch_lane_in(pool);
-  if (lane) {
-    root(payload, filch_lane_cursor(lane));
-  } else {
-    filch_guest_run(filch_pool_or_default(pool), root, payload);
-  }
+  filch_job_enter(pool, root, payload, FILCH_FIRST_FORK_PUBLISHED);
 }
 
 static void run_job(void *payload, filch_frame *cursor) {
@@ -72,11 +67,19 @@ static filch_status spawn_from_outside(filch_pool *pool, struct filch_job job) {
 filch_status filch_spawn(filch_pool *pool, void (*fn)(void *), void *arg) {
   if (!fn) return filch_fail_null("fn");
   struct filch_job job = {fn, arg};
-  struct filch_lane *lane = filch_lane_in(pool);
-  if (!lane || !lane->worker) return spawn_from_outside(filch_pool_or_default(pool), job);
-
-  if (!filch_deque_push(&lane->spawns, job)) return filch_fail(FILCH_NO_MEMORY);
-  filch_lane_advertise(lane);
-  filch_idle_notify(lane->pool);
+  pool = filch_pool_or_default(pool);
+  struct filch_worker *worker = filch_current_worker;
+  if (worker && worker->lane.pool == pool) {
+    if (!filch_deque_push(&worker->lane.spawns, job)) return filch_fail(FILCH_NO_MEMORY);
+    filch_lane_advertise(&worker->lane);
+  } else if (!pool->is_executors || !filch_lane_held_in(pool)) {
+    return spawn_from_outside(pool, job);
+  } else if (filch_pool_has_ended(pool)) {
+    return filch_fail(FILCH_SHUT_DOWN);
+  } else if (filch_queue_push(&pool->pieces, job, FILCH_QUEUE_UNBOUNDED) != FILCH_PUSH_DONE) {
+    /* A guest runs part of the executor's task, which may spawn as it would on a worker. */
+    return filch_fail(FILCH_NO_MEMORY);
+  }
+  filch_supply(pool, FILCH_DEMAND_PIECE);
   return FILCH_OK;
 }

@@ -24,7 +24,8 @@ void filch_frames_init(struct filch_frames *frames) {
 
 filch_signal *filch_frame_home(const filch_frame *frame) {
   /* The cursor after a chunk's last frame is not the next address. */
-  return frame == frame->chunk->last ? &filch_always_raised : &frame->chunk->lane->attention;
+  return frame == filch_chunk_of(frame)->last ? &filch_always_raised
+                                              : &filch_chunk_of(frame)->lane->attention;
 }
 
 /* Aligned by hand: with aligned_alloc, glibc grows the heap for each deep job. */
@@ -50,7 +51,7 @@ static filch_frame *add_chunk(struct filch_lane *lane, struct filch_chunk *below
   chunk->base = base;
   chunk->last = &chunk->frames[count - 1];
   for (filch_frame *frame = chunk->frames; frame <= chunk->last; frame++) {
-    frame->chunk = chunk;
+    frame->place = (uint16_t)(frame - chunk->frames + 1);
     atomic_init(&frame->watch, filch_frame_home(frame));
   }
   if (below) {
@@ -65,12 +66,12 @@ static filch_frame *add_chunk(struct filch_lane *lane, struct filch_chunk *below
 
 filch_frame *filch_frames_advance(filch_frame *frame) {
   filch_frame *above = filch_frame_above(frame);
-  return above ? above : add_chunk(frame->chunk->lane, frame->chunk);
+  return above ? above : add_chunk(filch_chunk_of(frame)->lane, filch_chunk_of(frame));
 }
 
 static filch_frame *frame_below(filch_frame *frame) {
-  if (frame != frame->chunk->frames) return frame - 1;
-  return frame->chunk->below ? frame->chunk->below->last : NULL;
+  if (frame != filch_chunk_of(frame)->frames) return frame - 1;
+  return filch_chunk_of(frame)->below ? filch_chunk_of(frame)->below->last : NULL;
 }
 
 static bool is_in_use(const filch_frame *frame) { return LOAD(&frame->run, RELAXED) != NULL; }
@@ -79,9 +80,9 @@ static bool is_in_use(const filch_frame *frame) { return LOAD(&frame->run, RELAX
 filch_frame *filch_frames_search(struct filch_lane *lane) {
   struct filch_frames *frames = &lane->frames;
   if (!frames->lowest) return add_chunk(lane, NULL);
-  filch_frame *frame = frames->hint->chunk ? frames->hint : frames->lowest->frames;
+  filch_frame *frame = filch_chunk_of(frames->hint) ? frames->hint : frames->lowest->frames;
   for (filch_frame *below; (below = frame_below(frame)) && !is_in_use(below);) frame = below;
-  while (frame->chunk && is_in_use(frame)) frame = filch_frames_advance(frame);
+  while (filch_chunk_of(frame) && is_in_use(frame)) frame = filch_frames_advance(frame);
   return frame;
 }
 

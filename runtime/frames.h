@@ -6,6 +6,7 @@
 
 #include "deque/atomics.h"
 #include "deque/reclaimer.h"
+#include "runtime/container_of.h"
 
 /* The low bits of a frame's state. It only moves down this list, until its join resets it. */
 enum filch_frame_stage {
@@ -33,6 +34,11 @@ struct filch_chunk {
   filch_frame frames[];
 };
 
+/* NULL for a lane's spare frame and for a group's root. */
+static inline struct filch_chunk *filch_chunk_of(const filch_frame *frame) {
+  return frame->place ? CONTAINER_OF(frame + 1 - frame->place, struct filch_chunk, frames) : NULL;
+}
+
 struct filch_frames {
   struct filch_chunk *lowest; /* NULL until the first fork */
   filch_frame *hint;          /* where the cursor was last seen */
@@ -50,13 +56,13 @@ void filch_frames_init(struct filch_frames *frames);
 
 /* The frame above, or NULL if the stack has not grown that far. Others need a read section. */
 static inline filch_frame *filch_frame_above(filch_frame *frame) {
-  if (frame != frame->chunk->last) return frame + 1;
-  struct filch_chunk *above = LOAD(&frame->chunk->above, ACQUIRE); /* from add_chunk */
+  if (frame != filch_chunk_of(frame)->last) return frame + 1;
+  struct filch_chunk *above = LOAD(&filch_chunk_of(frame)->above, ACQUIRE); /* from add_chunk */
   return above ? above->frames : NULL;
 }
 
 static inline size_t filch_frame_height(const filch_frame *frame) {
-  return frame->chunk->base + (size_t)(frame - frame->chunk->frames);
+  return filch_chunk_of(frame)->base + frame->place - 1;
 }
 
 /* What the frame watches while it is latent. */

@@ -13,6 +13,8 @@ struct filch_front {
   void (*run)(struct filch_front *front, struct filch_worker *worker, struct filch_job job);
   /* Called with no lock held, and with the thread outside the pool's lanes. */
   void (*announce)(struct filch_front *front, enum filch_pool_event event);
+  /* Frees the memory that holds the front and the pool, once the pool has finished. */
+  void (*dispose)(struct filch_front *front);
   /* In a child, for a pool of its parent. It must run no user code. */
   void (*disinherit)(struct filch_front *front);
 };

@@ -23,7 +23,7 @@ static char sections;    /* for ThreadSanitizer, which cannot see inside liburcu
 
 __attribute__((cold, noinline)) static void decide(void) {
   struct filch_shield shield = filch_shield_raise();
-  bool may_register = filch_current_worker() && !is_forsaken && filch_barrier_works();
+  bool may_register = filch_current_worker && !is_forsaken && filch_barrier_works();
   reader = may_register && filch_registration_begin() ? REGISTERED : COUNTED;
   if (reader == REGISTERED) FETCH_OR(&has_registered, 1, ACQUIRE); /* from await_registered */
   filch_shield_lower(shield);

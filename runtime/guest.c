@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 #include "runtime/idle.h"
-#include "runtime/os/futex.h"
-#include "runtime/os/jump_guard.h"
 #include "runtime/os/memory.h"
+#include "runtime/pool/wait.h"
 
 /* Sharing a job costs both threads some cache misses, which a shorter one does not repay. */
 #define RIPE_AGE (5 * MICROSECONDS)
@@ -18,7 +17,7 @@ static _Thread_local struct {
   struct filch_lane *lane;
 } last_loan __attribute__((tls_model("initial-exec")));
 
-static struct filch_lane *first_guest(filch_pool *pool) {
+static struct filch_lane *first_guest(const filch_pool *pool) {
   return LOAD(&pool->guests, ACQUIRE); /* from add_lane */
 }
 
@@ -29,8 +28,8 @@ static bool try_borrow(struct filch_lane *lane) {
 
 /* The exchange is a guest's last access to the pool, which may be freed right after. */
 static void give_back(struct filch_lane *lane) {
-  /* Releases to try_borrow and filch_guests_await. */
-  if (EXCHANGE(&lane->loan, FREE, RELEASE) == AWAITED) filch_futex_wake(&lane->loan);
+  /* Releases to try_borrow, and is ordered against has_left. */
+  if (EXCHANGE(&lane->loan, FREE, SEQ_CST) == AWAITED) filch_gate_open(filch_gate_at(lane));
 }
 
 static struct filch_lane *add_lane(filch_pool *pool) {
@@ -54,57 +53,34 @@ static struct filch_lane *add_lane(filch_pool *pool) {
 }
 
 static struct filch_lane *borrow(filch_pool *pool) {
-  if (last_loan.pool_serial == pool->serial && try_borrow(last_loan.lane)) return last_loan.lane;
+  uint64_t serial = LOAD(&pool->serial, RELAXED);
+  if (last_loan.pool_serial == serial && try_borrow(last_loan.lane)) return last_loan.lane;
   struct filch_lane *lane = first_guest(pool);
   while (lane && !(LOAD(&lane->loan, RELAXED) == FREE && try_borrow(lane))) lane = lane->next_guest;
   if (!lane) lane = add_lane(pool);
   if (lane) {
-    last_loan.pool_serial = pool->serial;
+    last_loan.pool_serial = serial;
     last_loan.lane = lane;
   }
   return lane;
 }
 
-static void run_in(struct filch_lane *lane, filch_frame_fn *root, void *payload) {
-  lane->outer = filch_current_lane;
-  filch_current_lane = lane;
-  filch_jump_guard guard;
-  filch_jump_guard_enter(&guard);
-  root(payload, filch_lane_cursor(lane));
-  filch_jump_guard_leave(&guard);
-  filch_current_lane = lane->outer;
-}
-
-/* A lane that the pool does not list gets no frames, so every fork runs at its join. */
-__attribute__((noinline)) static void run_alone(filch_pool *pool, filch_frame_fn *root,
-                                                void *payload) {
-  struct filch_lane lane = {0};
-  filch_lane_init(&lane, pool, NULL);
-  run_in(&lane, root, payload);
-}
-
-static inline __attribute__((always_inline)) void visit(filch_pool *pool, filch_frame_fn *root,
-                                                        void *payload, bool publishes) {
+struct filch_lane *filch_guest_borrow(filch_pool *pool) {
   struct filch_lane *lane = borrow(pool);
-  if (!lane) {
-    run_alone(pool, root, payload);
-    return;
-  }
+  if (!lane) return NULL;
   STORE(&lane->job_seen_at, 0, RELAXED);
-  /* The first fork is the largest, and may be the only one. */
-  if (publishes) STORE(&lane->attention, FILCH_ATTENTION_ASKED, RELAXED);
-  run_in(lane, root, payload);
+  /* Any other pool waits for its guests before it closes. An executor closes first. */
+  lane->holds_crew = UNLIKELY(pool->is_executors) && filch_crew_try_hold(pool);
+  return lane;
+}
+
+void filch_guest_give_back(struct filch_lane *lane) {
+  filch_pool *pool = lane->pool;
+  bool holds_crew = lane->holds_crew;
   if (lane->may_have_grown) lane->may_have_grown = filch_lane_is_oversized(lane);
   if (lane->may_have_grown) filch_idle_request_tidy(pool);
   give_back(lane);
-}
-
-void filch_guest_run(filch_pool *pool, filch_frame_fn *root, void *payload) {
-  visit(pool, root, payload, true);
-}
-
-void filch_guest_run_quietly(filch_pool *pool, filch_frame_fn *root, void *payload) {
-  visit(pool, root, payload, false);
+  if (UNLIKELY(holds_crew) && !filch_pool_is_inherited(pool)) filch_crew_let_go(pool);
 }
 
 enum filch_job_age filch_guest_job_age(struct filch_lane *lane, int64_t now) {
@@ -133,15 +109,22 @@ void filch_guests_shrink(filch_pool *pool) {
   }
 }
 
-/* Untested order (loan): success may be no weaker than failure, which must acquire. */
+bool filch_guests_are_inside(const filch_pool *pool) {
+  struct filch_lane *lane = first_guest(pool);
+  while (lane && LOAD(&lane->loan, SEQ_CST) == FREE) lane = lane->next_guest;
+  return lane != NULL;
+}
+
+static bool has_left(void *context) {
+  struct filch_lane *lane = context;
+  uint32_t loan = LENT;
+  return !CAS(&lane->loan, &loan, AWAITED, SEQ_CST, SEQ_CST) &&
+         loan == FREE; /* against give_back */
+}
+
 void filch_guests_await(filch_pool *pool) {
   for (struct filch_lane *lane = first_guest(pool); lane; lane = lane->next_guest) {
-    uint32_t loan = LENT;
-    /* Acquires from give_back. */
-    while (CAS(&lane->loan, &loan, AWAITED, ACQUIRE, ACQUIRE) || loan == AWAITED) {
-      filch_futex_wait(&lane->loan, AWAITED, FILCH_FOREVER);
-      loan = LENT;
-    }
+    filch_wait_until(has_left, lane, filch_gate_at(lane));
   }
 }
 

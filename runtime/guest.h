@@ -4,11 +4,9 @@
 
 #include "runtime/lane.h"
 
-/* Calls `root` with a borrowed lane as the calling thread's own. */
-void filch_guest_run(filch_pool *pool, filch_frame_fn *root, void *payload);
-
-/* The same, but the first fork stays latent like any other, unless a thief has asked. */
-void filch_guest_run_quietly(filch_pool *pool, filch_frame_fn *root, void *payload);
+/* NULL if there is no memory. The pool does not end until the lane has been given back. */
+struct filch_lane *filch_guest_borrow(filch_pool *pool);
+void filch_guest_give_back(struct filch_lane *lane);
 
 /* For a guest that knows its job to be worth sharing from the start. */
 static inline void filch_guest_ripen(struct filch_lane *lane) {
@@ -27,6 +25,8 @@ enum filch_job_age filch_guest_job_age(struct filch_lane *lane, int64_t now);
 /* These two leave alone the lanes that are on loan. */
 void filch_guests_withdraw(filch_pool *pool);
 void filch_guests_shrink(filch_pool *pool);
+
+bool filch_guests_are_inside(const filch_pool *pool);
 
 /* Waits until the guests that are in the pool have left. */
 void filch_guests_await(filch_pool *pool);

@@ -28,7 +28,7 @@ static filch_status check_no_pool_is_left(void) {
 }
 
 filch_status filch_finalise(void) {
-  if (!filch_current_lane) {
+  if (!filch_held_lanes) {
     filch_status status = check_no_pool_is_left();
     if (status || filch_process_finalise()) return status;
   }

@@ -3,6 +3,7 @@
 
 #include "runtime/guest.h"
 #include "runtime/parallel/group.h"
+#include "runtime/pool/wait.h"
 #include "runtime/search.h"
 
 /* How long the memory of a burst is kept for the next one. */
@@ -18,15 +19,14 @@ static bool wake_earliest(filch_pool *pool) {
   return sleeper != NULL;
 }
 
-void filch_idle_wake_one(filch_pool *pool) {
-  do {
+bool filch_idle_wake_one(filch_pool *pool) {
+  /* After a wake that fails, a worker may have gone to sleep trusting the count. */
+  while (filch_roster_any_flagged(&pool->workers)) {
     unsigned none = 0;
-    if (!CAS(&pool->searching, &none, 1, SEQ_CST, SEQ_CST) || wake_earliest(pool)) return;
-    /* A worker may have gone to sleep trusting that count. */
-  } while (FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1 &&
-           filch_roster_any_flagged(&pool->workers));
-  filch_crew_rehire(pool);
-  filch_stall_watch_activate(pool);
+    if (!CAS(&pool->searching, &none, 1, SEQ_CST, SEQ_CST) || wake_earliest(pool)) return true;
+    if (FETCH_SUB(&pool->searching, 1, SEQ_CST) > 1) return true;
+  }
+  return false;
 }
 
 bool filch_idle_hand_off(filch_pool *pool, struct filch_job job) {
@@ -65,39 +65,55 @@ static bool only_delays_quiet(const filch_pool *pool) {
 }
 
 bool filch_idle_is_wanted_asleep(const filch_pool *pool) {
-  return LOAD(&pool->crew.phase, RELAXED) != FILCH_PHASE_OPEN || only_delays_quiet(pool) ||
-         (LOAD(&pool->hands_off, RELAXED) && !filch_roster_any_flagged(&pool->lanes));
+  if (only_delays_quiet(pool)) return true;
+  bool is_closed = LOAD(&pool->crew.phase, RELAXED) != FILCH_PHASE_OPEN;
+  return (is_closed || LOAD(&pool->hands_off, RELAXED)) && !filch_roster_any_flagged(&pool->lanes);
 }
 
 void filch_idle_end_search(filch_pool *pool, enum filch_sighting sighting) {
   /* Producers woke nobody while it searched, so if they may have left more, pass the role on. */
-  if (FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1 && filch_idle_has_reserves(pool) &&
-      (filch_search_sees_shared_work(pool, sighting) || filch_roster_any_flagged(&pool->lanes))) {
-    filch_idle_wake_one(pool);
+  if (FETCH_SUB(&pool->searching, 1, SEQ_CST) > 1 ||
+      !filch_supply_has_reserves(pool, FILCH_DEMAND_PIECE)) {
+    return;
+  }
+  if (filch_queue_size(&pool->queue) > (sighting == FILCH_SIGHTED_TASK)) {
+    filch_supply(pool, FILCH_DEMAND_TASK);
+  }
+  if (filch_search_sees_shared_pieces(pool, sighting) || filch_roster_any_flagged(&pool->lanes)) {
+    filch_supply(pool, FILCH_DEMAND_PIECE);
   }
 }
 
+void filch_idle_tidy_now(filch_pool *pool) {
+  if (!EXCHANGE(&pool->is_untidy, false, SEQ_CST)) return;
+  filch_guests_shrink(pool);
+  filch_groups_shrink(pool);
+}
+
 void filch_idle_request_tidy(filch_pool *pool) {
-  if (LOAD(&pool->guests_are_untidy, RELAXED)) return;
-  STORE(&pool->guests_are_untidy, true, SEQ_CST);
-  filch_idle_notify(pool);
+  if (LOAD(&pool->is_untidy, SEQ_CST)) return;
+  STORE(&pool->is_untidy, true, SEQ_CST);
+  /* The last worker to leave lowers the size and then tidies. */
+  if (LOAD(&pool->crew.size, SEQ_CST) == 0) {
+    filch_idle_tidy_now(pool);
+  } else if (!LOAD(&pool->searching, SEQ_CST)) {
+    filch_idle_wake_one(pool);
+  }
 }
 
 /* Gives back the memory of a burst if that is due. Returns when it will be, if it is not. */
 static int64_t tidy(struct filch_worker *worker) {
   filch_pool *pool = worker->lane.pool;
-  bool untidy = LOAD(&pool->guests_are_untidy, SEQ_CST) || filch_lane_is_oversized(&worker->lane) ||
-                filch_queue_is_oversized(&pool->queue);
+  bool untidy = LOAD(&pool->is_untidy, SEQ_CST) || filch_lane_is_oversized(&worker->lane) ||
+                filch_queue_is_oversized(&pool->queue) || filch_queue_is_oversized(&pool->pieces);
   if (untidy) {
     int64_t now = filch_clock_now();
     if (!worker->tidy_at) worker->tidy_at = now + TIDY_DELAY;
     if (now < worker->tidy_at) return worker->tidy_at;
-    if (EXCHANGE(&pool->guests_are_untidy, false, SEQ_CST)) {
-      filch_guests_shrink(pool);
-      filch_groups_shrink(pool);
-    }
+    filch_idle_tidy_now(pool);
     filch_lane_shrink(&worker->lane);
     filch_queue_shrink(&pool->queue);
+    filch_queue_shrink(&pool->pieces);
   }
   worker->tidy_at = 0;
   return FILCH_FOREVER;
@@ -105,17 +121,21 @@ static int64_t tidy(struct filch_worker *worker) {
 
 void filch_idle_count_out(filch_pool *pool) {
   if (FETCH_SUB(&pool->awake, 1, SEQ_CST) == 1 && LOAD(&pool->quiet_is_awaited, SEQ_CST)) {
-    filch_unpark(&pool->quiet);
+    filch_gate_open(&pool->quiet);
   }
+}
+
+/* A worker is counted before it takes a task, so this looks at the queues first. */
+static bool is_quiet(void *context) {
+  filch_pool *pool = context;
+  bool has_pieces =
+      filch_search_sees_shared_pieces(pool, FILCH_SIGHTED_OFFER) && LOAD(&pool->crew.size, SEQ_CST);
+  return filch_queue_size(&pool->queue) == 0 && !has_pieces && !LOAD(&pool->awake, SEQ_CST);
 }
 
 void filch_idle_await_quiet(filch_pool *pool) {
   STORE(&pool->quiet_is_awaited, true, SEQ_CST);
-  /* A worker is counted before it takes a task, so look at the queue first. */
-  while (filch_queue_size(&pool->queue) > 0 || filch_roster_any_flagged(&pool->groups) ||
-         LOAD(&pool->awake, SEQ_CST) > 0) {
-    filch_park(&pool->quiet, FILCH_FOREVER);
-  }
+  filch_wait_until(is_quiet, pool, &pool->quiet);
   STORE(&pool->quiet_is_awaited, false, RELAXED);
 }
 
@@ -129,7 +149,7 @@ static void spin_for_hand_off(struct filch_worker *worker) {
 /* False if it was not woken before it was due to retire. */
 static bool park(struct filch_worker *worker, int64_t idle_since) {
   filch_pool *pool = worker->lane.pool;
-  filch_queue_release_reader(&pool->queue, &worker->reader);
+  filch_worker_release_readers(worker);
   if (LOAD(&pool->hands_off, RELAXED)) spin_for_hand_off(worker);
   COUNT(&worker->sleeps);
   filch_idle_count_out(pool);

@@ -11,7 +11,7 @@
 static inline filch_status filch_inject(filch_pool *pool, struct filch_job job, size_t limit) {
   enum filch_push pushed = filch_queue_push(&pool->queue, job, limit);
   if (LIKELY(pushed == FILCH_PUSH_DONE)) {
-    filch_idle_notify(pool);
+    filch_supply(pool, FILCH_DEMAND_TASK);
     return FILCH_OK;
   }
   return pushed == FILCH_PUSH_FULL     ? FILCH_REJECTED

@@ -1,6 +1,7 @@
 /* The slow path of a join: taking a frame back, or helping and waiting until its thief is done. */
 #include "runtime/idle.h"
 #include "runtime/owner_fence.h"
+#include "runtime/pool/wait.h"
 #include "runtime/publish.h"
 #include "runtime/steal.h"
 
@@ -30,14 +31,21 @@ static bool steal_from_thieves(struct filch_lane *lane, filch_frame *frame, bool
   return false;
 }
 
-static bool spin_or_steal(struct filch_lane *lane, filch_frame *frame, struct filch_job *fork) {
-  struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(lane->pool));
-  while (!is_done(frame)) {
-    bool insist = filch_spin_elapsed(&spin) >= FILCH_STEAL_PATIENCE;
-    if (filch_spin_may_probe(&spin) && steal_from_thieves(lane, frame, insist, fork)) return true;
-    if (!filch_spin_again(&spin)) break;
-  }
-  return false;
+struct joiner {
+  struct filch_lane *lane;
+  filch_frame *frame;
+  bool is_sleeper; /* it has said which frame it sleeps on */
+  bool stole;
+  struct filch_job fork;
+};
+
+static bool poll_thieves(void *context, struct filch_spin *spin) {
+  struct joiner *joiner = context;
+  if (is_done(joiner->frame)) return true;
+  bool insist = filch_spin_elapsed(spin) >= FILCH_STEAL_PATIENCE;
+  joiner->stole = filch_spin_may_probe(spin) &&
+                  steal_from_thieves(joiner->lane, joiner->frame, insist, &joiner->fork);
+  return joiner->stole;
 }
 
 static bool steal_from_helpers(struct filch_lane *lane, filch_frame *frame,
@@ -55,27 +63,37 @@ static bool steal_from_helpers(struct filch_lane *lane, filch_frame *frame,
 }
 
 /* The thief's finish ends the sleep, and so does the publication of any descendant. */
-static bool sleep_or_steal(struct filch_lane *lane, filch_frame *frame, struct filch_job *fork) {
+static bool has_news(void *context) {
+  struct joiner *joiner = context;
+  if (joiner->is_sleeper)
+    return true; /* it has been woken, and polling is cheaper than this look */
+  joiner->is_sleeper = true;
   /* Against the loads in filch_run_stolen and wake_joiners_above. */
-  STORE(&lane->sleeps_on, frame, SEQ_CST);
-  FETCH_ADD(&lane->pool->sleeping_joiners, 1, SEQ_CST);
-  bool stole = !is_done(frame) && steal_from_helpers(lane, frame, fork);
+  STORE(&joiner->lane->sleeps_on, joiner->frame, SEQ_CST);
+  FETCH_ADD(&joiner->lane->pool->sleeping_joiners, 1, SEQ_CST);
+  joiner->stole =
+      !is_done(joiner->frame) && steal_from_helpers(joiner->lane, joiner->frame, &joiner->fork);
   RACE_POINT("join sleep");
-  if (!stole && !is_done(frame)) filch_park(&lane->parker, FILCH_FOREVER);
-  FETCH_SUB(&lane->pool->sleeping_joiners, 1, RELAXED);
-  STORE(&lane->sleeps_on, NULL, RELAXED);
-  return stole;
+  return joiner->stole || is_done(joiner->frame);
 }
 
 static void await_thief(struct filch_lane *lane, filch_frame *frame) {
   /* What is run meanwhile finds its cursor by looking for the first free frame. */
   STORE(&frame->run, filch_frame_placeholder, RELAXED);
   while (!is_done(frame)) {
-    struct filch_job fork;
-    bool stole = spin_or_steal(lane, frame, &fork) ||
-                 (!is_done(frame) && sleep_or_steal(lane, frame, &fork));
+    struct joiner joiner = {.lane = lane, .frame = frame};
+    filch_wait(&(struct filch_wait){.poll = poll_thieves,
+                                    .is_ready = has_news,
+                                    .arg = &joiner,
+                                    .gate = &lane->news,
+                                    .timeout_ns = FILCH_FOREVER,
+                                    .joins_in = lane->pool});
+    if (joiner.is_sleeper) {
+      FETCH_SUB(&lane->pool->sleeping_joiners, 1, RELAXED);
+      STORE(&lane->sleeps_on, NULL, RELAXED);
+    }
     STORE(&lane->waits_for, NULL, RELAXED);
-    if (stole) filch_run_stolen(lane, fork, filch_frames_advance(frame));
+    if (joiner.stole) filch_help_with_stolen(lane, joiner.fork, filch_frames_advance(frame));
   }
   STORE(&frame->run, NULL, RELAXED);
 }
@@ -98,9 +116,9 @@ static enum filch_frame_stage revoke_marks(filch_frame *frame) {
 
 /* Untested order (state): it only spares a barrier, since a claim reads `run` again. */
 bool filch_frame_joined(filch_frame *frame) {
-  if (!frame->chunk) return false;
+  if (!filch_chunk_of(frame)) return false;
   filch_fence_own_frame(frame);
-  struct filch_lane *lane = frame->chunk->lane;
+  struct filch_lane *lane = filch_chunk_of(frame)->lane;
   enum filch_frame_stage stage = revoke_marks(frame);
   if (stage == FILCH_LATENT) {
     filch_lane_publish(lane, frame);

@@ -6,7 +6,7 @@
 
 #define LEAST_DEQUE CAPACITY(256, 2)
 
-_Thread_local struct filch_lane *filch_current_lane __attribute__((tls_model("initial-exec")));
+_Thread_local struct filch_lane *filch_held_lanes __attribute__((tls_model("initial-exec")));
 
 void filch_lane_init(struct filch_lane *lane, filch_pool *pool, struct filch_worker *worker) {
   atomic_init(&lane->attention, FILCH_ATTENTION_ASKED);

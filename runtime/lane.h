@@ -3,9 +3,10 @@
 #define FILCH_RUNTIME_LANE_H
 
 #include "deque/deque.h"
+#include "runtime/context/context.h"
 #include "runtime/frames.h"
+#include "runtime/gate.h"
 #include "runtime/parallel/costs.h"
-#include "runtime/parker.h"
 #include "runtime/roster.h"
 
 enum filch_attention {
@@ -37,22 +38,31 @@ struct filch_lane {
   _Atomic uintptr_t tickets;                     /* rescuers draw from it */
   _Atomic bool all_fence; /* this lane's holder and those of all later ones; see owner_fence.h */
 
+  /* Of the latent frames. Each job writes it, so it keeps off the lines that thieves poll. */
+  alignas(CACHE_LINE) _Atomic(const struct filch_context *) context;
+
   /* A joiner sleeps here. */
   alignas(CACHE_LINE) _Atomic(filch_frame *) sleeps_on; /* the holder writes it */
-  struct filch_parker parker;
+  struct filch_gate news;
   struct filch_shared_subset helpers; /* lanes that stole descendants of what the holder stole */
 
   /* A guest lane's; see guest.c. */
   alignas(2 * CACHE_LINE) _Atomic uint32_t loan;
   _Atomic int64_t job_seen_at; /* zeroed by the guest, then set by the first thief to look */
   struct filch_lane *next_guest;
+  bool holds_crew;
 };
 
-/* The lane that the calling thread holds, or NULL outside every pool. */
-extern _Thread_local struct filch_lane *filch_current_lane
-    __attribute__((tls_model("initial-exec")));
+/* The lanes that the calling thread holds, as a rule one for each pool that it is inside. */
+extern _Thread_local struct filch_lane *filch_held_lanes __attribute__((tls_model("initial-exec")));
 
-/* The calling thread's lane, if it is a member of `pool`. */
+static inline struct filch_lane *filch_lane_held_in(const filch_pool *pool) {
+  struct filch_lane *lane = filch_held_lanes;
+  while (lane && lane->pool != pool) lane = lane->outer;
+  return lane;
+}
+
+/* The lane of the job under way, if that is on `pool`. */
 static inline struct filch_lane *filch_lane_in(const filch_pool *pool) {
   struct filch_lane *lane = filch_current_lane;
   return LIKELY(lane && (!pool || pool == lane->pool)) ? lane : NULL;

@@ -15,16 +15,24 @@
 
 /* The largest holds what piles up while a worker wakes, and still fits a CPU's own cache. */
 #define LEAST_RING CAPACITY(256, 2)
+#define LEAST_PIECES CAPACITY(32, 2)
 #define MOST_RING CAPACITY(16384, 4)
 
 static _Atomic uint64_t pools_made;
+
+void filch_pool_renew_serial(filch_pool *pool) {
+  /* Against a group that lists itself and then looks at the serial. */
+  STORE(&pool->serial, FETCH_ADD(&pools_made, 1, RELAXED) + 1, SEQ_CST);
+}
 
 void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size) {
   filch_barrier_prepare();
   filch_queue_init(&pool->queue, LEAST_RING, MOST_RING, &filch_rcu);
   filch_queue_close(&pool->queue);
+  filch_queue_init(&pool->pieces, LEAST_PIECES, MOST_RING, &filch_rcu);
   filch_sampler_init(pool);
-  pool->serial = FETCH_ADD(&pools_made, 1, RELAXED) + 1;
+  filch_pool_renew_serial(pool);
+  atomic_init(&pool->pins, 1);
   pool->generation = filch_process_generation;
   pool->cpus = filch_cpu_count();
   filch_crew_init(&pool->crew, name, stack_size ? stack_size : FILCH_DEFAULT_STACK_SIZE);
@@ -35,19 +43,43 @@ void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size) {
 void filch_pool_finish(filch_pool *pool) {
   filch_stall_watch_set(pool, false);
   filch_crew_destroy(pool);
-  filch_groups_destroy(pool);
   filch_guests_destroy(pool);
   filch_roster_destroy(&pool->workers);
   filch_roster_destroy(&pool->lanes);
   filch_queue_destroy(&pool->queue);
+  filch_queue_destroy(&pool->pieces);
   pthread_mutex_destroy(&pool->lock);
+}
+
+void filch_pool_pin(filch_pool *pool) {
+  if (!filch_pool_is_common(pool)) FETCH_ADD(&pool->pins, 1, RELAXED);
+}
+
+bool filch_pool_try_pin(filch_pool *pool) {
+  if (filch_pool_is_common(pool)) return true;
+  size_t pins = LOAD(&pool->pins, RELAXED);
+  while (pins > 0 && !CAS(&pool->pins, &pins, pins + 1, RELAXED, RELAXED)) {
+  }
+  return pins > 0;
+}
+
+void filch_pool_unpin(filch_pool *pool) {
+  if (filch_pool_is_common(pool) || filch_pool_is_inherited(pool)) return;
+  if (FETCH_SUB(&pool->pins, 1, ACQ_REL) > 1) return; /* every use comes before the last */
+  filch_pool_finish(pool);
+  struct filch_front *front = filch_pool_front(pool);
+  if (front) {
+    front->dispose(front);
+  } else {
+    free(pool);
+  }
 }
 
 void filch_pool_disinherit(filch_pool *pool) {
   filch_queue_close(&pool->queue);
   STORE(&pool->hands_off, false, RELAXED);
   STORE(&pool->guests, NULL, RELAXED);
-  pool->serial = FETCH_ADD(&pools_made, 1, RELAXED) + 1; /* so that no last loan matches */
+  filch_pool_renew_serial(pool);
   struct filch_front *front = filch_pool_front(pool);
   if (front) front->disinherit(front);
 }
@@ -59,8 +91,8 @@ filch_status filch_pool_check_own(const filch_pool *pool) {
 static void stop_and_free(filch_pool *pool) {
   filch_crew_close(pool);
   filch_crew_await_end(pool);
-  filch_pool_finish(pool);
-  free(pool);
+  filch_groups_close(pool);
+  filch_pool_unpin(pool);
 }
 
 static filch_status check_config(const filch_pool_config *config) {
@@ -109,7 +141,7 @@ filch_status filch_pool_destroy(filch_pool *pool) {
     return filch_fail_because(FILCH_INVALID, "the common pool cannot be destroyed");
   }
   if (filch_pool_check_own(pool)) return FILCH_INHERITED;
-  if (filch_pool_holds_caller(pool)) {
+  if (filch_caller_holds_up(pool)) {
     return filch_fail_because(FILCH_WOULD_DEADLOCK, "a pool cannot be destroyed by its own task");
   }
   /* Every worker stays until the last task is done, since that one may still share its work. */
@@ -119,24 +151,6 @@ filch_status filch_pool_destroy(filch_pool *pool) {
   stop_and_free(pool);
   return FILCH_OK;
 }
-
-/*
- * A stolen frame is awaited by the lane that forked it, and a guest's lane by the one that its
- * thread held before. All of those stay as they are until the caller has returned.
- */
-static bool is_under(const struct filch_lane *lane, const filch_pool *pool) {
-  if (!lane || lane->pool == pool) return lane != NULL;
-  const struct filch_lane *previous = lane;
-  for (const filch_frame *frame = LOAD(&lane->scope, RELAXED); frame && frame->chunk;
-       frame = LOAD(&frame->parent, RELAXED)) {
-    const struct filch_lane *owner = frame->chunk->lane;
-    if (owner != lane && owner != previous && is_under(owner->outer, pool)) return true;
-    previous = owner;
-  }
-  return is_under(lane->outer, pool);
-}
-
-bool filch_pool_holds_caller(const filch_pool *pool) { return is_under(filch_current_lane, pool); }
 
 unsigned filch_pool_workers(const filch_pool *pool) {
   return LOAD(&filch_pool_or_default(pool)->crew.core, RELAXED);

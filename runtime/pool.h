@@ -8,13 +8,34 @@
 #include "runtime/process.h"
 #include "runtime/registry.h"
 #include "runtime/spares.h"
+#include "runtime/spin_lock.h"
+#include "runtime/sync/waitlist.h"
+
+/* What `reserves` holds. It is one word, so a producer that finds no sleeper has one more to test.
+ */
+enum {
+  FILCH_RESERVE_WATCH_DORMANT = 1, /* these two change under the stall watch's lock */
+  FILCH_RESERVE_WATCH_ACTIVE = 2,
+  FILCH_RESERVE_BELOW_CORE = 4, /* these two under the pool's */
+  FILCH_RESERVE_BELOW_MOST = 8,
+  FILCH_RESERVE_SPARE_OWED = 16, /* one could not be started */
+  FILCH_RESERVE_LENDER = 32,     /* the unit of a count of sleepers; see spares.h */
+};
+
+/* See parallel/records.c and parallel/listing.c. */
+struct filch_group_records {
+  _Atomic(filch_group *) overflow, oversized;
+  alignas(CACHE_LINE) struct filch_spin_lock lock; /* for the next two */
+  filch_group *vacant;
+  size_t vacancies;
+};
 
 struct filch_pool {
-  struct filch_queue queue;          /* tasks from outside */
-  struct filch_roster lanes;         /* flagged: may hold work */
-  struct filch_roster workers;       /* flagged: asleep, and not yet claimed by a waker */
-  struct filch_roster groups;        /* flagged: may have unstarted tasks */
-  struct filch_roster vacant_groups; /* the same records, flagged while they are free */
+  struct filch_queue queue;    /* tasks from outside */
+  struct filch_queue pieces;   /* the groups that want workers, and guests' spawns in an executor */
+  struct filch_roster lanes;   /* flagged: may hold work */
+  struct filch_roster workers; /* flagged: asleep, and not yet claimed by a waker */
+  struct filch_group_records group_records;
 
   /* Workers that look for work, and those that a waker has sent to. */
   alignas(2 * CACHE_LINE) _Atomic unsigned searching;
@@ -26,19 +47,25 @@ struct filch_pool {
   _Atomic bool is_being_pruned; /* some thread is dismissing empty lanes */
 
   /* Seldom written. */
-  alignas(2 * CACHE_LINE) uint64_t serial; /* unlike its address, never reused */
+  alignas(2 * CACHE_LINE) _Atomic uint64_t serial; /* never reused, and renewed as the pool ends */
+  _Atomic unsigned reserves;
+  bool is_executors;           /* it was made for an executor, and ends when that does */
+  _Atomic bool is_interrupted; /* raises the flags of all its tasks */
   unsigned cpus;
   uint32_t generation;                 /* of the process that made it */
   _Atomic(struct filch_front *) front; /* NULL unless an executor feeds the pool */
   _Atomic bool hands_off;              /* workers should be quick to offer themselves for that */
   struct filch_gate room;              /* opened when a task that did not fit may do so now */
   _Atomic(struct filch_lane *) guests;
-  _Atomic bool guests_are_untidy;
+  _Atomic bool is_untidy;
   _Atomic bool quiet_is_awaited;
-  struct filch_parker quiet;
+  struct filch_gate quiet;
   struct filch_crew crew;
   struct filch_spares spares;
   pthread_mutex_t lock; /* for adding lanes and for the crew; never held around user code */
+  struct filch_waitlist interruptible; /* its tasks' waits, for `is_interrupted` */
+  struct filch_waitlist last_resorts;  /* see filch_pool_is_starved */
+  _Atomic size_t pins;
   struct filch_listing listing;
   struct filch_sampler sampler;
 };
@@ -48,6 +75,15 @@ void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size);
 
 /* Once the pool has ended, frees all but the struct itself. */
 void filch_pool_finish(filch_pool *pool);
+
+/* A pin keeps a pool's memory alive, though not its threads. It is made with one. */
+void filch_pool_pin(filch_pool *pool);
+bool filch_pool_try_pin(filch_pool *pool); /* for an executor's, inside a read section */
+void filch_pool_unpin(filch_pool *pool);
+
+/* What was made for the old serial, such as a group or a guest's last loan, no longer belongs to
+ * it. */
+void filch_pool_renew_serial(filch_pool *pool);
 
 /* In a child, for a pool of its parent: sends every later call down a path that checks for that. */
 void filch_pool_disinherit(filch_pool *pool);
@@ -61,12 +97,17 @@ static inline bool filch_pool_is_common(const filch_pool *pool) {
 
 /* The pool that a public call means, started if it is the common one. */
 static inline filch_pool *filch_pool_or_default(const filch_pool *pool) {
-  if (!pool && filch_current_lane) return filch_current_lane->pool;
+  if (!pool && filch_current_context && filch_current_context->pool) {
+    return filch_current_context->pool;
+  }
   return pool && !filch_pool_is_common(pool) ? (filch_pool *)pool : filch_common_pool();
 }
 
-/* Whether one of the pool's tasks waits for the calling code, as its caller or through joins. */
-bool filch_pool_holds_caller(const filch_pool *pool);
+bool filch_common_pool_has_started(void);
+
+static inline bool filch_pool_has_ended(const filch_pool *pool) {
+  return LOAD(&pool->crew.phase, SEQ_CST) >= FILCH_PHASE_ENDING;
+}
 
 /* Its threads and locks were left behind by a fork. Never true of the common pool. */
 static inline bool filch_pool_is_inherited(const filch_pool *pool) {

@@ -19,7 +19,7 @@ static bool publish_frame(struct filch_lane *lane, filch_frame *frame) {
   } while (!CAS(&frame->state, &state, FILCH_PUBLISHED, SEQ_CST, RELAXED)); /* against rescuers */
 
   STORE(&frame->watch, &filch_always_raised, RELAXED);
-  filch_ancestry_record(frame, LOAD(&lane->scope, RELAXED));
+  filch_ancestry_record(frame, LOAD(&lane->scope, RELAXED), LOAD(&lane->context, RELAXED));
   RACE_POINT("publish");
   if (filch_deque_push(&lane->forks, filch_job_of_fork(LOAD(&frame->run, RELAXED), frame))) {
     return true;
@@ -33,16 +33,16 @@ static bool publish_frame(struct filch_lane *lane, filch_frame *frame) {
  * Untested order (sleeps_on): a joiner that this must see is acquired with the count.
  */
 static void wake_joiners_above(struct filch_lane *lane) {
-  /* Against the stores in sleep_or_steal. */
+  /* Against the stores in has_news. */
   if (!LOAD(&lane->pool->sleeping_joiners, SEQ_CST)) return;
   for (filch_frame *frame = LOAD(&lane->scope, RELAXED); frame;
        frame = LOAD(&frame->parent, RELAXED)) {
-    if (!frame->chunk) { /* a group's root, which is the last */
-      filch_gate_open(&filch_group_of_scope(frame)->news);
+    if (!filch_chunk_of(frame)) { /* a group's root, which is the last */
+      filch_gate_open(&filch_group_of_root(frame)->news);
       return;
     }
-    struct filch_lane *owner = frame->chunk->lane;
-    if (LOAD(&owner->sleeps_on, SEQ_CST) == frame) filch_unpark(&owner->parker);
+    struct filch_lane *owner = filch_chunk_of(frame)->lane;
+    if (LOAD(&owner->sleeps_on, SEQ_CST) == frame) filch_gate_open(&owner->news);
   }
 }
 
@@ -60,14 +60,24 @@ void filch_lane_publish(struct filch_lane *lane, filch_frame *end) {
     STORE(&lane->boundary, frame, RELEASE); /* to rescuers, who then see the deque */
   }
   filch_lane_advertise(lane);
-  filch_idle_notify(lane->pool);
+  filch_supply(lane->pool, FILCH_DEMAND_PIECE);
   wake_joiners_above(lane);
 }
 
+bool filch_lane_publish_rest(struct filch_lane *lane, filch_frame *cursor) {
+  if (!filch_chunk_of(cursor)) return false;
+  for (filch_frame *boundary; (boundary = LOAD(&lane->boundary, RELAXED)) != cursor;) {
+    filch_lane_raise_attention(lane);
+    filch_lane_publish(lane, cursor);
+    if (LOAD(&lane->boundary, RELAXED) == boundary) return false;
+  }
+  return true;
+}
+
 filch_frame *filch_frame_forked(filch_frame *frame) {
-  if (!frame->chunk) return frame;
+  if (!filch_chunk_of(frame)) return frame;
   filch_fence_own_frame(frame);
   filch_frame *cursor = filch_frames_advance(frame);
-  filch_lane_publish(frame->chunk->lane, cursor->chunk ? cursor : frame);
+  filch_lane_publish(filch_chunk_of(frame)->lane, filch_chunk_of(cursor) ? cursor : frame);
   return cursor;
 }

@@ -66,6 +66,7 @@ static enum filch_take claim(struct filch_lane *thief, struct filch_lane *victim
   filch_frame_fn *run = LOAD(&frame->run, ACQUIRE);         /* from filch_frame_fork */
   filch_frame *scope = LOAD(&victim->scope, ACQUIRE);       /* from filch_run_stolen */
   filch_frame *boundary = LOAD(&victim->boundary, ACQUIRE); /* from filch_lane_publish */
+  const struct filch_context *context = LOAD(&victim->context, ACQUIRE); /* as for `scope` */
   /* Frames leave oldest first, so that a joiner's own deque is empty by the time it helps. */
   if (!run || oldest_latent_from(boundary) != frame || !filch_deque_is_empty(&victim->forks)) {
     return FILCH_TAKE_LOST;
@@ -77,7 +78,7 @@ static enum filch_take claim(struct filch_lane *thief, struct filch_lane *victim
   if (!CAS(&frame->state, &state, (uintptr_t)thief | FILCH_STOLEN, SEQ_CST, RELAXED)) {
     return FILCH_TAKE_LOST;
   }
-  filch_ancestry_record(frame, scope);
+  filch_ancestry_record(frame, scope, context);
   filch_frame *above = filch_frame_above(frame);
   if (above) CAS(&victim->boundary, &boundary, above, RELEASE, RELAXED); /* to other rescuers */
   *fork = filch_job_of_fork(run, frame);

@@ -77,9 +77,12 @@ static bool take_shared_work(struct filch_worker *worker, struct filch_work *wor
     if (filch_take_outside(worker, work)) return true;
     filch_idle_begin_search(pool);
   }
-  if (!filch_take_group(worker, work)) return false; /* it only picks one */
-  filch_idle_end_search(pool, FILCH_SIGHTED_OTHER);
-  return true;
+  if (filch_pool_has_pieces(pool)) {
+    filch_idle_end_search(pool, FILCH_SIGHTED_PIECE);
+    if (filch_worker_take_piece(worker, work)) return true;
+    filch_idle_begin_search(pool);
+  }
+  return false;
 }
 
 bool filch_search(struct filch_worker *worker, bool may_spin, bool saw_work,
@@ -95,14 +98,14 @@ bool filch_search(struct filch_worker *worker, bool may_spin, bool saw_work,
   return false;
 }
 
-bool filch_search_sees_shared_work(filch_pool *pool, enum filch_sighting besides) {
-  return filch_queue_size(&pool->queue) > (besides == FILCH_SIGHTED_TASK ? 1U : 0U) ||
-         (besides != FILCH_SIGHTED_OFFER && filch_offer_is_open(pool)) ||
-         filch_roster_any_flagged(&pool->groups);
+bool filch_search_sees_shared_pieces(filch_pool *pool, enum filch_sighting besides) {
+  return (besides != FILCH_SIGHTED_OFFER && filch_offer_is_open(pool)) ||
+         filch_queue_size(&pool->pieces) > (besides == FILCH_SIGHTED_PIECE) ||
+         LOAD(&pool->group_records.overflow, SEQ_CST);
 }
 
-bool filch_search_glimpses_work(filch_pool *pool) {
-  if (filch_search_sees_shared_work(pool, FILCH_SIGHTED_OTHER)) return true;
+bool filch_search_glimpses_pieces(filch_pool *pool) {
+  if (filch_search_sees_shared_pieces(pool, FILCH_SIGHTED_OTHER)) return true;
   struct filch_roster_walk walk = filch_roster_walk(&pool->lanes, 0);
   for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
     if (filch_lane_holds_work(lane)) return true;
@@ -110,9 +113,13 @@ bool filch_search_glimpses_work(filch_pool *pool) {
   return false;
 }
 
-bool filch_search_sees_work(filch_pool *pool, const struct filch_lane *own) {
-  if (filch_search_sees_shared_work(pool, FILCH_SIGHTED_OTHER)) return true;
+bool filch_search_sees_pieces(filch_pool *pool, const struct filch_lane *own) {
+  if (filch_search_sees_shared_pieces(pool, FILCH_SIGHTED_OTHER)) return true;
   filch_guests_withdraw(pool);
   filch_ask_lanes(pool, FILCH_EVERYONE, own);
-  return filch_search_glimpses_work(pool);
+  return filch_search_glimpses_pieces(pool);
+}
+
+bool filch_search_sees_work(filch_pool *pool, const struct filch_lane *own) {
+  return filch_queue_size(&pool->queue) > 0 || filch_search_sees_pieces(pool, own);
 }

@@ -3,6 +3,7 @@
 #define FILCH_RUNTIME_SEARCH_H
 
 #include "runtime/idle.h"
+#include "runtime/parallel/group.h"
 
 static inline bool filch_take_outside(struct filch_worker *worker, struct filch_work *work) {
   filch_pool *pool = worker->lane.pool;
@@ -21,6 +22,11 @@ static inline bool filch_take_outside(struct filch_worker *worker, struct filch_
   return false;
 }
 
+static inline bool filch_worker_take_piece(struct filch_worker *worker, struct filch_work *work) {
+  work->kind = FILCH_WORK_SPAWNED;
+  return filch_take_piece(worker->lane.pool, &worker->piece_reader, &work->job);
+}
+
 /* Takes a spawned task from one other worker, picked at random. */
 bool filch_take_others_spawned(struct filch_worker *worker, struct filch_work *work);
 
@@ -35,10 +41,13 @@ bool filch_search(struct filch_worker *worker, bool may_spin, bool saw_work,
 /* The last look before a sleep. If it sees nothing, whoever makes more work will wake a worker. */
 bool filch_search_sees_work(filch_pool *pool, const struct filch_lane *own);
 
-/* Whether there is a queued task, an offer or a group with tasks, besides the one sighted. */
-bool filch_search_sees_shared_work(filch_pool *pool, enum filch_sighting besides);
+/* The same look for all but queued tasks. */
+bool filch_search_sees_pieces(filch_pool *pool, const struct filch_lane *own);
+
+/* Whether there is an offer or an entry in the queue of pieces, besides the one sighted. */
+bool filch_search_sees_shared_pieces(filch_pool *pool, enum filch_sighting besides);
 
 /* A look that disturbs nobody, and may miss a fork. */
-bool filch_search_glimpses_work(filch_pool *pool);
+bool filch_search_glimpses_pieces(filch_pool *pool);
 
 #endif

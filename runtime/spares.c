@@ -6,9 +6,6 @@
 #include "runtime/stall_watch.h"
 #include "runtime/status.h"
 
-/* Long enough that a stream of short blocks does not start a thread for each. */
-#define LINGER (500 * MILLISECONDS)
-
 void filch_spares_configure(filch_pool *pool, unsigned cap, bool stall_watch) {
   STORE(&pool->spares.cap, cap, SEQ_CST);
   filch_stall_watch_set(pool, stall_watch && cap > 0);
@@ -35,68 +32,70 @@ filch_status filch_pool_set_spares(filch_pool *pool, unsigned max_spares, bool s
  * each other.
  */
 static unsigned blocked(const struct filch_spares *spares) {
-  return LOAD(&spares->declared, SEQ_CST) + LOAD(&spares->stalled, SEQ_CST);
+  unsigned stalled = LOAD(&spares->has_watch, RELAXED) ? LOAD(&spares->stalled, SEQ_CST) : 0;
+  return LOAD(&spares->declared, SEQ_CST) + stalled;
 }
 
-unsigned filch_spares_wanted(const struct filch_spares *spares) {
-  unsigned count = blocked(spares), cap = LOAD(&spares->cap, SEQ_CST);
+static unsigned capped(const struct filch_spares *spares, unsigned count) {
+  unsigned cap = LOAD(&spares->cap, SEQ_CST);
   return count < cap ? count : cap;
+}
+
+unsigned filch_spares_wanted(const filch_pool *pool) {
+  return capped(&pool->spares, blocked(&pool->spares));
+}
+
+unsigned filch_spares_wanted_for_work(const filch_pool *pool) {
+  const struct filch_spares *spares = &pool->spares;
+  unsigned joiners = LOAD(&spares->joiners, SEQ_CST), core = LOAD(&pool->crew.core, RELAXED);
+  unsigned for_joiners = joiners >= core ? joiners + (core > 0) - core : 0;
+  unsigned for_hosts = LOAD(&spares->host_sleepers, SEQ_CST) > 0;
+  return capped(spares, blocked(spares) + (for_joiners > for_hosts ? for_joiners : for_hosts));
+}
+
+void filch_spares_keep(struct filch_spares *spares, int64_t duration) {
+  int64_t until = filch_clock_now() + duration;
+  if (until > LOAD(&spares->kept_until, RELAXED)) STORE(&spares->kept_until, until, RELAXED);
+}
+
+void filch_spares_note_failure(filch_pool *pool) {
+  FETCH_OR(&pool->reserves, FILCH_RESERVE_SPARE_OWED, SEQ_CST); /* against producers */
 }
 
 void filch_spares_top_up(filch_pool *pool) {
   struct filch_spares *spares = &pool->spares;
   unsigned cap = LOAD(&spares->cap, RELAXED);
-  if (cap == 0 || filch_spares_wanted(spares) < LOAD(&spares->hired, SEQ_CST)) return;
-  STORE(&spares->needed_at, filch_clock_now(), RELAXED);
+  if (cap == 0 || filch_spares_wanted(pool) < LOAD(&spares->hired, SEQ_CST)) return;
+  filch_spares_keep(spares, FILCH_SPARE_LINGER);
   if (blocked(spares) > cap) FETCH_ADD(&spares->cap_hits, 1, RELAXED);
   /* Asking under the pool's lock also settles a race with a spare that is retiring. */
-  filch_status status = FILCH_OK;
-  while (!status && blocked(spares)) {
-    status = filch_crew_hire(pool, FILCH_HIRE_SPARE, (struct filch_job){0});
-  }
-  if (status == FILCH_NO_THREAD || status == FILCH_NO_MEMORY) {
-    FETCH_OR(&spares->watch, FILCH_SPARE_OWED, SEQ_CST); /* against filch_idle_has_reserves */
+  while (blocked(spares) && !filch_crew_hire(pool, FILCH_HIRE_SPARE, (struct filch_job){0})) {
   }
 }
 
-static bool is_owed(const struct filch_spares *spares) {
-  return LOAD(&spares->watch, SEQ_CST) & FILCH_SPARE_OWED; /* against filch_spares_top_up */
+static bool is_owed(const filch_pool *pool) {
+  return LOAD(&pool->reserves, SEQ_CST) & FILCH_RESERVE_SPARE_OWED; /* against a failure */
 }
 
 bool filch_spares_retry(filch_pool *pool) {
-  if (!is_owed(&pool->spares)) return false;
-  FETCH_AND(&pool->spares.watch, ~(unsigned)FILCH_SPARE_OWED, SEQ_CST); /* before the counts */
+  if (!is_owed(pool)) return false;
+  FETCH_AND(&pool->reserves, ~(unsigned)FILCH_RESERVE_SPARE_OWED, SEQ_CST); /* before the counts */
   filch_spares_top_up(pool);
-  return is_owed(&pool->spares);
+  filch_supply_recheck(pool, FILCH_DEMAND_TASK);
+  filch_supply_recheck(pool, FILCH_DEMAND_PIECE);
+  return is_owed(pool);
 }
 
-int64_t filch_spares_retirement_time(const struct filch_spares *spares) {
+/* A lender wakes nobody when it is back, so an idle worker does not stay for one. */
+int64_t filch_spares_retirement_time(const filch_pool *pool, int64_t idle_since) {
+  const struct filch_spares *spares = &pool->spares;
   unsigned hired = LOAD(&spares->hired, SEQ_CST);
-  if (hired == 0 || hired <= filch_spares_wanted(spares)) return FILCH_FOREVER;
-  return LOAD(&spares->needed_at, RELAXED) + LINGER;
-}
-
-void filch_blocking_begin(void) {
-  struct filch_worker *worker = filch_current_worker();
-  if (!worker) return;
-  unsigned depth = LOAD(&worker->blocking_depth, RELAXED);
-  STORE(&worker->blocking_depth, depth + 1, RELAXED);
-  if (depth > 0) return;
-  FETCH_ADD(&worker->lane.pool->spares.declared, 1, SEQ_CST);
-  filch_spares_top_up(worker->lane.pool);
-}
-
-void filch_spares_end_regions(struct filch_worker *worker) {
-  struct filch_spares *spares = &worker->lane.pool->spares;
-  STORE(&worker->blocking_depth, 0, RELAXED);
-  if (FETCH_SUB(&spares->declared, 1, SEQ_CST) >= LOAD(&spares->hired, RELAXED)) {
-    STORE(&spares->needed_at, filch_clock_now(), RELAXED);
+  bool is_busy = idle_since == FILCH_FOREVER;
+  if (hired == 0 ||
+      hired <= (is_busy ? filch_spares_wanted_for_work(pool) : filch_spares_wanted(pool))) {
+    return FILCH_FOREVER;
   }
-}
-
-void filch_blocking_end(void) {
-  struct filch_worker *worker = filch_current_worker();
-  unsigned depth = worker ? LOAD(&worker->blocking_depth, RELAXED) : 0;
-  if (depth == 1) filch_spares_end_regions(worker);
-  if (depth > 1) STORE(&worker->blocking_depth, depth - 1, RELAXED);
+  int64_t kept_until = LOAD(&spares->kept_until, RELAXED);
+  if (is_busy || kept_until > idle_since + FILCH_LENT_LINGER) return kept_until;
+  return idle_since + FILCH_LENT_LINGER;
 }

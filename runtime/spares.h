@@ -5,47 +5,52 @@
 #include <filch/pool.h>
 
 #include "deque/atomics.h"
+#include "runtime/os/clock.h"
 
-struct filch_worker;
-
-/* These share a word, so that a producer that finds no sleeper has only one more thing to test. */
-enum {
-  FILCH_WATCH_OFF = 0, /* the watch's state changes under its lock */
-  FILCH_WATCH_DORMANT = 1,
-  FILCH_WATCH_ACTIVE = 2,
-  FILCH_WATCH_STATE = 3,
-  FILCH_WORKERS_OWED = 4, /* under the pool's lock; see `owed` in crew.h */
-  FILCH_SPARE_OWED = 8,   /* one could not be started; whoever tops up writes it */
-};
+/* Long enough that a stream of short blocks does not start a thread for each. */
+#define FILCH_SPARE_LINGER (500 * MILLISECONDS)
+/* A lender that is back competes with its spare for a CPU, so that one goes sooner. */
+#define FILCH_LENT_LINGER (10 * MILLISECONDS)
 
 /* A spare is a count and not a kind of thread: any worker may be the one to retire. */
 struct filch_spares {
   _Atomic unsigned hired; /* written under the pool's lock */
   _Atomic unsigned cap;
-  _Atomic unsigned watch;
-  filch_pool *next_watched; /* under the stall watch's lock */
+  _Atomic bool has_watch; /* these two are written under the stall watch's lock */
+  filch_pool *next_watched;
 
+  /* Each of these gets a spare at once. */
   alignas(CACHE_LINE) _Atomic unsigned declared; /* workers inside a blocking region */
   _Atomic unsigned stalled;                      /* others that the watch has found blocked */
-  _Atomic int64_t needed_at;                     /* when there was last none too many */
+
+  /* Lenders, who get one only when work is waiting. */
+  _Atomic unsigned joiners;       /* workers asleep in a join: one spare if no worker is running */
+  _Atomic unsigned host_sleepers; /* of the common pool: one spare for all of them */
+
+  _Atomic unsigned untimed_sleepers; /* see filch_pool_is_starved */
+  _Atomic int64_t kept_until;        /* no spare retires before this */
   _Atomic uint64_t cap_hits;
 };
 
 void filch_spares_configure(filch_pool *pool, unsigned cap, bool stall_watch);
 
-/* How many there should be. */
-unsigned filch_spares_wanted(const struct filch_spares *spares);
+/* How many there should be, and how many while work is waiting. */
+unsigned filch_spares_wanted(const filch_pool *pool);
+unsigned filch_spares_wanted_for_work(const filch_pool *pool);
 
 /* After more workers have blocked. */
 void filch_spares_top_up(filch_pool *pool);
 
+/* A spare could not be started, and whoever next has work or is about to sleep tries again. */
+void filch_spares_note_failure(filch_pool *pool);
+
 /* Tries again if a spare could not be started. True if it still cannot. */
 bool filch_spares_retry(filch_pool *pool);
 
-/* When one worker should retire for being a spare too many, or FILCH_FOREVER. */
-int64_t filch_spares_retirement_time(const struct filch_spares *spares);
+void filch_spares_keep(struct filch_spares *spares, int64_t duration);
 
-/* Closes the regions that a task has left open. */
-void filch_spares_end_regions(struct filch_worker *worker);
+/* When a worker should retire for being a spare too many, or FILCH_FOREVER. See crew.h for
+ * `idle_since`. */
+int64_t filch_spares_retirement_time(const filch_pool *pool, int64_t idle_since);
 
 #endif

@@ -17,9 +17,15 @@ static struct filch_timer timer = {.expire = look};
 static bool is_ticking;
 static int64_t gap;
 
-static void set_state(filch_pool *pool, unsigned state) {
-  unsigned old = LOAD(&pool->spares.watch, RELAXED) & FILCH_WATCH_STATE;
-  FETCH_ADD(&pool->spares.watch, state - old, SEQ_CST); /* against filch_idle_has_reserves */
+static bool has_watch(const filch_pool *pool) { return LOAD(&pool->spares.has_watch, RELAXED); }
+
+static void set_active(filch_pool *pool, bool is_active) {
+  unsigned state = is_active         ? FILCH_RESERVE_WATCH_ACTIVE
+                   : has_watch(pool) ? FILCH_RESERVE_WATCH_DORMANT
+                                     : 0;
+  unsigned old =
+      LOAD(&pool->reserves, RELAXED) & (FILCH_RESERVE_WATCH_DORMANT | FILCH_RESERVE_WATCH_ACTIVE);
+  FETCH_ADD(&pool->reserves, state - old, SEQ_CST); /* against producers */
 }
 
 static void tick_after(int64_t delay) {
@@ -62,16 +68,19 @@ static void clear_suspects(filch_pool *pool) {
   if (EXCHANGE(&pool->spares.stalled, 0, SEQ_CST)) filch_idle_wake_all(pool);
 }
 
-static bool has_no_free_worker(filch_pool *pool) {
-  return !LOAD(&pool->searching, SEQ_CST) && !filch_roster_any_flagged(&pool->workers);
+static bool work_waits(filch_pool *pool, bool is_last_look) {
+  if (filch_supply_has_free_worker(pool) || filch_pool_has_ended(pool)) return false;
+  if (has_watch(pool) && filch_queue_size(&pool->queue) > 0) return true;
+  if (!has_watch(pool) && !filch_supply_is_below_most(pool)) return false;
+  return is_last_look ? filch_search_sees_pieces(pool, NULL) : filch_search_glimpses_pieces(pool);
 }
 
 /* The same last look as a sleeper's. A free worker alerts the watch if it leaves work behind. */
 static bool goes_dormant(filch_pool *pool) {
-  if (has_no_free_worker(pool) && filch_search_glimpses_work(pool)) return false;
-  set_state(pool, FILCH_WATCH_DORMANT);
-  if (!has_no_free_worker(pool) || !filch_search_sees_work(pool, NULL)) return true;
-  set_state(pool, FILCH_WATCH_ACTIVE);
+  if (work_waits(pool, false)) return false;
+  set_active(pool, false);
+  if (!work_waits(pool, true)) return true;
+  set_active(pool, true);
   return false;
 }
 
@@ -88,6 +97,8 @@ static void look(struct filch_timer *expired) {
     unsigned stalled = count_stalled(pool, &looks_again_soon);
     looks_again_soon |= EXCHANGE(&pool->spares.stalled, stalled, SEQ_CST) < stalled;
     if (!filch_spares_retry(pool) && stalled) filch_spares_top_up(pool);
+    if (stalled) filch_supply_recheck(pool, FILCH_DEMAND_TASK);
+    if (stalled) filch_supply_recheck(pool, FILCH_DEMAND_PIECE);
     from = &pool->spares.next_watched;
   }
   is_ticking = false;
@@ -95,11 +106,21 @@ static void look(struct filch_timer *expired) {
   pthread_mutex_unlock(&lock);
 }
 
-void filch_stall_watch_activate(filch_pool *pool) {
-  if (!filch_stall_watch_is_dormant(pool) || !filch_timers_start()) return;
+/* Against going dormant, which looks for work afterwards. */
+static bool needs_activating(const filch_pool *pool, enum filch_demand demand) {
+  unsigned reserves = LOAD(&pool->reserves, SEQ_CST);
+  return !(reserves & FILCH_RESERVE_WATCH_ACTIVE) &&
+         (reserves & (unsigned)demand & (FILCH_RESERVE_WATCH_DORMANT | FILCH_RESERVE_BELOW_MOST)) &&
+         !filch_pool_has_ended(pool);
+}
+
+void filch_stall_watch_activate(filch_pool *pool, enum filch_demand demand) {
+  if (!needs_activating(pool, demand) || filch_pool_is_inherited(pool) || !filch_timers_start()) {
+    return;
+  }
   pthread_mutex_lock(&lock);
-  if (filch_stall_watch_is_dormant(pool)) {
-    set_state(pool, FILCH_WATCH_ACTIVE);
+  if (needs_activating(pool, demand)) {
+    set_active(pool, true);
     pool->spares.next_watched = watched;
     watched = pool;
     if (!is_ticking) tick_after(2 * LEAST_GAP);
@@ -109,15 +130,16 @@ void filch_stall_watch_activate(filch_pool *pool) {
 
 void filch_stall_watch_set(filch_pool *pool, bool on) {
   pthread_mutex_lock(&lock);
-  if (LOAD(&pool->spares.watch, RELAXED) & FILCH_WATCH_ACTIVE) {
+  if (LOAD(&pool->reserves, RELAXED) & FILCH_RESERVE_WATCH_ACTIVE) {
     filch_pool **from = &watched;
     while (*from != pool) from = &(*from)->spares.next_watched;
     *from = pool->spares.next_watched;
     clear_suspects(pool);
   }
-  set_state(pool, on ? FILCH_WATCH_DORMANT : FILCH_WATCH_OFF);
+  STORE(&pool->spares.has_watch, on, RELAXED);
+  set_active(pool, false);
   pthread_mutex_unlock(&lock);
-  if (on && filch_search_sees_work(pool, NULL)) filch_stall_watch_activate(pool);
+  if (work_waits(pool, true)) filch_stall_watch_activate(pool, FILCH_DEMAND_PIECE);
 }
 
 static void forget(void) {

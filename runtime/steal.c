@@ -74,17 +74,32 @@ bool filch_steal_among(struct filch_lane *thief, const struct filch_subset *lane
  */
 static void enrol_as_helper(const struct filch_lane *lane, const filch_frame *frame) {
   for (const filch_frame *parent; (parent = LOAD(&frame->parent, RELAXED)); frame = parent) {
-    if (!parent->chunk) { /* a group's root, which is the last */
-      filch_subset_enrol(&filch_group_of_scope(parent)->helpers, lane->seat.index);
+    if (!filch_chunk_of(parent)) { /* a group's root, which is the last */
+      filch_subset_enrol(&filch_group_of_root(parent)->helpers, lane->seat.index);
       return;
     }
-    filch_subset_enrol(&frame->chunk->lane->helpers, lane->seat.index); /* the parent's thief */
+    filch_subset_enrol(&filch_chunk_of(frame)->lane->helpers,
+                       lane->seat.index); /* the parent's thief */
   }
+}
+
+static void run_in_own_context(struct filch_lane *lane, struct filch_job fork,
+                               filch_frame *cursor) {
+  filch_frame *frame = fork.arg;
+  const struct filch_context *context = frame->context;
+  const struct filch_context *lanes_context = LOAD(&lane->context, RELAXED);
+  struct filch_outer_context outer = filch_context_enter(context, lane);
+  STORE(&lane->context, context, RELEASE); /* to rescuers */
+  filch_float_state_set(frame->has_default_float_mode ? FILCH_DEFAULT_FLOAT_MODE
+                                                      : context->float_mode);
+  filch_run_of_job(fork)(frame->payload, cursor);
+  STORE(&lane->context, lanes_context, RELEASE);
+  filch_context_leave(outer);
 }
 
 void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_frame *cursor) {
   filch_frame *frame = fork.arg;
-  struct filch_lane *owner = frame->chunk->lane;
+  struct filch_lane *owner = filch_chunk_of(frame)->lane;
   filch_frame *outer_scope = LOAD(&lane->scope, RELAXED);
   if (!outer_scope) filch_subset_clear(&lane->helpers);
   enrol_as_helper(lane, frame);
@@ -94,13 +109,19 @@ void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_fram
    * already.
    */
   filch_lane_raise_attention(lane);
-  filch_run_of_job(fork)(frame->payload, cursor);
+  run_in_own_context(lane, fork, cursor);
   STORE(&lane->scope, outer_scope, RELEASE); /* to rescuers */
 
   /* The last access to the frame. It releases the result, and is ordered against `sleeps_on`. */
   STORE(&frame->state, FILCH_DONE, SEQ_CST);
   RACE_POINT("stolen done");
-  if (LOAD(&owner->sleeps_on, SEQ_CST) == frame) filch_unpark(&owner->parker);
+  if (LOAD(&owner->sleeps_on, SEQ_CST) == frame) filch_gate_open(&owner->news);
+}
+
+void filch_help_with_stolen(struct filch_lane *lane, struct filch_job fork, filch_frame *cursor) {
+  filch_float_state own = filch_float_state_get();
+  filch_run_stolen(lane, fork, cursor);
+  filch_float_state_set(own);
 }
 
 bool filch_lane_holds_work(struct filch_lane *lane) {

@@ -22,8 +22,12 @@ bool filch_steal_looks_possible(struct filch_lane *victim, bool insist);
 bool filch_steal_among(struct filch_lane *thief, const struct filch_subset *lanes,
                        const filch_frame *ancestor, bool insist, struct filch_job *fork);
 
-/* Runs a fork that the lane's holder has stolen, and tells its owner. */
+/* Runs a fork that the lane's holder has stolen, and tells its owner. Leaves its floating-point
+ * mode. */
 void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_frame *cursor);
+
+/* The same for a thread that is waiting, and has a mode of its own to go back to. */
+void filch_help_with_stolen(struct filch_lane *lane, struct filch_job fork, filch_frame *cursor);
 
 /* It disturbs nobody, and may miss a fork unless the lane has been asked. */
 bool filch_lane_holds_work(struct filch_lane *lane);

@@ -2,12 +2,26 @@
 
 #include "runtime/idle.h"
 #include "runtime/parallel/group.h"
+#include "runtime/pool/blocking.h"
 #include "runtime/search.h"
 #include "runtime/steal.h"
 #include "runtime/timers.h"
 
 /* A worker that never runs dry still visits others this often, since one of them may be blocked. */
 #define TURNS_PER_VISIT 64
+
+_Thread_local struct filch_worker *filch_current_worker __attribute__((tls_model("initial-exec")));
+
+const struct filch_worker *filch_worker_under(const struct filch_context *context) {
+  while (context && context->outer) context = context->outer;
+  return context && context->is_workers ? CONTAINER_OF(context, struct filch_worker, context)
+                                        : NULL;
+}
+
+void filch_worker_release_readers(struct filch_worker *worker) {
+  filch_queue_release_reader(&worker->lane.pool->queue, &worker->reader);
+  filch_queue_release_reader(&worker->lane.pool->pieces, &worker->piece_reader);
+}
 
 static inline void call_outside(struct filch_worker *worker, struct filch_job job) {
   COUNT(&worker->outside_tasks);
@@ -44,12 +58,14 @@ static inline void call(struct filch_worker *worker, const struct filch_work *wo
 __attribute__((cold, noinline)) static void clean_up_after_task(struct filch_worker *worker) {
   /* What is left in the worker's queues is for the parent to run. */
   if (worker->is_in_child) pthread_exit(NULL);
-  filch_spares_end_regions(worker);
+  filch_blocking_end_all(worker);
 }
 
 static inline void run(struct filch_worker *worker, const struct filch_work *work) {
   call(worker, work);
   if (UNLIKELY(LOAD(&worker->blocking_depth, RELAXED))) clean_up_after_task(worker);
+  filch_flag_end(&worker->flag);
+  filch_float_state_set(worker->context.float_mode); /* quicker than asking whether it changed */
 }
 
 static bool take_handed(struct filch_worker *worker, struct filch_work *work) {
@@ -75,7 +91,9 @@ static bool run_until_idle(struct filch_worker *worker) {
                filch_crew_retire(pool, FILCH_FOREVER)) {
       return false;
     }
-    if (filch_take_group(worker, &work)) run(worker, &work);
+    if (UNLIKELY(filch_pool_has_pieces(pool)) && filch_worker_take_piece(worker, &work)) {
+      run(worker, &work);
+    }
     if (filch_take_outside(worker, &work)) {
       run(worker, &work);
     } else if (filch_deque_is_empty(&worker->lane.spawns)) {
@@ -105,31 +123,65 @@ static bool await_work(struct filch_worker *worker, struct filch_work *work) {
   return true;
 }
 
-void *filch_worker_main(void *context) {
-  struct filch_worker *worker = context;
-  filch_crew_arrive(worker);
-  filch_current_lane = &worker->lane;
+/* False if it has retired before it found any work. */
+static bool begin(struct filch_worker *worker) {
+  struct filch_work work;
+  if (worker->beginning == FILCH_BEGIN_SEARCHING) {
+    FETCH_SUB(&worker->lane.pool->crew.starting, 1, SEQ_CST); /* before it looks for work */
+    if (!await_work(worker, &work)) return false;
+  } else if (!take_handed(worker, &work)) {
+    return true;
+  }
+  if (worker->beginning == FILCH_BEGIN_STANDING_IN) work.kind = FILCH_WORK_SPAWNED;
+  run(worker, &work);
+  return true;
+}
+
+static void serve_pool(struct filch_worker *worker) {
+  filch_pool *pool = worker->lane.pool;
+  worker->flag.pool = pool->is_executors ? pool : NULL;
+  worker->context = (struct filch_context){.pool = pool,
+                                           .flag = &worker->flag,
+                                           .float_mode = filch_float_mode_get(),
+                                           .is_workers = true,
+                                           .holds_up = pool};
+  struct filch_outer_context outer = filch_context_enter(&worker->context, NULL);
+  filch_current_worker = worker;
+  filch_held_lanes = &worker->lane;
 
   struct filch_work work;
-  if (take_handed(worker, &work)) run(worker, &work);
-  while (run_until_idle(worker) && await_work(worker, &work)) run(worker, &work);
+  if (begin(worker)) {
+    while (run_until_idle(worker) && await_work(worker, &work)) run(worker, &work);
+  }
+  if (LOAD(&pool->crew.size, SEQ_CST) == 0) filch_idle_tidy_now(pool);
 
-  filch_current_lane = NULL;
+  filch_held_lanes = NULL;
+  filch_current_worker = NULL;
+  filch_context_leave(outer);
+}
+
+void *filch_worker_main(void *context) {
+  struct filch_worker *worker = context;
+  worker->stack_base = __builtin_frame_address(0);
+  filch_crew_arrive(worker);
+  serve_pool(worker);
   filch_lane_release(&worker->lane);
-  filch_queue_release_reader(&worker->lane.pool->queue, &worker->reader);
+  filch_worker_release_readers(worker);
   filch_crew_depart(worker);
   return NULL;
 }
 
 /* A task that calls fork() goes on in the child as an ordinary thread, outside every pool. */
-static void leave_lanes(void) {
-  for (struct filch_lane *lane = filch_current_lane; lane; lane = lane->outer) {
+static void leave_pools(void) {
+  for (struct filch_lane *lane = filch_held_lanes; lane; lane = lane->outer) {
     STORE(&lane->attention, 0, RELAXED); /* so that its forks are never published */
     if (!lane->worker) continue;
     lane->worker->is_in_child = true;
-    STORE(&lane->worker->blocking_depth, 1, RELAXED); /* the one thing tested after every task */
+    STORE(&lane->worker->blocking_depth, 1, RELAXED); /* which is tested after every task */
   }
-  filch_current_lane = NULL;
+  filch_held_lanes = NULL;
+  filch_current_worker = NULL;
+  filch_context_enter(NULL, NULL);
 }
 
-FILCH_MODULE(WORKERS, .in_child = leave_lanes)
+FILCH_MODULE(WORKERS, .in_child = leave_pools)

@@ -5,8 +5,17 @@
 #include <pthread.h>
 
 #include "deque/queue.h"
+#include "runtime/context/flag.h"
 #include "runtime/lane.h"
+#include "runtime/parker.h"
 #include "runtime/sampler.h"
+
+/* What a new thread does first. */
+enum filch_beginning {
+  FILCH_BEGIN_TAKING,      /* the task that it was handed, if any, and then the queues */
+  FILCH_BEGIN_SEARCHING,   /* so that it supplies a successor if it leaves work behind */
+  FILCH_BEGIN_STANDING_IN, /* it was handed a job that is not a task from outside */
+};
 
 /* It lasts as long as its pool, and serves a new thread once the old one has retired. */
 struct filch_worker {
@@ -14,20 +23,30 @@ struct filch_worker {
 
   /* For its thread alone, though anyone may read the counters. */
   alignas(2 * CACHE_LINE) struct filch_queue_reader reader;
+  struct filch_queue_reader piece_reader;
   uint64_t random;
-  size_t next_group; /* where it next looks in pool->groups */
-  bool took_offer;   /* as its latest search ended */
-  bool is_in_child;  /* its task has called fork(), and this is the copy */
-  int64_t tidy_at;   /* when to give back the memory of a burst; 0 if there is none */
+  const char *stack_base;
+  bool took_offer;  /* as its latest search ended */
+  bool is_in_child; /* its task has called fork(), and this is the copy */
+  int64_t tidy_at;  /* when to give back the memory of a burst; 0 if there is none */
   _Atomic uint64_t steals, sleeps, outside_tasks;
   _Atomic uint64_t tasks_completed; /* these two are kept by the front */
   _Atomic bool is_active;
   _Atomic unsigned blocking_depth;
   _Atomic pid_t thread_id;
+  _Atomic(struct filch_gate *) join_gate; /* see filch_worker_join_ticket */
+  _Atomic uint32_t join_ticket;
+  _Atomic(const filch_group *) awaited_group; /* the innermost; only ever compared */
+
+  /* Of its tasks, unless they have a future. Their pieces read these on other threads. */
+  alignas(CACHE_LINE) struct filch_context context;
+  struct filch_flag flag;
 
   /* Written by whoever starts or wakes the thread. */
   alignas(2 * CACHE_LINE) struct filch_parker parker;
-  struct filch_job handed;       /* to be run first, unless `fn` is NULL */
+  struct filch_job handed; /* to be run first, unless `fn` is NULL */
+  enum filch_beginning beginning;
+  size_t stack_to_nest_in;       /* a task that it runs in place may start this deep */
   struct filch_roster_seat seat; /* in pool->workers */
   uint32_t untimed_hand_offs;    /* before the next that is timed */
   struct filch_sample sample;    /* of FILCH_WORK_TIMED; the thread writes it too, while awake */
@@ -44,11 +63,14 @@ struct filch_worker {
 };
 
 /* The worker that the calling thread is, even while it is a guest in another pool; or NULL. */
-static inline struct filch_worker *filch_current_worker(void) {
-  struct filch_lane *lane = filch_current_lane;
-  while (lane && !lane->worker) lane = lane->outer;
-  return lane ? lane->worker : NULL;
-}
+extern _Thread_local struct filch_worker *filch_current_worker
+    __attribute__((tls_model("initial-exec")));
+
+/* The worker whose task the context is part of, or NULL if that runs on a thread of the host. */
+const struct filch_worker *filch_worker_under(const struct filch_context *context);
+
+/* Lets go of the rings that it has been reading. */
+void filch_worker_release_readers(struct filch_worker *worker);
 
 /* What a worker has found to do. */
 struct filch_work {

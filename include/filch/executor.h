@@ -52,12 +52,18 @@ typedef struct filch_executor_hooks {
   void (*leave)(void *user, void *previous);
   /** Once for each capture, whether the task ran, was dropped or was refused. */
   void (*release)(void *user, void *context);
+
+  /**
+   * Once for each accepted task that the executor drops, by its policy or at a shutdown, before the
+   * task's cleanup. This is where the argument of a `filch_execute` can be freed.
+   */
+  void (*dropped)(void *user, const filch_task_view *task, filch_status reason);
 } filch_executor_hooks;
 
 #define FILCH_EXECUTOR_HOOKS_INIT                                                             \
   {                                                                                           \
     sizeof(filch_executor_hooks), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, \
-        NULL, NULL                                                                            \
+        NULL, NULL, NULL                                                                      \
   }
 
 /** A queue capacity without a limit. */

@@ -40,8 +40,10 @@ struct filch_frame {
   /* The rest is the library's; see runtime/frames.h. */
   FILCH_ATOMIC_(uintptr_t) state;
   FILCH_ATOMIC_(filch_frame *) parent; /* the stolen frame under which this one was forked */
-  FILCH_ATOMIC_(size_t) generation;    /* how many parents it has */
-  struct filch_chunk *chunk;           /* never changes */
+  FILCH_ATOMIC_(uint32_t) generation;  /* how many parents it has */
+  uint16_t place;                      /* in its chunk, from 1, or 0 in none; never changes */
+  bool has_default_float_mode;         /* spares a thief a look at the context */
+  const struct filch_context *context; /* what it was forked in */
 };
 
 /** The slow path of a fork. Returns the next cursor. */

@@ -2,7 +2,6 @@
 #include "runtime/os/inheritance.h"
 
 #include <errno.h>
-#include <fpu_control.h>
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
@@ -11,10 +10,8 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#ifdef __SSE__
-#include <xmmintrin.h>
-#endif
 
+#include "runtime/os/float_mode.h"
 #include "runtime/process.h"
 
 #define MOST_NODES 1024 /* that Linux can be built for */
@@ -115,16 +112,13 @@ static void take_io_priority(pid_t process) {
   }
 }
 
-/* fesetenv would bring in libm. */
 static void reset_floating_point(void) {
 #ifdef __SSE__
   __asm__ volatile("fnclex"); /* or the next line would raise what is pending */
-  _mm_setcsr(_MM_MASK_MASK);
 #elif defined(_FPU_SETFPSR)
   _FPU_SETFPSR(0);
 #endif
-  fpu_control_t control = _FPU_DEFAULT;
-  _FPU_SETCW(control);
+  filch_float_state_set(FILCH_DEFAULT_FLOAT_MODE);
 }
 
 bool filch_inheritance_shed(void) {

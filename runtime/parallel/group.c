@@ -16,8 +16,12 @@ filch_status filch_group_create(filch_pool *pool, const filch_group_config *conf
   if (UNLIKELY(filch_pool_is_inherited(pool))) return filch_fail(FILCH_INHERITED);
   filch_group *made = filch_group_take_record(pool);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
+  if (!filch_cancel_scope_open(&made->scope, config->is_independent)) {
+    filch_group_give_back_record(made);
+    return filch_fail(FILCH_NO_MEMORY);
+  }
   made->on_drop = config->on_drop;
-  filch_group_nest(made, config->is_independent ? NULL : filch_group_current());
+  made->float_mode = filch_float_mode_get();
   *group = made;
   return FILCH_OK;
 }
@@ -25,15 +29,16 @@ filch_status filch_group_create(filch_pool *pool, const filch_group_config *conf
 filch_status filch_group_spawn(filch_group *group, int (*fn)(void *arg), void *arg) {
   if (UNLIKELY(!group || !fn)) return filch_fail_null(group ? "fn" : "group");
   if (filch_is_inherited(group->generation)) return filch_fail(FILCH_INHERITED);
-  if (UNLIKELY(!group->pool)) return filch_fail(FILCH_SHUT_DOWN);
-  if (UNLIKELY(filch_group_has_stopped(group))) return filch_fail(FILCH_CANCELLED);
+  if (UNLIKELY(filch_group_is_orphan(group))) return filch_fail(FILCH_SHUT_DOWN);
+  if (UNLIKELY(filch_cancel_scope_has_stopped(group->scope))) return filch_fail(FILCH_CANCELLED);
   return filch_group_push(group, fn, arg) ? FILCH_OK : filch_fail(FILCH_NO_MEMORY);
 }
 
 static filch_status await_from_outside(filch_group *group) {
   if (filch_is_inherited(group->generation)) return filch_fail(FILCH_INHERITED);
   if (filch_group_is_done(group)) return FILCH_OK;
-  if (filch_group_encloses_caller(group)) {
+  if (filch_cancel_scope_encloses_caller(group->scope) ||
+      (filch_group_is_running(group) && filch_caller_holds_up(group))) {
     return filch_fail_because(FILCH_WOULD_DEADLOCK, "a group cannot be awaited by its own task");
   }
   filch_group_await(group);
@@ -45,21 +50,23 @@ filch_status filch_group_wait(filch_group *group, int *error) {
   if (!error) error = &unwanted;
   *error = 0;
   filch_status status = group ? await_from_outside(group) : filch_fail_null("group");
-  return status ? status : filch_group_verdict(group, error);
+  return status ? status : filch_cancel_scope_verdict(group->scope, error);
 }
 
 void filch_group_cancel(filch_group *group) {
-  if (group) filch_group_stop(group, FILCH_CANCELLED, 0);
+  if (group) filch_cancel_scope_stop(group->scope, FILCH_CANCELLED, 0);
 }
 
 bool filch_group_is_stopped(const filch_group *group) {
-  filch_group *asked = group ? (filch_group *)group : filch_group_current();
-  return asked && filch_group_has_stopped(asked);
+  struct filch_cancel_scope *scope = group ? group->scope : filch_current_cancel_scope();
+  return scope && filch_cancel_scope_has_stopped(scope);
 }
 
 filch_status filch_group_destroy(filch_group *group) {
   if (!group) return FILCH_OK;
   filch_status status = await_from_outside(group);
-  if (!status) filch_group_release(group);
-  return status;
+  if (status) return status;
+  if (!filch_cancel_scope_close(group->scope)) group->scope = NULL;
+  filch_group_give_back_record(group);
+  return FILCH_OK;
 }

@@ -12,11 +12,11 @@
  */
 static inline filch_frame *filch_frame_hold(struct filch_lane *lane, filch_frame *frame,
                                             filch_frame_fn *run) {
-  filch_ancestry_record(frame, LOAD(&lane->scope, RELAXED));
+  filch_ancestry_record(frame, LOAD(&lane->scope, RELAXED), LOAD(&lane->context, RELAXED));
   STORE(&frame->state, FILCH_STOLEN, RELAXED);
   STORE(&frame->run, run, RELEASE); /* to a rescuer's claim, which then fails on the state */
   filch_frame *cursor = filch_frames_advance(frame);
-  if (cursor->chunk) STORE(&lane->boundary, cursor, RELEASE); /* to rescuers */
+  if (filch_chunk_of(cursor)) STORE(&lane->boundary, cursor, RELEASE); /* to rescuers */
   return lane->frames.hint = cursor;
 }
 

@@ -15,7 +15,7 @@ filch_frame *filch_offer_make(struct filch_lane *lane, filch_frame *frame) {
     filch_frame_let_go(lane, frame);
     return NULL;
   }
-  filch_idle_notify(lane->pool);
+  filch_supply(lane->pool, FILCH_DEMAND_PIECE);
   return cursor;
 }
 

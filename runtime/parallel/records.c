@@ -1,7 +1,8 @@
-/* A pool's group records. They are reused, so a worker that comes late touches no freed memory. */
-#include <sched.h>
+/* A pool's group records. It keeps those of a burst for the next groups, until it has calmed down.
+ */
 #include <stdlib.h>
 
+#include "runtime/idle.h"
 #include "runtime/os/memory.h"
 #include "runtime/parallel/group.h"
 #include "runtime/rcu.h"
@@ -9,72 +10,82 @@
 #define LEAST_RING 32
 #define MOST_RING 16384
 
-/* In `holders`: the pool is gone, so the last holder frees the record. */
-#define ORPHANED ((size_t)1)
-#define HOLDER ((size_t)2)
+/* So many vacant records are kept for good. */
+#define KEPT CAPACITY(16, 1)
 
-static filch_group *add_record(filch_pool *pool) {
+static filch_group *make_record(filch_pool *pool) {
   filch_group *group = filch_allocate_lines(sizeof *group);
   if (!group) return NULL;
   filch_queue_init(&group->queue, LEAST_RING, MOST_RING, &filch_rcu);
   group->pool = pool;
+  group->pool_serial = LOAD(&pool->serial, RELAXED);
   group->generation = filch_process_generation;
-  atomic_init(&group->root.run, filch_group_scope);
-  filch_group_put_in_frame(group, &group->root);
+  atomic_init(&group->holders, 1);
+  atomic_init(&group->root.run, filch_frame_placeholder);
+  filch_pool_pin(pool);
+  return group;
+}
 
-  pthread_mutex_lock(&pool->lock);
-  bool added = filch_roster_reserve(&pool->groups) && filch_roster_reserve(&pool->vacant_groups);
-  if (added) {
-    group->number = LOAD(&pool->groups.size, RELAXED);
-    filch_roster_add(&pool->vacant_groups, group, &group->vacancy);
-    filch_roster_add(&pool->groups, group, &group->seat);
+void filch_group_hold(filch_group *group) { FETCH_ADD(&group->holders, 1, RELAXED); }
+
+void filch_group_release(filch_group *group) {
+  if (FETCH_SUB(&group->holders, 1, ACQ_REL) > 1) return; /* every use comes before the last */
+  filch_queue_destroy(&group->queue);
+  for (struct filch_tray *tray = LOAD(&group->trays, RELAXED), *next; tray; tray = next) {
+    next = tray->next;
+    filch_deque_shrink(&tray->tasks);
+    free(tray);
   }
-  pthread_mutex_unlock(&pool->lock);
-  if (added) return group;
-  free(group);
-  return NULL;
+  free(group->scope);
+  filch_pool_unpin(group->pool);
+  filch_rcu_retire(&group->retired); /* a thief may be walking a stale chain to its root */
+}
+
+/* NULL unless there are more than `kept`. */
+static filch_group *take_vacant(struct filch_group_records *records, size_t kept) {
+  filch_spin_lock(&records->lock);
+  filch_group *group = records->vacancies > kept ? records->vacant : NULL;
+  if (group) {
+    records->vacant = group->next_vacant;
+    records->vacancies--;
+  }
+  filch_spin_unlock(&records->lock);
+  return group;
 }
 
 filch_group *filch_group_take_record(filch_pool *pool) {
-  filch_group *group = filch_roster_unflag_first(&pool->vacant_groups);
-  if (!group) group = add_record(pool);
-  if (!group) return NULL;
-  STORE(&group->holders, HOLDER, RELAXED);
+  filch_group *group = take_vacant(&pool->group_records, 0);
+  if (!group) return make_record(pool);
   filch_subset_clear(&group->helpers);
   return group;
 }
 
-void filch_group_hold(filch_group *group) { FETCH_ADD(&group->holders, HOLDER, RELAXED); }
-
-bool filch_group_is_shared(const filch_group *group) {
-  return LOAD(&group->holders, RELAXED) >= 2 * HOLDER;
+void filch_group_give_back_record(filch_group *group) {
+  filch_pool *pool = group->pool;
+  struct filch_group_records *records = &pool->group_records;
+  filch_spin_lock(&records->lock);
+  bool is_kept = !filch_group_is_orphan(group);
+  if (is_kept) {
+    group->next_vacant = records->vacant;
+    records->vacant = group;
+  }
+  bool is_surplus = is_kept && ++records->vacancies > KEPT;
+  if (is_surplus) filch_pool_pin(pool); /* the record's own pin may go as the lock does */
+  filch_spin_unlock(&records->lock);
+  if (!is_kept) filch_group_release(group);
+  if (!is_surplus) return;
+  filch_idle_request_tidy(pool);
+  filch_pool_unpin(pool);
 }
 
-static void free_record(filch_group *group) {
-  filch_queue_destroy(&group->queue);
-  struct filch_tray *tray = LOAD(&group->trays, RELAXED);
-  while (tray) {
-    struct filch_tray *next = tray->next;
-    filch_deque_shrink(&tray->tasks);
-    free(tray);
-    tray = next;
+void filch_group_note_oversized(filch_group *group) {
+  if (EXCHANGE(&group->is_oversized, true, ACQUIRE)) return; /* from shrink_oversized */
+  filch_group_hold(group);
+  _Atomic(filch_group *) *list = &group->pool->group_records.oversized;
+  group->next_oversized = LOAD(list, RELAXED);
+  while (!CAS(list, &group->next_oversized, group, SEQ_CST, RELAXED)) { /* against closing */
   }
-  free(group);
-}
-
-void filch_group_release(filch_group *group) {
-  while (group) {
-    filch_group *parent = group->parent;
-    /* Each holder's accesses come before the record's next use. */
-    size_t holders = FETCH_SUB(&group->holders, HOLDER, ACQ_REL);
-    if (holders >= 2 * HOLDER) return;
-    if (holders & ORPHANED) {
-      free_record(group);
-    } else {
-      filch_roster_flag(group->vacancy);
-    }
-    group = parent;
-  }
+  filch_idle_request_tidy(group->pool);
 }
 
 /*
@@ -87,27 +98,34 @@ static void shrink_tray(struct filch_tray *tray) {
   STORE(&tray->is_taken, false, RELEASE);
 }
 
-void filch_groups_shrink(filch_pool *pool) {
-  filch_group *group;
-  for (size_t i = 0; (group = filch_roster_at(&pool->groups, i)); i++) {
+static void shrink_oversized(struct filch_group_records *records) {
+  for (filch_group *group = EXCHANGE(&records->oversized, NULL, SEQ_CST), *next; group;
+       group = next) {
+    next = group->next_oversized;
+    STORE(&group->is_oversized, false, RELEASE); /* to filch_group_note_oversized */
     filch_queue_shrink(&group->queue);
     struct filch_tray *tray = LOAD(&group->trays, ACQUIRE); /* from add_tray */
     for (; tray; tray = tray->next) shrink_tray(tray);
+    filch_group_release(group);
   }
 }
 
-/* Untested order (holders): the vacancy flag brings the last holder's accesses too. */
-void filch_groups_destroy(filch_pool *pool) {
+static void free_vacant(struct filch_group_records *records, size_t kept) {
+  for (filch_group *group; (group = take_vacant(records, kept));) filch_group_release(group);
+}
+
+void filch_groups_shrink(filch_pool *pool) {
+  shrink_oversized(&pool->group_records);
+  free_vacant(&pool->group_records, KEPT);
+}
+
+void filch_groups_close(filch_pool *pool) {
   /* Tasks are left only if the pool had no worker for them. */
-  filch_group *group;
-  while ((group = filch_roster_unflag_first(&pool->groups))) filch_group_await(group);
-  for (size_t i = 0; (group = filch_roster_at(&pool->groups, i)); i++) {
-    group->pool = NULL;
-    if (FETCH_OR(&group->holders, ORPHANED, ACQ_REL) >= HOLDER) continue;
-    /* The last holder may be a nested group in another pool, and one step from done. */
-    while (!filch_roster_unflag(group->vacancy)) sched_yield();
-    free_record(group);
-  }
-  filch_roster_destroy(&pool->groups);
-  filch_roster_destroy(&pool->vacant_groups);
+  filch_groups_serve_all(pool);
+  filch_spin_lock(&pool->group_records.lock);
+  filch_pool_renew_serial(pool);
+  filch_spin_unlock(&pool->group_records.lock);
+  filch_groups_serve_all(pool);
+  shrink_oversized(&pool->group_records);
+  free_vacant(&pool->group_records, 0);
 }

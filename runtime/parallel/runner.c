@@ -9,8 +9,6 @@
 /* The clock is read after every task, or after up to this many while they are brief. */
 #define MOST_UNTIMED 16
 #define BRIEF_TASK MICROSECONDS
-/* A worker that has caught up with a spawner stays off its cache lines for this long. */
-#define BACK_OFF (4 * MICROSECONDS)
 #define LEAST_TRAY 32
 
 #define RUN_BEGUN ((uint64_t)1 << 32)
@@ -22,11 +20,12 @@ struct runner {
   struct filch_tray *tray; /* NULL until one of its tasks spawns */
   struct filch_queue_reader reader;
   struct runner *outer;
+  /* Of its tasks. These are set once it has one, since only that tells whose the record is. */
+  struct filch_flag flag;
+  struct filch_context context;
 };
 
 static _Thread_local struct runner *current_runner __attribute__((tls_model("initial-exec")));
-
-filch_group *filch_group_of_thread(void) { return current_runner ? current_runner->group : NULL; }
 
 /* Sequentially consistent like the deques, so that a look at all of them misses none. */
 static struct filch_tray *first_tray(const filch_group *group) {
@@ -54,8 +53,8 @@ static struct filch_tray *take_tray(filch_group *group) {
 
 /* Call after a sequentially consistent store that makes a task visible. */
 static inline void announce(filch_group *group) {
-  if (!filch_roster_is_flagged(group->seat)) filch_roster_flag(group->seat);
-  filch_idle_notify(group->pool);
+  if (!GLANCE(&group->is_listed, SEQ_CST)) filch_group_list(group);
+  filch_supply(group->pool, FILCH_DEMAND_PIECE);
   filch_gate_open(&group->news);
 }
 
@@ -108,39 +107,53 @@ static inline bool take_task(struct runner *runner, struct filch_job *task) {
          steal_from_trays(runner->group, task);
 }
 
-static inline void run_task(filch_group *group, struct filch_job task) {
-  if (UNLIKELY(filch_group_has_stopped(group))) {
-    if (group->on_drop) group->on_drop(task.arg);
+static inline void run_task(const struct runner *runner, struct filch_job task) {
+  struct filch_cancel_scope *scope = runner->context.scope;
+  filch_float_state_set(runner->context.float_mode);
+  if (UNLIKELY(filch_cancel_scope_has_stopped(scope))) {
+    if (runner->group->on_drop) runner->group->on_drop(task.arg);
     return;
   }
   int error = ((task_fn *)(void (*)(void))task.fn)(task.arg);
-  if (UNLIKELY(error)) filch_group_stop(group, FILCH_TASK_FAILED, error);
+  if (UNLIKELY(error)) filch_cancel_scope_stop(scope, FILCH_TASK_FAILED, error);
 }
 
-/* The first task of a turn counts as slow. */
-static void begin_slow_task(filch_group *group) {
-  if (filch_is_inherited(group->generation)) return; /* see abandon_runs */
-  /* No sooner, since only a task keeps the record from passing to another group. */
-  filch_subset_enrol(&group->helpers, filch_current_lane->seat.index);
-  /* The last task may be a long one, during which the group should ask for no more threads. */
-  if (!filch_group_has_tasks(group)) filch_group_withdraw(group);
-}
-
-static bool run_for_a_turn(struct runner *runner) {
-  struct filch_job task;
+/* `task` is the first, which has been taken. */
+static bool run_for_a_turn(struct runner *runner, struct filch_job task) {
   int64_t start = filch_clock_now();
   int64_t last = start;
-  for (int64_t batch = 1; last - start < TURN;) {
-    for (int64_t i = 0; i < batch; i++) {
-      if (!take_task(runner, &task)) return false;
-      if (batch == 1) begin_slow_task(runner->group);
-      run_task(runner->group, task);
+  for (int64_t batch = 1, left = 1;;) {
+    run_task(runner, task);
+    if (--left == 0) {
+      int64_t now = filch_clock_now();
+      if (now - start >= TURN) return true;
+      batch = now - last > batch * BRIEF_TASK ? 1 : batch < MOST_UNTIMED ? 4 * batch : batch;
+      left = batch;
+      last = now;
     }
-    int64_t now = filch_clock_now();
-    batch = now - last > batch * BRIEF_TASK ? 1 : batch < MOST_UNTIMED ? 4 * batch : batch;
-    last = now;
+    if (!take_task(runner, &task)) return false;
   }
-  return true;
+}
+
+static bool run_in_context(struct runner *runner, struct filch_job first) {
+  filch_group *group = runner->group;
+  if (!filch_is_inherited(group->generation)) { /* see abandon_runs */
+    filch_subset_enrol(&group->helpers, filch_current_lane->seat.index);
+    /* A worker has used up the group's entry, and any of its tasks may block. */
+    if (!LOAD(&group->is_listed, SEQ_CST) && filch_group_has_tasks(group)) announce(group);
+  }
+
+  runner->flag.pool = group->pool->is_executors ? group->pool : NULL;
+  atomic_init(&runner->flag.shared, group->scope->flag);
+  runner->context = filch_context_fresh(&runner->flag, group);
+  runner->context.scope = group->scope;
+  runner->context.float_mode = group->float_mode;
+  filch_float_state own = filch_float_state_get();
+  struct filch_outer_context outer = filch_context_enter(&runner->context, NULL);
+  bool has_more = run_for_a_turn(runner, first);
+  filch_context_leave(outer);
+  filch_float_state_set(own);
+  return has_more;
 }
 
 static void end_run(struct runner *runner) {
@@ -152,7 +165,7 @@ static void end_run(struct runner *runner) {
     is_untidy |= filch_deque_is_oversized(&runner->tray->tasks);
     STORE(&runner->tray->is_taken, false, RELEASE); /* to take_tray */
   }
-  if (is_untidy) filch_idle_request_tidy(group->pool);
+  if (is_untidy && !filch_is_inherited(group->generation)) filch_group_note_oversized(group);
   bool was_last = (uint32_t)FETCH_SUB(&group->runs, 1, SEQ_CST) == 1; /* to filch_group_is_done */
   RACE_POINT("group run ended");
   if (was_last) filch_gate_open(&group->news);
@@ -162,55 +175,18 @@ bool filch_group_run_tasks(filch_group *group) {
   struct runner runner = {.group = group, .outer = current_runner};
   current_runner = &runner;
   FETCH_ADD(&group->runs, RUN_BEGUN + 1, SEQ_CST); /* against filch_group_is_done */
-  bool has_more = run_for_a_turn(&runner);
+  struct filch_job first;
+  bool has_more = take_task(&runner, &first) && run_in_context(&runner, first);
   current_runner = runner.outer;
   end_run(&runner);
   return has_more;
-}
-
-/* This clears the flag and then looks for tasks; a push does the reverse. */
-void filch_group_withdraw(filch_group *group) {
-  if (!filch_roster_is_flagged(group->seat)) return;
-  RACE_POINT("group withdraw");
-  filch_roster_unflag(group->seat);
-  if (filch_group_has_tasks(group)) announce(group);
-}
-
-/* Whether more tasks came meanwhile. Nobody is likely to be spawning once there is a waiter. */
-static bool back_off(const filch_group *group) {
-  struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(group->pool));
-  while (!LOAD(&group->waiters, RELAXED) && filch_spin_elapsed(&spin) < BACK_OFF &&
-         filch_spin_again(&spin)) {
-  }
-  return filch_group_has_tasks(group);
-}
-
-/* Untested order (scope): as in filch_run_stolen, but no scenario rescues under a new record. */
-static void serve(void *context) {
-  filch_group *group = context;
-  struct filch_lane *lane = filch_current_lane;
-  STORE(&lane->scope, &group->root, RELEASE); /* to rescuers */
-  filch_lane_raise_attention(lane);           /* so that the first fork wakes a sleeping waiter */
-  bool has_more = filch_group_run_tasks(group);
-  STORE(&lane->scope, NULL, RELEASE);
-  if (!has_more && !back_off(group)) filch_group_withdraw(group);
-}
-
-/* Workers go round the groups, so each has its turn. */
-bool filch_take_flagged_group(struct filch_worker *worker, struct filch_work *work) {
-  struct filch_roster_walk walk = filch_roster_walk(&worker->lane.pool->groups, worker->next_group);
-  filch_group *group = filch_roster_next(&walk);
-  if (!group) return false;
-  worker->next_group = group->number + 1;
-  *work = (struct filch_work){FILCH_WORK_SPAWNED, {serve, group}};
-  return true;
 }
 
 /* Should the task that called fork() return in the child, its runner skips the parent's tasks. */
 static void abandon_runs(void) {
   for (; current_runner; current_runner = current_runner->outer) {
     current_runner->group->on_drop = NULL;
-    filch_group_stop(current_runner->group, FILCH_INHERITED, 0);
+    filch_cancel_scope_stop(current_runner->group->scope, FILCH_INHERITED, 0);
   }
 }
 

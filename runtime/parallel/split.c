@@ -1,6 +1,7 @@
 #include "runtime/parallel/split.h"
 
 #include "runtime/guest.h"
+#include "runtime/job.h"
 #include "runtime/parallel/offer.h"
 #include "runtime/status.h"
 #include "runtime/steal.h"
@@ -283,12 +284,7 @@ static inline __attribute__((always_inline)) void run_call(void *payload, filch_
 }
 
 void filch_split_enter(filch_pool *pool, filch_frame_fn *root, void *payload) {
-  struct filch_lane *lane = filch_lane_in(pool);
-  if (lane) {
-    root(payload, filch_lane_cursor(lane));
-  } else {
-    filch_guest_run_quietly(filch_pool_or_default(pool), root, payload);
-  }
+  filch_job_enter(pool, root, payload, FILCH_FIRST_FORK_LATENT);
 }
 
 static void run_call_as_root(void *call, filch_frame *cursor) { run_call(call, cursor); }
@@ -306,7 +302,7 @@ void filch_for(filch_pool *pool, size_t begin, size_t end, filch_range_fn *body,
     return;
   }
   struct filch_loop loop = {body, ctx, NULL, 1};
-  struct filch_lane *lane = filch_lane_in(pool);
+  struct filch_lane *lane = filch_job_to_continue(pool);
   if (lane && begin < end) {
     run_call(&(struct call){&loop, begin, end, (uintptr_t)body, 1}, filch_lane_cursor(lane));
   } else {

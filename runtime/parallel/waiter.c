@@ -1,21 +1,10 @@
 /* Waiting for a group: running its tasks, helping with their forks, and sleeping. */
 #include "runtime/idle.h"
 #include "runtime/parallel/group.h"
-#include "runtime/parallel/hold.h"
 #include "runtime/parallel/split.h"
+#include "runtime/pool/wait.h"
 #include "runtime/publish.h"
 #include "runtime/steal.h"
-
-/* A latent frame counts as forked in its lane's present scope, so none may see the scope change. */
-static bool publish_all(struct filch_lane *lane, filch_frame *cursor) {
-  if (!cursor->chunk) return false;
-  for (filch_frame *boundary; (boundary = LOAD(&lane->boundary, RELAXED)) != cursor;) {
-    filch_lane_raise_attention(lane);
-    filch_lane_publish(lane, cursor);
-    if (LOAD(&lane->boundary, RELAXED) == boundary) return false;
-  }
-  return true;
-}
 
 static bool has_only_running_tasks(const filch_group *group) {
   return !filch_group_is_done(group) && !filch_group_has_tasks(group);
@@ -28,8 +17,16 @@ struct waiter {
   bool may_steal; /* false if it lacked the memory to change its scope */
 };
 
+/* One wait for a group that has only running tasks. */
+struct pause {
+  const struct waiter *waiter;
+  bool is_sleeper; /* it has said which group it sleeps on */
+  bool stole;
+  struct filch_job fork;
+};
+
 static struct filch_subset helpers_of(const filch_group *group) {
-  return filch_subset_copy(&group->helpers); /* against begin_slow_task and enrol_as_helper */
+  return filch_subset_copy(&group->helpers); /* against run_in_context and enrol_as_helper */
 }
 
 /* Takes a fork that descends from a task that a worker is running. */
@@ -39,76 +36,67 @@ static bool steal_descendant(const struct waiter *waiter, bool insist, struct fi
          filch_steal_among(waiter->lane, &helpers, &waiter->group->root, insist, fork);
 }
 
-/* A spawn, the end of the last run and the publication of a descendant all end the sleep. */
-static bool sleep_or_steal(const struct waiter *waiter, struct filch_job *fork) {
-  filch_group *group = waiter->group;
-  uint32_t ticket = filch_gate_ticket(&group->news);
-  STORE(&waiter->lane->sleeps_on, &group->root, RELAXED); /* like a joiner, it is not stalled */
-  FETCH_ADD(&group->pool->sleeping_joiners, 1, SEQ_CST);  /* against wake_joiners_above */
-  struct filch_subset helpers = helpers_of(group);
-  filch_ask_lanes(group->pool, &helpers, waiter->lane);
-  bool stole = steal_descendant(waiter, true, fork);
-  RACE_POINT("group sleep");
-  if (!stole && has_only_running_tasks(group)) filch_gate_wait(&group->news, ticket, FILCH_FOREVER);
-  FETCH_SUB(&group->pool->sleeping_joiners, 1, RELAXED);
-  STORE(&waiter->lane->sleeps_on, NULL, RELAXED);
-  return stole;
+static bool poll_helpers(void *context, struct filch_spin *spin) {
+  struct pause *pause = context;
+  const filch_group *group = pause->waiter->group;
+  if (filch_group_is_done(group)) return true;
+  if (!filch_spin_may_probe(spin)) return false;
+  if (filch_group_has_tasks(group)) return true;
+  bool insist = filch_spin_elapsed(spin) >= FILCH_STEAL_PATIENCE;
+  pause->stole = steal_descendant(pause->waiter, insist, &pause->fork);
+  return pause->stole;
 }
 
-/* Returns with a fork to run, or else when the group may have changed. */
-static bool await_news(const struct waiter *waiter, struct filch_job *fork) {
-  struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(waiter->group->pool));
-  do {
-    if (filch_group_is_done(waiter->group)) return false;
-    if (!filch_spin_may_probe(&spin)) continue;
-    if (filch_group_has_tasks(waiter->group)) return false;
-    bool insist = filch_spin_elapsed(&spin) >= FILCH_STEAL_PATIENCE;
-    if (steal_descendant(waiter, insist, fork)) return true;
-  } while (filch_spin_again(&spin));
-  return sleep_or_steal(waiter, fork);
+/* A spawn, the end of the last run and the publication of a descendant all end the sleep. */
+static bool has_news(void *context) {
+  struct pause *pause = context;
+  if (pause->is_sleeper) return true; /* it has been woken, and polling is cheaper than this look */
+  pause->is_sleeper = true;
+  filch_group *group = pause->waiter->group;
+  struct filch_lane *lane = pause->waiter->lane;
+  STORE(&lane->sleeps_on, &group->root, RELAXED);        /* like a joiner, it is not stalled */
+  FETCH_ADD(&group->pool->sleeping_joiners, 1, SEQ_CST); /* against wake_joiners_above */
+  struct filch_subset helpers = helpers_of(group);
+  filch_ask_lanes(group->pool, &helpers, lane);
+  pause->stole = steal_descendant(pause->waiter, true, &pause->fork);
+  RACE_POINT("group sleep");
+  return pause->stole || !has_only_running_tasks(group);
+}
+
+static void help_running_tasks(const struct waiter *waiter) {
+  filch_group *group = waiter->group;
+  struct pause pause = {.waiter = waiter};
+  filch_wait(&(struct filch_wait){.poll = poll_helpers,
+                                  .is_ready = has_news,
+                                  .arg = &pause,
+                                  .gate = &group->news,
+                                  .timeout_ns = FILCH_FOREVER,
+                                  .joins_in = group->pool});
+  if (pause.is_sleeper) {
+    FETCH_SUB(&group->pool->sleeping_joiners, 1, RELAXED);
+    STORE(&waiter->lane->sleeps_on, NULL, RELAXED);
+  }
+  if (pause.stole) {
+    filch_help_with_stolen(waiter->lane, pause.fork, filch_lane_cursor(waiter->lane));
+  }
 }
 
 static void help_until_done(const struct waiter *waiter) {
   while (!filch_group_is_done(waiter->group)) {
-    struct filch_job fork;
     if (filch_group_has_tasks(waiter->group)) {
       filch_group_run_tasks(waiter->group);
-    } else if (await_news(waiter, &fork)) {
-      filch_run_stolen(waiter->lane, fork, filch_lane_cursor(waiter->lane));
+    } else {
+      help_running_tasks(waiter);
     }
   }
 }
 
-static void help_while_awaited(const struct waiter *helper) {
-  while (LOAD(&helper->group->waiters, RELAXED) && filch_group_run_tasks(helper->group)) {
-  }
-}
-
-/*
- * The scope tells the forks of the tasks that `help` runs which group they belong to.
- * Untested order (scope): as in filch_run_stolen, but no scenario waits in a new chunk.
- */
-static void in_scope_of(filch_group *group, filch_frame *frame,
-                        void (*help)(const struct waiter *)) {
-  struct filch_lane *lane = filch_current_lane;
-  struct waiter waiter = {group, lane, publish_all(lane, frame)};
-  if (!waiter.may_steal) {
-    help(&waiter);
-    return;
-  }
-  filch_frame *outer_scope = LOAD(&lane->scope, RELAXED);
-  filch_group_put_in_frame(group, frame);
-  filch_frame_hold(lane, frame, filch_group_scope);
-  STORE(&lane->scope, frame, RELEASE); /* to rescuers */
-  help(&waiter);
-  STORE(&lane->scope, outer_scope, RELEASE);
-  filch_frame_let_go(lane, frame);
-}
-
 static void accept_invitation(void *payload, filch_frame *cursor) {
+  (void)cursor;
   filch_group *group;
   __builtin_memcpy((void *)&group, payload, sizeof(filch_group *));
-  in_scope_of(group, cursor, help_while_awaited);
+  while (LOAD(&group->waiters, RELAXED) && filch_group_run_tasks(group)) {
+  }
 }
 
 /* Whoever waits for the caller may take only forks, so one fork invites it to run tasks too. */
@@ -119,14 +107,19 @@ static void await(void *context, filch_frame *frame) {
   filch_frame *cursor = frame;
   FETCH_ADD(&group->waiters, 1, RELAXED);
   if (invites) {
-    filch_group_put_in_frame(group, frame);
+    __builtin_memcpy(frame->payload, (void *)&group, sizeof(filch_group *));
     cursor = filch_frame_fork(frame, accept_invitation);
   }
-  in_scope_of(group, cursor, help_until_done);
+  help_until_done(&(struct waiter){group, lane, filch_lane_publish_all(lane, cursor)});
   FETCH_SUB(&group->waiters, 1, RELAXED);
   if (invites) filch_frame_join(frame);
   lane->frames.hint = frame;
-  filch_group_withdraw(group);
 }
 
-void filch_group_await(filch_group *group) { filch_split_enter(group->pool, await, group); }
+void filch_group_await(filch_group *group) {
+  struct filch_worker *worker = filch_current_worker;
+  const filch_group *outer = worker ? LOAD(&worker->awaited_group, RELAXED) : NULL;
+  if (worker) STORE(&worker->awaited_group, group, RELAXED);
+  filch_split_enter(group->pool, await, group);
+  if (worker) STORE(&worker->awaited_group, outer, RELAXED);
+}

@@ -47,10 +47,10 @@ static void dump_lane(const struct filch_lane *lane) {
 static void dump_pool(const filch_pool *pool) {
   fprintf(stderr,
           "pool \"%s\": phase %u, %u threads, %u awake, %u searching, %u sleeping joiners, "
-          "%zu queued, %u groups with tasks, offer %p\n",
+          "%zu queued, %zu pieces, offer %p\n",
           pool->crew.name, pool->crew.phase, pool->crew.size, pool->awake, pool->searching,
-          pool->sleeping_joiners, filch_queue_size(&pool->queue),
-          filch_roster_count_flagged(&pool->groups), (void *)pool->offer);
+          pool->sleeping_joiners, filch_queue_size(&pool->queue), filch_queue_size(&pool->pieces),
+          (void *)pool->offer);
   const struct filch_lane *lane;
   for (size_t i = 0; (lane = filch_roster_at(&pool->lanes, i)); i++) dump_lane(lane);
 }

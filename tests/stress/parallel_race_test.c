@@ -246,7 +246,7 @@ Test(group, asks_for_a_worker_for_a_task_that_comes_as_its_flag_is_cleared) {
   filch_pool *pool = pool_of(2);
   CHECK_OK(filch_spawn(pool, stay_busy_until_the_first_begins, NULL));
   latch_wait(&other_is_busy);
-  struct race_gate *gate = race_hold("group withdraw", 1);
+  struct race_gate *gate = race_hold("group unlist", 1);
   filch_group *group = NULL;
   CHECK_OK(filch_group_create(pool, NULL, &group));
   CHECK_OK(filch_group_spawn(group, wait_for_the_second, NULL));

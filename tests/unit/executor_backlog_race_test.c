@@ -34,29 +34,25 @@ Test(backlog, cancelled_tasks_do_not_pile_up_behind_a_stuck_worker) {
   cr_assert_str_eq(probe_start_order(), "ABCDE");
 }
 
-static int succeed(void *arg, void **result) {
-  (void)arg, (void)result;
-  return 0;
-}
-
-static void submit_until_inspecting(void *executor, unsigned index) {
+static void submit_and_cancel_many(void *executor, unsigned index) {
   (void)index;
-  submit_and_cancel(executor, 1);
-  for (int i = 0; i < 63; i++) CHECK_OK(filch_submit(executor, succeed, NULL, NULL));
+  submit_and_cancel(executor, 1000);
 }
 
-// AddressSanitizer is the judge of the inspector's read.
-Test(backlog, a_worker_may_take_the_entry_that_a_submitter_is_inspecting) {
+Test(backlog, submitters_go_on_while_the_queue_is_compacted_and_the_order_holds) {
   filch_executor *executor = executor_sized(1, 1, FILCH_UNBOUNDED);
   occupy_worker(executor, 'A');
-  struct race_gate *gate = race_hold("backlog inspect", 1);
-  struct team *submitter = team_start(1, submit_until_inspecting, executor);
+  submit_probes(executor, "B");
+  struct race_gate *gate = race_hold("queue compact", 1);
+  struct team *submitter = team_start(1, submit_and_cancel_many, executor);
   race_await_held(gate);
+  submit_probes(executor, "CD");
   release_probe('A');
-  AWAIT(counters_of(executor).completed == 1 + 62);
+  AWAIT(counters_of(executor).completed == 1);
+  cr_assert_eq(probes['B'].runs, 0);
   race_release(gate);
+  await_probe_start('D');
   team_join(submitter);
-  AWAIT(counters_of(executor).completed == 1 + 63);
-  cr_assert_eq(counters_of(executor).submitted, 1 + 63);
-  CHECK_OK(filch_executor_destroy(executor));
+  finish_probes(executor);
+  cr_assert_str_eq(probe_start_order(), "ABCD");
 }

@@ -4,6 +4,8 @@ set -euo pipefail
 
 # These lie on a worker's way to sleep or retirement, which is not lock-free. Other tests hold them.
 exempt=('idle flagged' 'idle looked' 'lane dismiss' 'crew retire')
+# Compacting a queue is not lock-free either: its consumers wait, though its producers do not.
+exempt+=('queue compact')
 
 marked=$(grep -RhoP 'RACE_POINT\("\K[^"]+' deque runtime executor | sort -u)
 frozen=$(grep -oP '^FREEZE\(\w+, "\K[^"]+' tests/unit/freeze_race_test.c)

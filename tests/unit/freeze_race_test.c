@@ -189,7 +189,7 @@ FREEZE(taking_an_offer, "offer taken", loops)
 FREEZE(joining_an_offer, "offer join", loops)
 
 FREEZE(ending_a_groups_run, "group run ended", groups)
-FREEZE(withdrawing_a_group, "group withdraw", groups)
+FREEZE(unlisting_a_group, "group unlist", groups)
 FREEZE(about_to_sleep_for_a_group, "group sleep", groups)
 
 FREEZE(filling_a_pools_slot, "queue fill", spawns)
@@ -200,7 +200,6 @@ FREEZE(taking_from_a_pool, "queue peek", spawns)
 FREEZE(taking_from_an_executor, "queue peek", submits)
 FREEZE(taking_from_a_group, "queue peek", groups)
 FREEZE(skipping_a_slot, "queue skip", spawns)
-FREEZE(inspecting_the_backlog, "backlog inspect", submits)
 
 FREEZE(having_claimed_a_promise, "future claimed", chains)
 FREEZE(having_settled_a_task, "future settled", submits)

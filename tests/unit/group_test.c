@@ -221,7 +221,7 @@ Test(group, runs_what_it_accepted_whenever_memory_runs_out) {
     filch_pool *pool = pool_of(1);
     fault_after(MEMORY, granted);
     filch_status status = filch_group_create(pool, NULL, &group);
-    CHECK(status == (granted ? FILCH_OK : FILCH_NO_MEMORY));
+    CHECK(status == (granted >= 2 ? FILCH_OK : FILCH_NO_MEMORY));
     if (status == FILCH_OK) {
       filch_group_spawn(group, spawn_what_fits, NULL);
       spawn_what_fits(NULL);

@@ -1,7 +1,7 @@
 // A wait ends on time however often it is woken for nothing.
 #include <criterion/criterion.h>
 
-#include "executor/wait.h"
+#include "runtime/pool/wait.h"
 #include "tests/support/check.h"
 
 static bool open_gate_and_refuse(void *gate) {
@@ -14,5 +14,7 @@ static bool open_gate_and_refuse(void *gate) {
 
 Test(wait, times_out_at_a_gate_that_opens_before_every_sleep) {
   struct filch_gate gate = {0};
-  cr_assert_eq(filch_wait(&gate, open_gate_and_refuse, &gate, MILLISECOND), FILCH_TIMED_OUT);
+  struct filch_wait wait = {
+      .is_ready = open_gate_and_refuse, .arg = &gate, .gate = &gate, .timeout_ns = MILLISECOND};
+  cr_assert_eq(filch_wait(&wait), FILCH_TIMED_OUT);
 }

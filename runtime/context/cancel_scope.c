@@ -1,0 +1,142 @@
+#include "runtime/context/cancel_scope.h"
+
+#include <stdlib.h>
+
+#include "runtime/context/context.h"
+#include "runtime/os/memory.h"
+#include "runtime/rcu.h"
+#include "runtime/status.h"
+
+/* How many scopes have stopped. While it stands still, nobody has to look at their ancestors. */
+static _Atomic uint64_t stops;
+
+/* A verdict has the reason in its high half, and the task's error in its low. */
+static uint64_t verdict_of(filch_status reason, int error) {
+  return (uint64_t)reason << 32 | (uint32_t)error;
+}
+
+/* A walk from parent to parent needs a read section, since closing takes scopes out of the chain.
+ */
+static struct filch_cancel_scope *parent_of(const struct filch_cancel_scope *scope) {
+  return LOAD(&scope->parent, ACQUIRE); /* from skip_closed_ancestors, with the verdict */
+}
+
+static void hold(struct filch_cancel_scope *scope) { FETCH_ADD(&scope->holders, 1, RELAXED); }
+
+bool filch_cancel_scope_open(struct filch_cancel_scope **scope, bool is_independent) {
+  if (!*scope) *scope = filch_allocate_lines(sizeof **scope);
+  struct filch_cancel_scope *made = *scope;
+  struct filch_cancel_scope *parent = is_independent ? NULL : filch_current_cancel_scope();
+  if (!made) return false;
+  made->flag = parent ? parent->flag : NULL;
+  if (!parent && !is_independent && !filch_flag_share(filch_current_flag(), &made->flag)) {
+    return false;
+  }
+  STORE(&made->stops_seen, LOAD(&stops, ACQUIRE), RELAXED); /* from filch_cancel_scope_stop */
+  bool stopped = parent && filch_cancel_scope_has_stopped(parent);
+  STORE(&made->verdict, stopped ? verdict_of(FILCH_CANCELLED, 0) : 0, RELAXED);
+  STORE(&made->parent, parent, RELAXED);
+  STORE(&made->holders, 1, RELAXED);
+  if (parent) hold(parent);
+  return true;
+}
+
+/*
+ * Untested order (verdict): a stop that loses passes on the winner's writes, which no scenario
+ * reads that way.
+ */
+static void record(struct filch_cancel_scope *scope, uint64_t verdict) {
+  uint64_t none = 0;
+  CAS(&scope->verdict, &none, verdict, ACQ_REL, ACQUIRE); /* to filch_cancel_scope_has_stopped */
+}
+
+/* Lets go of what an unheld scope holds, but for its parent, which it returns. */
+static struct filch_cancel_scope *dismantle(const struct filch_cancel_scope *scope) {
+  struct filch_cancel_scope *parent = LOAD(&scope->parent, RELAXED);
+  if (!parent) filch_shared_flag_release(scope->flag);
+  return parent;
+}
+
+static void release(struct filch_cancel_scope *scope) {
+  /* Each holder's accesses come before the last one's. */
+  while (scope && FETCH_SUB(&scope->holders, 1, ACQ_REL) == 1) {
+    struct filch_cancel_scope *parent = dismantle(scope);
+    filch_rcu_retire(&scope->retired);
+    scope = parent;
+  }
+}
+
+static bool has_outlived_group(const struct filch_cancel_scope *scope) {
+  return LOAD(&scope->has_outlived_group, ACQUIRE); /* from filch_cancel_scope_close */
+}
+
+/*
+ * A closed scope can stop no more, so one that points past it loses nothing. Without this, groups
+ * that each make the next would leave a chain as long as their history.
+ */
+static void skip_closed_ancestors(struct filch_cancel_scope *scope) {
+  struct filch_cancel_scope *parent = parent_of(scope), *open = parent;
+  for (; open && has_outlived_group(open); open = parent_of(open)) {
+    if (LOAD(&open->verdict, ACQUIRE)) record(scope, verdict_of(FILCH_CANCELLED, 0));
+  }
+  if (open == parent) return;
+  if (open) {
+    hold(open);
+  } else {
+    filch_shared_flag_hold(scope->flag);
+  }
+  STORE(&scope->parent, open, RELEASE); /* to parent_of */
+  release(parent);
+}
+
+bool filch_cancel_scope_close(struct filch_cancel_scope *scope) {
+  if (LIKELY(LOAD(&scope->holders, ACQUIRE) == 1)) { /* from release */
+    release(dismantle(scope));
+    return true;
+  }
+  skip_closed_ancestors(scope);
+  STORE(&scope->has_outlived_group, true, RELEASE); /* with its final parent and verdict */
+  release(scope);
+  return false;
+}
+
+/* Untested order (stops): release alone would do, but stops are too rare for that to pay. */
+void filch_cancel_scope_stop(struct filch_cancel_scope *scope, filch_status reason, int error) {
+  record(scope, verdict_of(reason, error));
+  FETCH_ADD(&stops, 1, ACQ_REL); /* releases the verdict to nested scopes */
+}
+
+bool filch_cancel_scope_ancestor_has_stopped(struct filch_cancel_scope *scope) {
+  uint64_t now = LOAD(&stops, ACQUIRE); /* from filch_cancel_scope_stop */
+  if (LIKELY(LOAD(&scope->stops_seen, RELAXED) == now)) return false;
+  bool has_stopped = false;
+  filch_rcu_enter();
+  for (const struct filch_cancel_scope *outer = parent_of(scope), *next; outer; outer = next) {
+    next = parent_of(outer); /* first, since `outer` takes over the verdicts of those it skips */
+    has_stopped = LOAD(&outer->verdict, ACQUIRE);
+    if (has_stopped || LOAD(&outer->stops_seen, RELAXED) == now) break;
+  }
+  filch_rcu_leave();
+  if (has_stopped) {
+    record(scope, verdict_of(FILCH_CANCELLED, 0));
+  } else {
+    STORE(&scope->stops_seen, now, RELAXED);
+  }
+  return has_stopped;
+}
+
+filch_status filch_cancel_scope_verdict(struct filch_cancel_scope *scope, int *error) {
+  if (!filch_cancel_scope_has_stopped(scope)) return FILCH_OK;
+  uint64_t verdict = LOAD(&scope->verdict, RELAXED);
+  *error = (int)(uint32_t)verdict;
+  return filch_fail((filch_status)(verdict >> 32));
+}
+
+bool filch_cancel_scope_encloses_caller(const struct filch_cancel_scope *scope) {
+  const struct filch_cancel_scope *inner = filch_current_cancel_scope();
+  if (inner == scope || LOAD(&scope->holders, RELAXED) == 1) return inner == scope;
+  filch_rcu_enter();
+  while (inner && inner != scope) inner = parent_of(inner);
+  filch_rcu_leave();
+  return inner != NULL;
+}

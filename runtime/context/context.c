@@ -1,0 +1,24 @@
+#include "runtime/context/context.h"
+
+#include "runtime/context/flag.h"
+
+_Thread_local const struct filch_context *filch_current_context
+    __attribute__((tls_model("initial-exec")));
+_Thread_local struct filch_lane *filch_current_lane __attribute__((tls_model("initial-exec")));
+
+bool filch_caller_is_under_a_group(void) {
+  const struct filch_context *context = filch_current_context;
+  while (context && !context->scope) context = context->outer;
+  return context != NULL;
+}
+
+bool filch_context_holds_up(const struct filch_context *context, const void *pool_or_group) {
+  while (context && context->holds_up != pool_or_group) context = context->outer;
+  return context != NULL;
+}
+
+bool filch_caller_is_in_task(const _Atomic uint64_t *word) {
+  const struct filch_context *context = filch_current_context;
+  while (context && !(context->flag && context->flag->word == word)) context = context->outer;
+  return context != NULL;
+}

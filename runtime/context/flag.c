@@ -1,0 +1,124 @@
+#include "runtime/context/flag.h"
+
+#include <stdlib.h>
+
+#include "runtime/pool.h"
+
+struct source {
+  struct filch_subscriber subscriber;
+  struct filch_shared_flag *copy;
+};
+
+struct filch_shared_flag {
+  _Atomic uint64_t word;
+  _Atomic size_t holders;            /* the task, and the groups */
+  const struct filch_flag *original; /* for `sources` alone, which end before it does */
+  filch_pool *home;                  /* pinned */
+  struct source sources[FILCH_FLAG_SOURCES];
+  struct filch_waitlist sleepers;
+};
+
+static struct filch_shared_flag *copy_of(const struct filch_flag *flag) {
+  return LOAD(&flag->shared, ACQUIRE); /* from filch_flag_share */
+}
+
+/* Sequentially consistent, against those who raise the flag and then look for subscribers. */
+static uint64_t own_bits(const struct filch_flag *flag) {
+  uint64_t bits = flag->word ? LOAD(flag->word, SEQ_CST) : 0;
+  if (flag->pool && LOAD(&flag->pool->is_interrupted, SEQ_CST)) bits |= FILCH_FLAG_RAISED;
+  return bits & (FILCH_FLAG_RAISED | FILCH_FLAG_TIMED);
+}
+
+static uint64_t bits_of(const struct filch_flag *flag) {
+  if (!flag) return 0;
+  const struct filch_shared_flag *copy = copy_of(flag);
+  return own_bits(flag) | (copy ? LOAD(&copy->word, SEQ_CST) : 0); /* against update */
+}
+
+bool filch_flag_is_raised(const struct filch_flag *flag) {
+  return bits_of(flag) & FILCH_FLAG_RAISED;
+}
+
+bool filch_flag_is_timed(const struct filch_flag *flag) { return bits_of(flag) & FILCH_FLAG_TIMED; }
+
+filch_pool *filch_flag_home(const struct filch_flag *flag) {
+  if (!flag) return NULL;
+  const struct filch_shared_flag *copy = copy_of(flag);
+  return flag->pool || !copy ? flag->pool : copy->home;
+}
+
+void filch_flag_sources(const struct filch_flag *flag, struct filch_gate *gate,
+                        struct filch_subscriber subscribers[FILCH_FLAG_SOURCES]) {
+  for (size_t i = 0; i < FILCH_FLAG_SOURCES; i++) {
+    subscribers[i] = (struct filch_subscriber){.gate = gate};
+  }
+  if (!flag) return;
+  subscribers[0].key = flag->word;
+  if (flag->word) subscribers[0].list = filch_waitlist_at(flag->word);
+  if (flag->pool) subscribers[1].list = &flag->pool->interruptible;
+  struct filch_shared_flag *copy = copy_of(flag);
+  if (copy) subscribers[2].list = &copy->sleepers;
+}
+
+static void update(struct filch_shared_flag *copy) {
+  FETCH_OR(&copy->word, own_bits(copy->original), SEQ_CST); /* against bits_of */
+  filch_waitlist_wake(&copy->sleepers, NULL);
+}
+
+static void on_source_woken(struct filch_subscriber *subscriber) {
+  update(((struct source *)subscriber)->copy);
+}
+
+static struct filch_shared_flag *make_copy(const struct filch_flag *flag) {
+  struct filch_shared_flag *copy = calloc(1, sizeof *copy);
+  if (!copy) return NULL;
+  atomic_init(&copy->holders, 1);
+  copy->original = flag;
+  copy->home = flag->pool;
+  if (copy->home) filch_pool_pin(copy->home);
+  struct filch_subscriber sources[FILCH_FLAG_SOURCES];
+  filch_flag_sources(&(struct filch_flag){.word = flag->word, .pool = flag->pool}, NULL, sources);
+  for (size_t i = 0; i < FILCH_FLAG_SOURCES; i++) {
+    sources[i].notify = on_source_woken;
+    copy->sources[i] = (struct source){sources[i], copy};
+    filch_subscribe(&copy->sources[i].subscriber);
+  }
+  update(copy);
+  return copy;
+}
+
+static void end_copy(struct filch_shared_flag *copy) {
+  for (size_t i = 0; i < FILCH_FLAG_SOURCES; i++) filch_unsubscribe(&copy->sources[i].subscriber);
+  STORE(&copy->word, 0, RELAXED);
+  filch_shared_flag_release(copy);
+}
+
+bool filch_flag_share(struct filch_flag *flag, struct filch_shared_flag **shared) {
+  *shared = flag ? copy_of(flag) : NULL;
+  if (flag && !*shared && (flag->word || flag->pool)) {
+    struct filch_shared_flag *made = make_copy(flag);
+    if (!made) return false;
+    if (CAS(&flag->shared, shared, made, RELEASE, ACQUIRE)) { /* to copy_of */
+      *shared = made;
+    } else {
+      end_copy(made); /* another piece came first */
+    }
+  }
+  filch_shared_flag_hold(*shared);
+  return true;
+}
+
+void filch_flag_unshare(struct filch_flag *flag) {
+  end_copy(EXCHANGE(&flag->shared, NULL, RELAXED));
+}
+
+void filch_shared_flag_hold(struct filch_shared_flag *shared) {
+  if (shared) FETCH_ADD(&shared->holders, 1, RELAXED);
+}
+
+void filch_shared_flag_release(struct filch_shared_flag *shared) {
+  /* Every use comes before the last. */
+  if (!shared || FETCH_SUB(&shared->holders, 1, ACQ_REL) > 1) return;
+  if (shared->home) filch_pool_unpin(shared->home);
+  free(shared);
+}

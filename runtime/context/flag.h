@@ -1,0 +1,52 @@
+/* The flag that asks a running task to stop. Each of the task's pieces points to it. */
+#ifndef FILCH_RUNTIME_CONTEXT_FLAG_H
+#define FILCH_RUNTIME_CONTEXT_FLAG_H
+
+#include <filch/pool.h>
+
+#include "runtime/sync/waitlist.h"
+
+/* The bits of a task's word that mean something here. The others are its owner's. */
+enum {
+  FILCH_FLAG_RAISED = 1 << 0,
+  FILCH_FLAG_TIMED = 1 << 1, /* a timeout is going to raise it */
+};
+
+/* For one run of one task, on the stack of the thread that runs it. */
+struct filch_flag {
+  /* Whoever raises it there then wakes the waitlist at that address. NULL without a future. */
+  const _Atomic uint64_t *word;
+  filch_pool *pool; /* an executor's, whose `is_interrupted` raises it too; or NULL */
+  _Atomic(struct filch_shared_flag *) shared; /* NULL until one of its pieces makes a group */
+};
+
+/* Any of these flags may be NULL, and is then never raised. */
+bool filch_flag_is_raised(const struct filch_flag *flag);
+bool filch_flag_is_timed(const struct filch_flag *flag);
+
+/* The pool of the executor whose task it is, or NULL. */
+filch_pool *filch_flag_home(const struct filch_flag *flag);
+
+/* Fills in, but does not subscribe, what opens `gate` when the flag is raised. */
+#define FILCH_FLAG_SOURCES 3
+void filch_flag_sources(const struct filch_flag *flag, struct filch_gate *gate,
+                        struct filch_subscriber subscribers[FILCH_FLAG_SOURCES]);
+
+/*
+ * A group may outlive the task that made it, so it reads a copy of that task's flag on the heap.
+ * The copy follows the flag until the task ends, and is lowered from then on.
+ */
+
+/* Gives a reference to the copy, or NULL if the flag cannot be raised. False without memory. */
+bool filch_flag_share(struct filch_flag *flag, struct filch_shared_flag **shared);
+void filch_shared_flag_hold(struct filch_shared_flag *shared);
+void filch_shared_flag_release(struct filch_shared_flag *shared);
+
+void filch_flag_unshare(struct filch_flag *flag);
+
+/* For the task's own thread, once all its pieces have been joined. */
+static inline void filch_flag_end(struct filch_flag *flag) {
+  if (UNLIKELY(LOAD(&flag->shared, RELAXED))) filch_flag_unshare(flag);
+}
+
+#endif

@@ -1,0 +1,157 @@
+#include "runtime/pool/wait.h"
+
+#include <filch/future.h>
+
+#include "runtime/context/flag.h"
+#include "runtime/idle.h"
+#include "runtime/once.h"
+#include "runtime/pool/blocking.h"
+#include "runtime/status.h"
+#include "runtime/timers.h"
+
+/* After this long, the thread that is waited for may well be waiting for this CPU. */
+#define YIELD_AFTER (4 * MICROSECONDS)
+
+/* Most joins end sooner, and are not worth a look at the whole pool or a spare thread. */
+#define JOIN_PATIENCE MILLISECONDS
+
+void (*filch_before_sleep)(const struct filch_wait *wait);
+
+static unsigned cpus;
+static struct filch_once once = FILCH_ONCE_INIT;
+
+static void count_cpus(void) { cpus = filch_cpu_count(); }
+
+static void forget_cpus(void) { filch_once_reset(&once); }
+
+FILCH_MODULE(SPINNING, .in_child = forget_cpus)
+
+static enum filch_spin_style spin_style(const struct filch_wait *wait) {
+  if (wait->joins_in) return filch_idle_spin_style(wait->joins_in);
+  filch_once(&once, count_cpus);
+  return cpus > 1 ? FILCH_SPIN_PAUSING : FILCH_SPIN_NEVER;
+}
+
+static bool spin_until_ready(const struct filch_wait *wait, struct filch_spin *spin) {
+  do {
+    if (wait->poll ? wait->poll(wait->arg, spin) : wait->is_ready(wait->arg)) return true;
+    if (!wait->joins_in && spin->style && filch_spin_elapsed(spin) >= YIELD_AFTER) {
+      spin->style = FILCH_SPIN_YIELDING;
+    }
+  } while (filch_spin_elapsed(spin) < wait->timeout_ns && filch_spin_again(spin));
+  return false;
+}
+
+struct sleeper {
+  const struct filch_wait *wait;
+  const struct filch_flag *flag; /* NULL unless the wait is interruptible */
+  int64_t deadline;
+  const struct filch_subscriber *place; /* in the line, until it is the first */
+  struct filch_blocked blocked;
+};
+
+static void declare(struct sleeper *sleeper) {
+  const struct filch_wait *wait = sleeper->wait;
+  if (filch_before_sleep) filch_before_sleep(wait);
+  filch_blocked_begin(&sleeper->blocked, wait->joins_in, wait->timeout_ns == FILCH_FOREVER);
+}
+
+/* Why the sleeper should give up, if it should. */
+static filch_status reason_to_leave(const struct sleeper *sleeper) {
+  const struct filch_wait *wait = sleeper->wait;
+  if (filch_flag_is_raised(sleeper->flag)) return FILCH_INTERRUPTED;
+  if (sleeper->deadline != FILCH_FOREVER && filch_clock_now() >= sleeper->deadline) {
+    return FILCH_TIMED_OUT;
+  }
+  bool is_stuck = wait->last_resort && filch_pool_is_starved(wait->last_resort_in) &&
+                  wait->last_resort(wait->arg);
+  return is_stuck ? FILCH_WOULD_DEADLOCK : FILCH_OK;
+}
+
+/* A joiner goes on sleeping with the same ticket, so its alarm could hide no lost wake-up. */
+static void sleep_once(struct sleeper *sleeper, struct filch_gate *gate, uint32_t ticket) {
+  RACE_POINT("wait sleep");
+  if (!sleeper->blocked.is_declared) {
+    if (filch_gate_wait(gate, ticket, filch_clock_now() + JOIN_PATIENCE)) return;
+    filch_blocked_note_join(sleeper->wait->joins_in, gate, ticket);
+    declare(sleeper);
+  }
+  /* What it waits for may need the spare that could not be started. */
+  int64_t deadline = sleeper->deadline;
+  while (filch_blocked_retry()) {
+    int64_t soon = filch_clock_now() + FILCH_TIMER_RETRY;
+    if (soon >= deadline) break;
+    if (filch_gate_wait(gate, ticket, soon)) return;
+  }
+  filch_gate_wait(gate, ticket, deadline);
+}
+
+/* False if the sleeper has reached the front of its line instead of an end. */
+static bool sleep_at(struct sleeper *sleeper, struct filch_gate *gate, filch_status *status) {
+  const struct filch_wait *wait = sleeper->wait;
+  struct filch_subscriber events[FILCH_FLAG_SOURCES + 2] = {
+      {.list = wait->also, .key = wait->also_key, .gate = gate},
+      {.list = wait->last_resort ? &wait->last_resort_in->last_resorts : NULL, .gate = gate}};
+  filch_flag_sources(sleeper->flag, gate, &events[2]);
+  for (size_t i = 0; i < FILCH_FLAG_SOURCES + 2; i++) filch_subscribe(&events[i]);
+
+  bool has_ended = false;
+  for (;;) {
+    uint32_t ticket = filch_gate_ticket(gate);
+    if (sleeper->place && filch_subscriber_is_first(sleeper->place)) break;
+    *status = FILCH_OK;
+    has_ended = wait->is_ready(wait->arg) || (*status = reason_to_leave(sleeper));
+    if (has_ended) break;
+    sleep_once(sleeper, gate, ticket);
+  }
+  for (size_t i = 0; i < FILCH_FLAG_SOURCES + 2; i++) filch_unsubscribe(&events[i]);
+  return has_ended;
+}
+
+static filch_status sleep_in_line(struct sleeper *sleeper) {
+  struct filch_gate turn = {0};
+  struct filch_subscriber place = {.list = sleeper->wait->line, .gate = &turn};
+  filch_status status = FILCH_OK;
+  filch_subscribe(&place);
+  sleeper->place = &place;
+  bool has_ended = place.list && sleep_at(sleeper, &turn, &status);
+  sleeper->place = NULL;
+  if (!has_ended) sleep_at(sleeper, sleeper->wait->gate, &status);
+  filch_leave_line(&place);
+  return status;
+}
+
+__attribute__((noinline)) static filch_status sleep_until(const struct filch_wait *wait,
+                                                          int64_t deadline) {
+  struct sleeper sleeper = {.wait = wait, .deadline = deadline};
+  if (wait->is_interruptible) sleeper.flag = filch_current_flag();
+  if (filch_flag_is_raised(sleeper.flag)) return FILCH_INTERRUPTED;
+  if (wait->timeout_ns <= 0) return FILCH_TIMED_OUT;
+  if (!wait->joins_in) declare(&sleeper);
+  filch_status status = sleep_in_line(&sleeper);
+  filch_blocked_end(&sleeper.blocked);
+  return status;
+}
+
+filch_status filch_wait(const struct filch_wait *wait) {
+  if (!wait->poll && wait->is_ready(wait->arg)) return FILCH_OK;
+  struct filch_spin spin = filch_spin_begin(spin_style(wait));
+  if (wait->timeout_ns > 0 && spin_until_ready(wait, &spin)) return FILCH_OK;
+  return sleep_until(wait, filch_clock_add(spin.start, wait->timeout_ns));
+}
+
+bool filch_is_interrupted(void) { return filch_flag_is_raised(filch_current_flag()); }
+
+static bool never(void *unused) {
+  (void)unused;
+  return false;
+}
+
+filch_status filch_sleep(int64_t duration_ns) {
+  struct filch_wait wait = {.is_ready = never,
+                            .gate = &(struct filch_gate){0},
+                            .timeout_ns = duration_ns,
+                            .is_interruptible = true};
+  filch_status status = sleep_until(&wait, filch_clock_add(filch_clock_now(), duration_ns));
+  return status == FILCH_INTERRUPTED ? filch_fail(status) : FILCH_OK;
+}

@@ -1,0 +1,84 @@
+#include "runtime/sync/waitlist.h"
+
+#include <string.h>
+
+#include "runtime/process.h"
+
+#define GATE_BITS 10
+#define LIST_BITS 8
+
+static struct filch_gate gates[1 << GATE_BITS];
+static struct filch_waitlist lists[1 << LIST_BITS];
+
+static size_t hash(const void *address, unsigned bits) {
+  return (size_t)((uint64_t)(uintptr_t)address * 0x9e3779b97f4a7c15U >> (64 - bits));
+}
+
+struct filch_gate *filch_gate_at(const void *address) {
+  return &gates[hash(address, GATE_BITS)];
+}
+
+struct filch_waitlist *filch_waitlist_at(const void *address) {
+  return &lists[hash(address, LIST_BITS)];
+}
+
+static struct filch_subscriber *subscriber_of(struct filch_list_node *node) {
+  return (struct filch_subscriber *)node;
+}
+
+static void update_first(struct filch_waitlist *list) {
+  STORE(&list->first, subscriber_of(list->subscribers.first), SEQ_CST); /* against first_of */
+}
+
+static const struct filch_subscriber *first_of(const struct filch_waitlist *list) {
+  return LOAD(&list->first, SEQ_CST); /* against update_first */
+}
+
+void filch_subscribe(struct filch_subscriber *subscriber) {
+  struct filch_waitlist *list = subscriber->list;
+  if (!list) return;
+  pthread_mutex_lock(&list->lock);
+  filch_list_append(&list->subscribers, &subscriber->node);
+  update_first(list);
+  pthread_mutex_unlock(&list->lock);
+}
+
+static void leave(struct filch_subscriber *subscriber, bool wakes_next) {
+  struct filch_waitlist *list = subscriber->list;
+  if (!list) return;
+  pthread_mutex_lock(&list->lock);
+  filch_list_remove(&list->subscribers, &subscriber->node);
+  if (!subscriber->node.previous) {
+    update_first(list);
+    struct filch_subscriber *next = subscriber_of(list->subscribers.first);
+    if (wakes_next && next) filch_gate_open(next->gate);
+  }
+  pthread_mutex_unlock(&list->lock);
+}
+
+void filch_unsubscribe(struct filch_subscriber *subscriber) { leave(subscriber, false); }
+
+void filch_leave_line(struct filch_subscriber *subscriber) { leave(subscriber, true); }
+
+bool filch_subscriber_is_first(const struct filch_subscriber *subscriber) {
+  return first_of(subscriber->list) == subscriber;
+}
+
+void filch_waitlist_wake(struct filch_waitlist *list, const void *key) {
+  if (!first_of(list)) return;
+  pthread_mutex_lock(&list->lock);
+  for (struct filch_list_node *node = list->subscribers.first; node; node = node->next) {
+    struct filch_subscriber *subscriber = subscriber_of(node);
+    if (subscriber->key != key) continue;
+    if (subscriber->notify) {
+      subscriber->notify(subscriber);
+    } else {
+      filch_gate_open(subscriber->gate);
+    }
+  }
+  pthread_mutex_unlock(&list->lock);
+}
+
+static void forget_subscribers(void) { memset(lists, 0, sizeof lists); }
+
+FILCH_MODULE(WAITS, .in_child = forget_subscribers)

@@ -1,0 +1,44 @@
+/*
+ * A thread can sleep at only one gate. To be woken by other events too, it subscribes to their
+ * waitlists, and each of those opens that gate.
+ */
+#ifndef FILCH_RUNTIME_SYNC_WAITLIST_H
+#define FILCH_RUNTIME_SYNC_WAITLIST_H
+
+#include <pthread.h>
+
+#include "runtime/base/list.h"
+#include "runtime/gate.h"
+
+/* Zeroed, it is empty. */
+struct filch_waitlist {
+  pthread_mutex_t lock;
+  struct filch_list subscribers;
+  _Atomic(struct filch_subscriber *) first; /* for looks that take no lock */
+};
+
+struct filch_subscriber {
+  struct filch_list_node node;
+  struct filch_waitlist *list; /* NULL subscribes to nothing */
+  const void *key;             /* tells apart the events that share a list */
+  struct filch_gate *gate;
+  void (*notify)(struct filch_subscriber *); /* if set, called under the lock in place of opening */
+};
+
+/* A subscriber looks at its condition after this, and a waker changes it before
+ * filch_waitlist_wake. */
+void filch_subscribe(struct filch_subscriber *subscriber);
+void filch_unsubscribe(struct filch_subscriber *subscriber);
+
+/* Wakes those who have subscribed with `key`. If the list is empty, it takes no lock. */
+void filch_waitlist_wake(struct filch_waitlist *list, const void *key);
+
+/* A list can also be a line, in which each subscriber is woken once it has become the first. */
+bool filch_subscriber_is_first(const struct filch_subscriber *subscriber);
+void filch_leave_line(struct filch_subscriber *subscriber);
+
+/* Shared between addresses, so that either can be used after the object there has been freed. */
+struct filch_waitlist *filch_waitlist_at(const void *address);
+struct filch_gate *filch_gate_at(const void *address);
+
+#endif
