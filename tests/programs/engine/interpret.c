@@ -1,6 +1,6 @@
 #include "tests/programs/engine/interpret.h"
 
-#include <stdlib.h>
+#include <pthread.h>
 
 #include "tests/programs/engine/clock.h"
 #include "tests/support/check.h"
@@ -131,9 +131,13 @@ static void await_heap_within(long baseline, long allowance) {
   shared_verdict->bytes_kept = 0;
 }
 
+static void *do_nothing(void *unused) { return unused; }
+
+// glibc and the sanitizers allocate for themselves at the first allocation and the first thread.
 static long heap_before(void) {
-  void *volatile first = malloc(1);  // glibc allocates for itself on first use
-  free(first);
+  pthread_t thread;
+  CHECK(pthread_create(&thread, NULL, do_nothing, NULL) == 0);
+  pthread_join(thread, NULL);
   return heap_in_use();
 }
 
