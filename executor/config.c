@@ -169,14 +169,8 @@ void filch_config_change(filch_executor *executor, const filch_executor_config *
   filch_executor_prestart(executor, (unsigned)(queued < added ? queued : added));
 }
 
-/* Whether a task can get a thread beyond the core, as the queue fills or as others block. */
-static bool has_use_for_max(const filch_executor_config *config) {
-  return config->queue_capacity != FILCH_UNBOUNDED || config->grow_before_queueing ||
-         config->max_spares > 0;
-}
-
 /*
- * A maximum that was left automatic follows the core, unless the caller sets it. A config from
+ * A maximum that was left automatic rises with the core, unless the caller sets it. A config from
  * filch_executor_get_config holds it as a number, which is stale if that config is used again.
  */
 static bool leaves_max_alone(const filch_executor *executor, const filch_executor_config *config) {
@@ -185,19 +179,14 @@ static bool leaves_max_alone(const filch_executor *executor, const filch_executo
          (most == executor->config.max_threads || (most && most == executor->superseded_max));
 }
 
-static bool moves_max(const filch_executor *executor, const filch_executor_config *config) {
-  unsigned core = config->core_threads;
-  if (core == FILCH_AUTO_THREADS) return false;
-  return core > config->max_threads ||
-         (core != executor->config.core_threads && !has_use_for_max(config));
-}
-
 /* Under `config_lock`. A size that the user changes is the one that autoscaling comes back to. */
 static filch_status check_and_change(filch_executor *executor, const filch_executor_config *given,
                                      bool names_max) {
   filch_executor_config config = *given;
   bool is_left_alone = !names_max && leaves_max_alone(executor, given);
-  if (is_left_alone && moves_max(executor, given)) config.max_threads = FILCH_AUTO_THREADS;
+  bool outgrows =
+      given->core_threads != FILCH_AUTO_THREADS && given->core_threads > given->max_threads;
+  if (is_left_alone && outgrows) config.max_threads = FILCH_AUTO_THREADS;
   filch_status status = check_fields(&config);
   if (!status) status = check_fixed(executor, &config);
   if (!status) status = check_handler(config.policy, &executor->hooks);

@@ -50,14 +50,14 @@ Test(executor_config, the_scheduled_presets_core_changes_by_itself) {
   await_probe_start(4);
   cr_assert_eq(counters_of(executor).threads, 4);
   CHECK_OK(filch_executor_apply_settings(executor, "core=0"));
-  cr_assert(has_sizes(executor, 0, 1));
+  cr_assert(has_sizes(executor, 0, 4));
   CHECK_OK(filch_executor_apply_settings(executor, "core=2, max=2"));
   CHECK_OK(filch_executor_apply_settings(executor, "core=5"));
   cr_assert(has_sizes(executor, 5, 5));
   finish_probes(executor);
 }
 
-Test(executor_config, a_maximum_that_is_set_or_in_use_does_not_follow_the_core) {
+Test(executor_config, a_maximum_neither_falls_with_the_core_nor_rises_once_it_is_set) {
   filch_executor *executor = executor_from(filch_preset_scheduled(4));
   cr_assert_eq(filch_executor_apply_settings(executor, "core=5, max=4"), FILCH_INVALID);
   CHECK_OK(filch_executor_apply_settings(executor, "core=3, queue=10"));
