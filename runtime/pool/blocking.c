@@ -15,6 +15,8 @@ void filch_blocking_begin(void) {
   filch_pool *pool = worker->lane.pool;
   FETCH_ADD(&pool->spares.declared, 1, SEQ_CST);
   filch_spares_top_up(pool);
+  /* The spare that it counts on may be one that was started for a lender. */
+  filch_supply_recheck(pool, FILCH_DEMAND_TASK);
   filch_supply_recheck(pool, FILCH_DEMAND_PIECE);
 }
 
