@@ -59,7 +59,7 @@ void filch_future_release(filch_future *future) {
 /* If a thread holds the lock on the links, it is left to that one to hand them over. */
 static inline void announce(filch_future *future, uint64_t state, uint64_t steps) {
   RACE_POINT("future settled");
-  if (state & FUTURE_AWAITED) filch_help_notice(future, state);
+  if (state & FUTURE_AWAITED) filch_gate_open(filch_gate_at(future));
   if ((steps & FUTURE_NOTIFIED) && (state & (FUTURE_WATCHED | FUTURE_LOCKED)) == FUTURE_WATCHED) {
     filch_links_enqueue(future->links);
   }

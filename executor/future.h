@@ -63,6 +63,12 @@ enum {
 
 struct filch_link;
 
+/* One look through a future's inputs for a task that only the waiter could run. */
+struct filch_search {
+  uint64_t number;
+  const struct filch_executor *home; /* whose workers are all waiting */
+};
+
 /* What differs between promises, tasks, stages and the rest. Any member may be unset. */
 struct filch_future_kind {
   /* Of the whole object, if that is fixed and the recycler is to keep it. */
@@ -79,9 +85,10 @@ struct filch_future_kind {
   size_t needed_link;
   /*
    * For one that has several: a reference to the next pending input from `*next` on, or NULL. It
-   * gives each numbered search its inputs only once, however many ways lead there.
+   * gives each search its inputs only once, however many ways lead there.
    */
-  filch_future *(*next_input)(filch_future *future, size_t *next, uint64_t search);
+  filch_future *(*next_input)(filch_future *future, size_t *next,
+                              const struct filch_search *search);
   bool is_race;    /* one of those inputs is enough */
   bool calls_back; /* `notify` may call a function of the user's */
 };

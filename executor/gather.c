@@ -2,11 +2,16 @@
 
 #include <filch/stage.h>
 
+#include "executor/help.h"
+#include "executor/in_place.h"
 #include "executor/link.h"
 #include "runtime/status.h"
 
 /* Each input may take a reference, and the state has room for twice as many. */
 #define MOST_INPUTS (1U << 28)
+
+/* An input that lies behind more futures than this is taken to be stuck, since late beats never. */
+#define MOST_DEPTH 16
 
 /* All-of has one link, and moves it from the last input to the first. */
 struct all {
@@ -35,9 +40,10 @@ static bool is_searched_again(_Atomic uint64_t *last_search, size_t next, uint64
   return next == 0 && EXCHANGE(last_search, search, RELAXED) == search;
 }
 
-static filch_future *next_input_of_all(filch_future *future, size_t *next, uint64_t search) {
+static filch_future *next_input_of_all(filch_future *future, size_t *next,
+                                       const struct filch_search *search) {
   struct all *all = (struct all *)future;
-  if (is_searched_again(&all->last_search, *next, search)) return NULL;
+  if (is_searched_again(&all->last_search, *next, search->number)) return NULL;
   size_t readers = LOAD(&all->readers, RELAXED);
   do {
     if (readers == 0) return NULL;
@@ -141,31 +147,52 @@ static void notify_any(struct filch_link *link) {
     if (decides && filch_future_claim(&any->future)) {
       filch_future_forward(&any->future, source);
       withdraw_any(&any->future);
+    } else if (!decides) {
+      filch_help_notice(&any->future, filch_future_flags(&any->future));
     }
     filch_future_unref(source);
   }
   filch_future_unref(&any->future);
 }
 
-/* One is running, or has won and is yet to be notified. */
-static bool has_leading_input(struct any *any) {
-  bool leads = false;
-  for (size_t i = 0; i < any->count && !leads; i++) {
+static bool is_stuck_on(const filch_executor *home, filch_future *future, unsigned depth);
+
+/* Whether each input is stuck, or else has failed and is out of the race. */
+static bool are_all_stuck_on(const filch_executor *home, struct any *any, unsigned depth) {
+  bool are_stuck = true;
+  for (size_t i = 0; i < any->count && are_stuck; i++) {
     filch_future *input = filch_link_borrow_source(&any->links[i]);
     if (!input) continue;
-    uint64_t state = FETCH_OR(&input->state, FUTURE_AWAITED | FUTURE_SEARCHED, SEQ_CST);
-    leads = state & FUTURE_SETTLED ? !any->future.kind->owns_sources || !filch_status_in(state)
-                                   : (state & (FUTURE_STARTED | FUTURE_STOPPED)) == FUTURE_STARTED;
+    uint64_t state = filch_future_flags(input);
+    are_stuck = state & FUTURE_SETTLED ? any->future.kind->owns_sources && filch_status_in(state)
+                                       : is_stuck_on(home, input, depth);
     filch_future_unref(input);
   }
-  return leads;
+  return are_stuck;
 }
 
-/* While one input leads, to run another might be to wait for the loser. */
-static filch_future *next_input_of_any(filch_future *future, size_t *next, uint64_t search) {
+/* Whether it cannot settle before a task in the queue of `home` has run. */
+static bool is_stuck_on(const filch_executor *home, filch_future *future, unsigned depth) {
+  if (depth == MOST_DEPTH) return true;
+  uint64_t state = FETCH_OR(&future->state, FUTURE_AWAITED | FUTURE_SEARCHED, SEQ_CST);
+  if (state & (FUTURE_SETTLED | FUTURE_TIMED)) return false;
+  if (filch_is_queued_on(home, future)) return true;
+  if (future->kind->is_race) return are_all_stuck_on(home, (struct any *)future, depth + 1);
+  size_t offset = future->kind->needed_link;
+  filch_future *source =
+      offset ? filch_link_borrow_source((struct filch_link *)(void *)((char *)future + offset))
+             : NULL;
+  bool is_stuck = source && is_stuck_on(home, source, depth + 1);
+  if (source) filch_future_unref(source);
+  return is_stuck;
+}
+
+/* While any input could win by itself, to run another might be to wait for the loser. */
+static filch_future *next_input_of_any(filch_future *future, size_t *next,
+                                       const struct filch_search *search) {
   struct any *any = (struct any *)future;
-  if (is_searched_again(&any->last_search, *next, search)) return NULL;
-  if (*next == 0 && has_leading_input(any)) return NULL;
+  if (is_searched_again(&any->last_search, *next, search->number)) return NULL;
+  if (*next == 0 && !are_all_stuck_on(search->home, any, 0)) return NULL;
   filch_future *input = NULL;
   while (!input && *next < any->count) input = filch_link_borrow_source(&any->links[(*next)++]);
   return input;

@@ -7,6 +7,7 @@
 struct handover {
   struct filch_task *task;
   struct filch_link *links;
+  _Atomic size_t *away;
   filch_pool *pool; /* its worker would have run them, so it does not end before they have */
 };
 
@@ -16,7 +17,7 @@ static void take_over(void *context) {
   struct filch_context own = filch_context_fresh(NULL, handover.pool);
   own.pool = NULL; /* the relay's threads are not for forks */
   struct filch_outer_context outer = filch_context_enter(&own, NULL);
-  filch_links_put_back(handover.links);
+  if (handover.links) filch_links_take_over(handover.links, handover.away);
   if (handover.task) {
     filch_task_stop(handover.task);
     filch_future_unref(&handover.task->future);
@@ -27,11 +28,11 @@ static void take_over(void *context) {
   if (handover.pool) filch_crew_let_go(handover.pool);
 }
 
-static bool hand_over(struct filch_task *task, struct filch_link *links) {
+static bool hand_over(struct filch_task *task, struct filch_link *links, _Atomic size_t *away) {
   struct handover *handover = filch_relay_prepare() ? NULL : malloc(sizeof *handover);
   if (!handover) return false;
   filch_pool *pool = filch_current_worker ? filch_current_worker->lane.pool : NULL;
-  *handover = (struct handover){task, links, pool};
+  *handover = (struct handover){task, links, away, pool};
   if (task) filch_future_ref(&task->future);
   if (pool) filch_crew_hold(pool);
   if (filch_relay_run(take_over, handover)) return true;
@@ -41,6 +42,8 @@ static bool hand_over(struct filch_task *task, struct filch_link *links) {
   return false;
 }
 
-bool filch_hand_over_links(struct filch_link *links) { return hand_over(NULL, links); }
+bool filch_hand_over_links(struct filch_link *links, _Atomic size_t *away) {
+  return hand_over(NULL, links, away);
+}
 
-bool filch_hand_over_cleanup(struct filch_task *task) { return hand_over(task, NULL); }
+bool filch_hand_over_cleanup(struct filch_task *task) { return hand_over(task, NULL, NULL); }

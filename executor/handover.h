@@ -6,8 +6,8 @@
 
 /* Both give false, with nothing done, if there is no memory or thread for that. */
 
-/* `links` is a list that ends in NULL. */
-bool filch_hand_over_links(struct filch_link *links);
+/* In place of filch_links_take_over. */
+bool filch_hand_over_links(struct filch_link *links, _Atomic size_t *away);
 
 /* In place of filch_task_stop. */
 bool filch_hand_over_cleanup(struct filch_task *task);

@@ -40,10 +40,10 @@ struct helper {
   filch_executor *home; /* whose task the code is part of, or else `own` */
 
   struct filch_path path;
-  uint64_t revocations;           /* when it was last traced from the start */
-  const filch_future *source;     /* what the link of its end pointed to */
-  size_t first_fork;              /* the place of the first future that has several inputs */
-  const filch_future *delegated;  /* to a stand-in */
+  uint64_t revocations;       /* when it was last traced from the start */
+  const filch_future *source; /* what the link of its end pointed to */
+  size_t first_fork;          /* the place of the first future that has several inputs */
+  filch_future *delegated;    /* to a stand-in; held, so that no other future takes its address */
   const struct filch_path *found; /* ends in the last resort */
 
   /* A search of all the inputs below that fork. It goes on where it last found a task. */
@@ -127,7 +127,7 @@ static bool has_changed(void *context) {
 
 /* The last resort. */
 
-static filch_future *next_source(struct filch_path_step *step, uint64_t search) {
+static filch_future *next_source(struct filch_path_step *step, const struct filch_search *search) {
   filch_future *future = step->future;
   if (has_settled(future)) return NULL;
   if (future->kind->next_input) return future->kind->next_input(future, &step->next_input, search);
@@ -147,7 +147,8 @@ static bool search_on(struct helper *helper) {
     if (helper->first_race == NOWHERE && end_of(search)->kind->is_race) {
       helper->first_race = search->length - 1;
     }
-    filch_future *source = next_source(filch_path_last(search), helper->search_number);
+    filch_future *source = next_source(filch_path_last(search),
+                                       &(struct filch_search){helper->search_number, helper->home});
     if (!source) {
       cut_search(helper, search->length - 1);
       continue;
@@ -180,6 +181,7 @@ static bool search_inputs(struct helper *helper) {
   }
   end_search(helper);
   filch_future_ref(fork);
+  FETCH_OR(&fork->state, FUTURE_AWAITED | FUTURE_SEARCHED, SEQ_CST);
   filch_path_begin(&helper->search, fork);
   helper->has_search = true;
   helper->is_search_over = false;
@@ -202,14 +204,27 @@ static bool find_last_resort(void *context) {
   return helper->found != NULL;
 }
 
+static void set_delegated(struct helper *helper, filch_future *future) {
+  if (future) filch_future_ref(future);
+  if (helper->delegated) filch_future_unref(helper->delegated);
+  helper->delegated = future;
+}
+
 static void run_end_of(struct helper *helper, filch_executor *executor,
                        const struct filch_path *path) {
-  if (executor == helper->own && filch_stack_has_room()) {
+  bool is_own = executor == helper->own;
+  filch_status status = FILCH_NO_THREAD;
+  if (!is_own || !filch_stack_has_room()) status = filch_run_on_stand_in(executor, end_of(path));
+  if (!status) {
+    set_delegated(helper, end_of(path));
+  } else if (status ==
+             FILCH_REJECTED) { /* another piece has started one, which may not get to this */
+    end_search(helper);
+  } else if (is_own && !filch_stack_is_nearly_full()) {
     filch_run_in_place(path->steps, path->length);
-  } else if (filch_run_on_stand_in(executor, end_of(path))) {
-    helper->delegated = end_of(path);
   } else {
     filch_sleep(FILCH_TIMER_RETRY);
+    end_search(helper);
   }
 }
 
@@ -238,7 +253,7 @@ static filch_status take_step(struct helper *helper) {
   if (status != FILCH_WOULD_DEADLOCK) return status;
   run_end_of(helper, helper->home, helper->found);
   /* One input may have decided a race, and the others are then not needed. */
-  if (helper->found == &helper->search && helper->first_race != NOWHERE) {
+  if (helper->found == &helper->search && helper->has_search && helper->first_race != NOWHERE) {
     cut_search(helper, helper->first_race);
   }
   return FILCH_OK;
@@ -272,6 +287,7 @@ __attribute__((noinline)) static filch_status help_along_path(filch_future *futu
     if (!has_settled(future)) status = take_step(&helper);
   }
   end_search(&helper);
+  set_delegated(&helper, NULL);
   filch_path_end(&helper.path);
   return has_settled(future) ? FILCH_OK : status;
 }

@@ -11,11 +11,17 @@ bool filch_is_queued_on(const filch_executor *executor, filch_future *future) {
          !filch_executor_is_stopping(executor);
 }
 
-bool filch_stack_has_room(void) {
+static size_t stack_left(void) {
   const struct filch_worker *worker = filch_current_worker;
-  uintptr_t used = (uintptr_t)worker->stack_base - (uintptr_t)__builtin_frame_address(0);
-  return used < worker->stack_to_nest_in;
+  return worker->stack_size -
+         ((uintptr_t)worker->stack_base - (uintptr_t)__builtin_frame_address(0));
 }
+
+static size_t usual_stack(void) { return filch_current_worker->lane.pool->crew.stack_size; }
+
+bool filch_stack_has_room(void) { return stack_left() > usual_stack() / 4 * 3; }
+
+bool filch_stack_is_nearly_full(void) { return stack_left() < usual_stack() / 4; }
 
 /* A cleanup comes after its future has settled, so the waiter does not need it. */
 static bool has_cleanup(filch_future *future) {
@@ -64,10 +70,10 @@ static void stand_in(void *future) {
   filch_links_run();
 }
 
-bool filch_run_on_stand_in(filch_executor *executor, filch_future *future) {
+filch_status filch_run_on_stand_in(filch_executor *executor, filch_future *future) {
   filch_future_ref(future);
-  struct filch_job job = {stand_in, future};
-  if (!filch_crew_hire(executor->pool, FILCH_HIRE_STAND_IN, job)) return true;
-  filch_future_unref(future);
-  return false;
+  filch_status status =
+      filch_crew_hire(executor->pool, FILCH_HIRE_STAND_IN, (struct filch_job){stand_in, future});
+  if (status) filch_future_unref(future);
+  return status;
 }

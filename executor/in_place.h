@@ -18,6 +18,9 @@ bool filch_is_queued_on(const filch_executor *executor, filch_future *future);
 /* Whether the calling worker's stack has left most of its room for a task. */
 bool filch_stack_has_room(void);
 
+/* Whether too little is left even for a task that can get no other thread. */
+bool filch_stack_is_nearly_full(void);
+
 /*
  * For a worker of its executor. Runs the task at the end of a path, unless it has started, and then
  * the stages on the path that become due. Other callbacks may want the waiter's locks, so the relay
@@ -25,7 +28,8 @@ bool filch_stack_has_room(void);
  */
 void filch_run_in_place(const struct filch_path_step *steps, size_t length);
 
-/* Starts a worker beyond the executor's limits, which does that instead. False if it cannot. */
-bool filch_run_on_stand_in(filch_executor *executor, filch_future *future);
+/* Starts a worker beyond the executor's limits, which does that instead. See FILCH_HIRE_STAND_IN.
+ */
+filch_status filch_run_on_stand_in(filch_executor *executor, filch_future *future);
 
 #endif

@@ -81,6 +81,9 @@ static inline void filch_links_flush(void) {
   if (filch_due.first) filch_links_flush_while(NULL, NULL);
 }
 
+/* Notifies a list that another thread has let go of, and then lowers `away` unless that is NULL. */
+void filch_links_take_over(struct filch_link *links, _Atomic size_t *away);
+
 /* Whether other links are waiting their turn behind the callback that the calling code is part of.
  */
 bool filch_links_are_held_back(void);

@@ -1,7 +1,5 @@
 #include "executor/relay.h"
 
-#include <filch/blocking.h>
-
 #include "executor/admission.h"
 #include "executor/link.h"
 #include "runtime/status.h"
@@ -31,7 +29,7 @@ filch_status filch_relay_prepare(void) {
   config.max_threads = MOST_THREADS;
   config.grow_before_queueing = true;
   config.keep_alive_ns = SECONDS;
-  config.max_spares = FILCH_DEFAULT_MAX_SPARES;
+  config.max_spares = FILCH_MAX_WORKERS;
   config.stall_watch = true;
   filch_executor *made = NULL, *none = NULL;
   filch_status status = filch_executor_create(&config, &made);

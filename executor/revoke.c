@@ -28,10 +28,10 @@ static inline bool try_revoke(filch_future *future, uint64_t *state, uint64_t fl
   return won;
 }
 
-bool filch_future_revoke(filch_future *future, uint64_t flags) {
+static bool revoke_unless(filch_future *future, uint64_t too_late, uint64_t flags) {
   uint64_t state = filch_future_flags(future);
   do {
-    if (state & FUTURE_CLAIMED) return false;
+    if (state & too_late) return false;
   } while (!try_revoke(future, &state, flags));
   filch_future_announce(future, state, flags);
   if ((state & FUTURE_TRACED) && (flags & FUTURE_SETTLED)) filch_help_notice_revocation();
@@ -42,6 +42,10 @@ bool filch_future_revoke(filch_future *future, uint64_t flags) {
     filch_waitlist_wake(filch_waitlist_at(future), future);
   }
   return true;
+}
+
+bool filch_future_revoke(filch_future *future, uint64_t flags) {
+  return revoke_unless(future, FUTURE_CLAIMED, flags);
 }
 
 void filch_future_wind_up(filch_future *future) {
@@ -56,13 +60,17 @@ void filch_future_wind_up(filch_future *future) {
   if (future->kind->withdraw) future->kind->withdraw(future);
 }
 
-bool filch_future_revoke_as(filch_future *future, filch_status status, uint64_t flags) {
-  uint64_t settled = FUTURE_SETTLED + FUTURE_NOTIFIED + (uint64_t)status * FUTURE_STATUS;
-  return filch_future_revoke(future, flags | settled);
+static uint64_t settled_as(filch_status status) {
+  return FUTURE_SETTLED + FUTURE_NOTIFIED + (uint64_t)status * FUTURE_STATUS;
+}
+
+bool filch_future_cancel_unstarted(filch_future *future) {
+  return revoke_unless(future, FUTURE_CLAIMED | FUTURE_STARTED,
+                       FUTURE_CANCELLED | settled_as(FILCH_CANCELLED));
 }
 
 bool filch_future_abort(filch_future *future, filch_status status, uint64_t flags) {
-  if (!filch_future_revoke_as(future, status, flags)) return false;
+  if (!filch_future_revoke(future, flags | settled_as(status))) return false;
   filch_future_wind_up(future);
   return true;
 }

@@ -10,8 +10,8 @@
  */
 bool filch_future_revoke(filch_future *future, uint64_t flags);
 
-/* The same, and settles it with `status`. */
-bool filch_future_revoke_as(filch_future *future, filch_status status, uint64_t flags);
+/* The same, and settles it as cancelled. Also false if its body has started. */
+bool filch_future_cancel_unstarted(filch_future *future);
 
 /* For whoever revoked it, once it is settled: cleans up a dropped body and withdraws the future. */
 void filch_future_wind_up(filch_future *future);

@@ -83,13 +83,13 @@ __attribute__((noinline)) static void sort(struct sweep *sweep, int64_t now) {
   }
 }
 
-/* Returns those that nobody else has revoked, which are yet to be wound up. */
+/* Returns those that it has cancelled, to be wound up. A worker that has taken one drops it. */
 static struct filch_periodic_task *cancel_queued(const struct sweep *sweep) {
   struct filch_periodic_task *cancelled = NULL;
   for (struct filch_periodic_task *periodic = sweep->queued, *next; periodic; periodic = next) {
     next = periodic->next_swept == periodic ? NULL : periodic->next_swept;
     struct filch_task *task = &periodic->delayed.task;
-    if (!filch_future_revoke_as(&task->future, FILCH_CANCELLED, FUTURE_CANCELLED)) {
+    if (!filch_future_cancel_unstarted(&task->future)) {
       filch_future_unref(&task->future);
       continue;
     }
@@ -123,9 +123,7 @@ void filch_schedule_drop_unwanted(struct filch_drops *drops) {
     filch_drops_add(drops, (struct filch_job){filch_task_job, &filch_delayed_of(timer)->task},
                     reason);
   }
-  filch_future *cancelled = (filch_future *)cancel_queued(&sweep);
+  wind_up(executor, (filch_future *)cancel_queued(&sweep));
   filch_drops_finish(drops);
-  wind_up(executor, cancelled);
-  filch_links_run();
   filch_task_context_leave(&own);
 }

@@ -128,7 +128,10 @@ void filch_timeout_start(struct filch_timeout *timeout, filch_future *target, fi
                          void (*destroy_value)(void *)) {
   timeout->future.destroy_value = destroy_value;
   filch_future_settle(&timeout->future, outcome);
-  FETCH_OR(&target->state, FUTURE_TIMED, SEQ_CST);
+  uint64_t state = FETCH_OR(&target->state, FUTURE_TIMED, SEQ_CST);
+  /* The groups of a running body read a copy of its flag. */
+  if ((state & (FUTURE_STARTED | FUTURE_STOPPED)) == FUTURE_STARTED)
+    filch_waitlist_wake(filch_waitlist_at(target), target);
   filch_link_attach(&timeout->link, filch_future_retain(target));
   if (!arm_if_undecided(timeout)) filch_future_unref(&timeout->future);
 }

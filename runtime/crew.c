@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <filch/blocking.h>
 #include "runtime/idle.h"
 #include "runtime/os/memory.h"
 #include "runtime/pool/blocking.h"
@@ -87,9 +88,9 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first,
   update_reserves(pool);
   FETCH_ADD(&pool->awake, 1, SEQ_CST);
   size_t extra_stack = beginning == FILCH_BEGIN_STANDING_IN ? STAND_IN_STACK : 0;
-  worker->stack_to_nest_in = crew->stack_size / 4 + extra_stack;
-  if (filch_thread_start(&worker->thread, crew->stack_size + extra_stack, &crew->traits,
-                         filch_worker_main, worker)) {
+  worker->stack_size = crew->stack_size + extra_stack;
+  if (filch_thread_start(&worker->thread, worker->stack_size, &crew->traits, filch_worker_main,
+                         worker)) {
     worker->number = 0;
     FETCH_SUB(&crew->size, 1, SEQ_CST);
     update_reserves(pool);
@@ -98,6 +99,9 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first,
   }
   crew->vacant = worker->next_vacant;
   crew->started++;
+  if (beginning == FILCH_BEGIN_SEARCHING && LOAD(&crew->phase, RELAXED) == FILCH_PHASE_CLOSED) {
+    STORE(&crew->forks_while_closed, true, RELAXED);
+  }
   crew->holds++;
   if (size > LOAD(&crew->largest, RELAXED)) STORE(&crew->largest, size, RELAXED);
   if (size == 1 && LOAD(&crew->phase, RELAXED) == FILCH_PHASE_OPEN)
@@ -121,7 +125,9 @@ static unsigned ceiling(const filch_pool *pool, unsigned spares) {
 /* Joiners leave work to the others, and count only when there are none. */
 static bool keeps_cpus_busy(const filch_pool *pool, unsigned size) {
   const struct filch_spares *spares = &pool->spares;
-  unsigned blocked = LOAD(&spares->declared, SEQ_CST) + LOAD(&spares->stalled, SEQ_CST);
+  unsigned stalled = LOAD(&spares->stalled, SEQ_CST); /* more threads may only queue for one lock */
+  unsigned blocked = LOAD(&spares->declared, SEQ_CST) +
+                     (stalled < FILCH_DEFAULT_MAX_SPARES ? stalled : FILCH_DEFAULT_MAX_SPARES);
   unsigned core = LOAD(&pool->crew.core, RELAXED);
   return size >= blocked + (core > pool->cpus ? core : pool->cpus) &&
          size > blocked + LOAD(&spares->joiners, SEQ_CST);
@@ -143,8 +149,9 @@ bool filch_crew_has_enough(const filch_pool *pool, enum filch_hire_below below) 
       return spares >= filch_spares_wanted(pool) || size >= ceiling(pool, spares + 1);
     case FILCH_HIRE_SPARE_FOR_WORK:
       return spares >= filch_spares_wanted_for_work(pool) || size >= ceiling(pool, spares + 1);
-    default:
-      return false;
+    default: /* one at a time, in place of the calling worker or of one that sleeps */
+      return !(filch_current_worker && filch_current_worker->lane.pool == pool) &&
+             !filch_pool_is_starved(pool);
   }
 }
 
@@ -225,17 +232,21 @@ void filch_crew_arrive(struct filch_worker *worker) {
  * Untested order (size, hired): a retirement asks again under the lock, and the newest worker sees
  * any surplus.
  */
-static bool is_over_ceiling(const filch_pool *pool) {
+bool filch_crew_is_over_ceiling(const filch_pool *pool) {
   return LOAD(&pool->crew.size, SEQ_CST) > ceiling(pool, LOAD(&pool->spares.hired, SEQ_CST));
 }
 
-/* Untested order (size, least, lowered_at, keep_alive_ns): is_over_ceiling has acquired them. */
+/* Untested order (size, least, lowered_at, keep_alive_ns): filch_crew_is_over_ceiling has acquired
+ * them. */
 static int64_t usual_retirement_time(const filch_pool *pool, int64_t idle_since) {
   const struct filch_crew *crew = &pool->crew;
-  if (is_over_ceiling(pool)) return 0;
+  if (filch_crew_is_over_ceiling(pool)) return 0;
   int64_t as_spare = filch_spares_retirement_time(pool, idle_since);
   if (idle_since == FILCH_FOREVER) return as_spare;
-  if (LOAD(&crew->phase, SEQ_CST) != FILCH_PHASE_OPEN) return 0;
+  if (LOAD(&crew->phase, SEQ_CST) != FILCH_PHASE_OPEN) {
+    bool lingers = LOAD(&crew->forks_while_closed, RELAXED) && LOAD(&crew->size, SEQ_CST) > 1;
+    return lingers ? idle_since + FILCH_LENT_LINGER : 0;
+  }
   unsigned standing_in = filch_spares_wanted(pool);
   if (LOAD(&crew->size, SEQ_CST) <= LOAD(&crew->least, SEQ_CST) + standing_in) return as_spare;
   int64_t lowered_at = LOAD(&crew->lowered_at, SEQ_CST);
@@ -268,7 +279,7 @@ bool filch_crew_retire(filch_pool *pool, int64_t idle_since) {
   }
   if (retires) {
     /* A stand-in's place goes first, since the spares may still be needed. */
-    bool is_stand_in = crew->spares_are_extra && is_over_ceiling(pool);
+    bool is_stand_in = crew->spares_are_extra && filch_crew_is_over_ceiling(pool);
     STORE(&crew->size, size - 1, SEQ_CST);
     if (LOAD(&pool->spares.hired, RELAXED) && !is_stand_in) {
       FETCH_SUB(&pool->spares.hired, 1, SEQ_CST);

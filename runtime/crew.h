@@ -29,6 +29,8 @@ struct filch_crew {
   _Atomic int64_t lowered_at; /* when `least` or the keep-alive last fell, which restarts that */
   bool spares_are_extra;      /* it never changes in a pool that has workers */
   _Atomic uint32_t phase;
+  _Atomic bool
+      forks_while_closed; /* so an idle worker stays a moment, or each loop would start one */
   struct filch_gate ended;
 
   unsigned holds; /* what keeps the pool from ending: each thread until it has left, and others */
@@ -58,6 +60,9 @@ enum filch_hire_below {
   FILCH_HIRE_SPARE_FOR_WORK, /* for a lender too */
   FILCH_HIRE_STAND_IN,       /* past every limit, to run a task for a worker that waits for it */
 };
+
+/* Whether some worker should retire after its task. */
+bool filch_crew_is_over_ceiling(const filch_pool *pool);
 
 /* It takes no lock, so hiring asks again. */
 bool filch_crew_has_enough(const filch_pool *pool, enum filch_hire_below below);

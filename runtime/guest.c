@@ -4,6 +4,7 @@
 
 #include "runtime/idle.h"
 #include "runtime/os/memory.h"
+#include "runtime/pool/blocking.h"
 #include "runtime/pool/wait.h"
 
 /* Sharing a job costs both threads some cache misses, which a shorter one does not repay. */
@@ -80,7 +81,9 @@ void filch_guest_give_back(struct filch_lane *lane) {
   if (lane->may_have_grown) lane->may_have_grown = filch_lane_is_oversized(lane);
   if (lane->may_have_grown) filch_idle_request_tidy(pool);
   give_back(lane);
-  if (UNLIKELY(holds_crew) && !filch_pool_is_inherited(pool)) filch_crew_let_go(pool);
+  if (LIKELY(!holds_crew) || filch_pool_is_inherited(pool)) return;
+  filch_pool_check_starvation(pool); /* a wait for room may have been counting on this guest */
+  filch_crew_let_go(pool);
 }
 
 enum filch_job_age filch_guest_job_age(struct filch_lane *lane, int64_t now) {

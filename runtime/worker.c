@@ -132,8 +132,13 @@ static bool begin(struct filch_worker *worker) {
   } else if (!take_handed(worker, &work)) {
     return true;
   }
-  if (worker->beginning == FILCH_BEGIN_STANDING_IN) work.kind = FILCH_WORK_SPAWNED;
-  run(worker, &work);
+  bool stands_in = worker->beginning == FILCH_BEGIN_STANDING_IN;
+  if (stands_in) work.kind = FILCH_WORK_SPAWNED;
+  do {
+    run(worker, &work);
+    /* It finishes what it has spawned, since it must not get to take a queued task. */
+  } while (stands_in && filch_crew_is_over_ceiling(worker->lane.pool) &&
+           filch_deque_steal(&worker->lane.spawns, &work.job));
   return true;
 }
 

@@ -46,7 +46,7 @@ struct filch_worker {
   alignas(2 * CACHE_LINE) struct filch_parker parker;
   struct filch_job handed; /* to be run first, unless `fn` is NULL */
   enum filch_beginning beginning;
-  size_t stack_to_nest_in;       /* a task that it runs in place may start this deep */
+  size_t stack_size;
   struct filch_roster_seat seat; /* in pool->workers */
   uint32_t untimed_hand_offs;    /* before the next that is timed */
   struct filch_sample sample;    /* of FILCH_WORK_TIMED; the thread writes it too, while awake */

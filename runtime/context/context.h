@@ -15,7 +15,7 @@ struct filch_context {
   filch_pool *pool;                    /* what a NULL pool means; NULL for the common one */
   struct filch_flag *flag;             /* NULL if nothing can interrupt it */
   struct filch_cancel_scope *scope;    /* its group's; NULL outside every group */
-  struct filch_held_links *held_links; /* see filch_before_sleep */
+  struct filch_held_links *held_links; /* see filch_release_callbacks */
   filch_float_state float_mode;        /* of a job's forks, or of a worker's tasks */
   bool is_workers;                     /* it is the outermost one of a worker's thread */
 

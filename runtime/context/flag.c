@@ -9,6 +9,9 @@ struct source {
   struct filch_shared_flag *copy;
 };
 
+/* In the word of a copy, once the task has ended. */
+#define ENDED (1U << 2)
+
 struct filch_shared_flag {
   _Atomic uint64_t word;
   _Atomic size_t holders;            /* the task, and the groups */
@@ -44,7 +47,8 @@ bool filch_flag_is_timed(const struct filch_flag *flag) { return bits_of(flag) &
 filch_pool *filch_flag_home(const struct filch_flag *flag) {
   if (!flag) return NULL;
   const struct filch_shared_flag *copy = copy_of(flag);
-  return flag->pool || !copy ? flag->pool : copy->home;
+  if (flag->pool || !copy) return flag->pool;
+  return LOAD(&copy->word, RELAXED) & ENDED ? NULL : copy->home;
 }
 
 void filch_flag_sources(const struct filch_flag *flag, struct filch_gate *gate,
@@ -89,7 +93,7 @@ static struct filch_shared_flag *make_copy(const struct filch_flag *flag) {
 
 static void end_copy(struct filch_shared_flag *copy) {
   for (size_t i = 0; i < FILCH_FLAG_SOURCES; i++) filch_unsubscribe(&copy->sources[i].subscriber);
-  STORE(&copy->word, 0, RELAXED);
+  STORE(&copy->word, ENDED, RELAXED);
   filch_shared_flag_release(copy);
 }
 

@@ -15,7 +15,10 @@
 /* Most joins end sooner, and are not worth a look at the whole pool or a spare thread. */
 #define JOIN_PATIENCE MILLISECONDS
 
-void (*filch_before_sleep)(const struct filch_wait *wait);
+/* A callback that waits for less keeps those behind it on its own thread, and in their order. */
+#define CALLBACK_PATIENCE (10 * MILLISECONDS)
+
+bool (*filch_release_callbacks)(const struct filch_wait *wait, bool is_long);
 
 static unsigned cpus;
 static struct filch_once once = FILCH_ONCE_INIT;
@@ -48,11 +51,14 @@ struct sleeper {
   int64_t deadline;
   const struct filch_subscriber *place; /* in the line, until it is the first */
   struct filch_blocked blocked;
+  int64_t release_at; /* when to let go of the callbacks that it has kept, or 0 */
 };
 
 static void declare(struct sleeper *sleeper) {
   const struct filch_wait *wait = sleeper->wait;
-  if (filch_before_sleep) filch_before_sleep(wait);
+  if (filch_release_callbacks && filch_release_callbacks(wait, false)) {
+    sleeper->release_at = filch_clock_now() + CALLBACK_PATIENCE;
+  }
   filch_blocked_begin(&sleeper->blocked, wait->joins_in, wait->timeout_ns == FILCH_FOREVER);
 }
 
@@ -68,13 +74,18 @@ static filch_status reason_to_leave(const struct sleeper *sleeper) {
   return is_stuck ? FILCH_WOULD_DEADLOCK : FILCH_OK;
 }
 
-/* A joiner goes on sleeping with the same ticket, so its alarm could hide no lost wake-up. */
+/* It sleeps on with the same ticket after each alarm, so none could hide a lost wake-up. */
 static void sleep_once(struct sleeper *sleeper, struct filch_gate *gate, uint32_t ticket) {
   RACE_POINT("wait sleep");
   if (!sleeper->blocked.is_declared) {
     if (filch_gate_wait(gate, ticket, filch_clock_now() + JOIN_PATIENCE)) return;
     filch_blocked_note_join(sleeper->wait->joins_in, gate, ticket);
     declare(sleeper);
+  }
+  if (sleeper->release_at) {
+    if (filch_gate_wait(gate, ticket, sleeper->release_at)) return;
+    sleeper->release_at = 0;
+    filch_release_callbacks(sleeper->wait, true);
   }
   /* What it waits for may need the spare that could not be started. */
   int64_t deadline = sleeper->deadline;

@@ -54,8 +54,9 @@ static inline void filch_wait_until(bool (*is_ready)(void *), void *arg, struct 
 
 /*
  * Set by a layer whose callbacks queue up on the thread that is to run them. It passes them on to
- * another, since the sleeper may be waiting for one.
+ * another thread, since the sleeper may be waiting for one. If it returns true it has kept some,
+ * and is called again should the sleep prove long.
  */
-extern void (*filch_before_sleep)(const struct filch_wait *wait);
+extern bool (*filch_release_callbacks)(const struct filch_wait *wait, bool is_long);
 
 #endif

@@ -93,15 +93,16 @@ static void get_all_of(void *unused) {
 }
 
 static void get_any_of(void *unused) {
-  struct pending never = pending_create();
+  filch_stage_options on_executor = run_on(executor);
   for (int place = 0; place < 2; place++) {
-    filch_future *pair[2] = {never.future, never.future}, *any = NULL;
-    pair[place] = submit_boxing(make_one, unused);
+    filch_future *pair[2] = {submit_boxing(make_one, unused), submit_boxing(make_one, unused)},
+                 *any = NULL;
+    CHECK_OK(filch_future_then(&pair[place], add_one, NULL, &on_executor));
     CHECK_OK(filch_future_any_of(pair, 2, &any));
     consume(any);
-    consume(pair[place]);
+    consume(pair[0]);
+    consume(pair[1]);
   }
-  pending_release(never);
 }
 
 static int fail(void *unused, void **result) {

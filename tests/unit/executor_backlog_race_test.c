@@ -4,7 +4,6 @@
 #include "tests/support/heap.h"
 #include "tests/support/probes.h"
 #include "tests/support/race.h"
-#include "tests/support/threads.h"
 
 static int must_not_run(void *arg, void **result) {
   (void)arg, (void)result;
@@ -34,17 +33,18 @@ Test(backlog, cancelled_tasks_do_not_pile_up_behind_a_stuck_worker) {
   cr_assert_str_eq(probe_start_order(), "ABCDE");
 }
 
-static void submit_and_cancel_many(void *executor, unsigned index) {
-  (void)index;
-  submit_and_cancel(executor, 1000);
-}
-
 Test(backlog, submitters_go_on_while_the_queue_is_compacted_and_the_order_holds) {
   filch_executor *executor = executor_sized(1, 1, FILCH_UNBOUNDED);
   occupy_worker(executor, 'A');
   submit_probes(executor, "B");
   struct race_gate *gate = race_hold("queue compact", 1);
-  struct team *submitter = team_start(1, submit_and_cancel_many, executor);
+  filch_future *futures[1000];
+  for (size_t i = 0; i < LENGTH(futures); i++)
+    CHECK_OK(filch_submit(executor, must_not_run, NULL, &futures[i]));
+  for (size_t i = 0; i < LENGTH(futures); i++) {
+    CHECK_OK(filch_future_cancel(futures[i], false, NULL));
+    filch_future_release(futures[i]);
+  }
   race_await_held(gate);
   submit_probes(executor, "CD");
   release_probe('A');
@@ -52,7 +52,7 @@ Test(backlog, submitters_go_on_while_the_queue_is_compacted_and_the_order_holds)
   cr_assert_eq(probes['B'].runs, 0);
   race_release(gate);
   await_probe_start('D');
-  team_join(submitter);
+
   finish_probes(executor);
   cr_assert_str_eq(probe_start_order(), "ABCD");
 }
