@@ -2,7 +2,7 @@
 #ifndef FILCH_DEQUE_JOB_H
 #define FILCH_DEQUE_JOB_H
 
-#include "deque/atomics.h"
+#include "deque/atomics/atomics.h"
 
 typedef void filch_job_fn(void *arg);
 

@@ -1,14 +1,14 @@
 #include "executor/lifecycle.h"
 
-#include "executor/backlog.h"
-#include "executor/drops.h"
-#include "executor/link.h"
-#include "executor/monitor.h"
-#include "executor/schedule.h"
-#include "executor/task_context.h"
-#include "runtime/parallel/group.h"
+#include "executor/core/backlog.h"
+#include "executor/core/drops.h"
+#include "executor/future/body_context.h"
+#include "executor/future/listener.h"
+#include "executor/monitor/monitor.h"
+#include "executor/schedule/schedule.h"
+#include "runtime/base/status.h"
+#include "runtime/group/group.h"
 #include "runtime/pool/wait.h"
-#include "runtime/status.h"
 
 static void drain(struct filch_drops *drops) {
   filch_pool *pool = drops->executor->pool;

@@ -2,7 +2,7 @@
 #ifndef FILCH_EXECUTOR_LIFECYCLE_H
 #define FILCH_EXECUTOR_LIFECYCLE_H
 
-#include "executor/executor.h"
+#include "executor/core/executor.h"
 
 void filch_lifecycle_shut_down(filch_executor *executor);
 

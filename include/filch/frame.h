@@ -37,7 +37,7 @@ struct filch_frame {
   FILCH_ATOMIC_(filch_signal *) watch;      /* the owner's attention, until a thread redirects it */
   unsigned char payload[FILCH_FRAME_BYTES]; /* the arguments, then the result if it was stolen */
 
-  /* The rest is the library's; see runtime/frames.h. */
+  /* The rest is the library's; see runtime/fork/frames.h. */
   FILCH_ATOMIC_(uintptr_t) state;
   FILCH_ATOMIC_(filch_frame *) parent; /* the stolen frame under which this one was forked */
   FILCH_ATOMIC_(uint32_t) generation;  /* how many parents it has */

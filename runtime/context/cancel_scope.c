@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "runtime/base/status.h"
 #include "runtime/context/context.h"
 #include "runtime/os/memory.h"
-#include "runtime/rcu.h"
-#include "runtime/status.h"
+#include "runtime/rcu/rcu.h"
 
 /* How many scopes have stopped. While it stands still, nobody has to look at their ancestors. */
 static _Atomic uint64_t stops;

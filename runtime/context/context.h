@@ -8,7 +8,7 @@
 
 #include <filch/group.h>
 
-#include "deque/atomics.h"
+#include "deque/atomics/atomics.h"
 #include "runtime/os/float_mode.h"
 
 struct filch_context {

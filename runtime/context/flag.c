@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/pool.h"
+#include "runtime/pool/pool.h"
 
 struct source {
   struct filch_subscriber subscriber;

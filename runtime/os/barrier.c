@@ -6,9 +6,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runtime/os/cancel_guard.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/futex.h"
-#include "runtime/os/shield.h"
 #include "runtime/os/thread.h"
 
 #define STACK_SIZE ((size_t)1 << 20)

@@ -2,7 +2,7 @@
 #ifndef FILCH_RUNTIME_OS_BARRIER_H
 #define FILCH_RUNTIME_OS_BARRIER_H
 
-#include "deque/atomics.h"
+#include "deque/atomics/atomics.h"
 
 /* Call before the first barrier. Calling again does no harm. */
 void filch_barrier_prepare(void);

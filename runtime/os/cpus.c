@@ -3,11 +3,11 @@
 #include <filch/pool.h>
 #include <unistd.h>
 
-#include "deque/atomics.h"
+#include "deque/atomics/atomics.h"
+#include "runtime/os/cancel_guard.h"
 #include "runtime/os/cgroup.h"
 #include "runtime/os/clock.h"
-#include "runtime/os/shield.h"
-#include "runtime/process.h"
+#include "runtime/process/hooks.h"
 
 /* Reading the quota takes longer than starting a thread, so pools made together share a reading. */
 #define QUOTA_LIFE (20 * MILLISECONDS)

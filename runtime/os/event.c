@@ -3,7 +3,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "runtime/os/shield.h"
+#include "runtime/os/cancel_guard.h"
 
 int filch_event_open(void) { return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }
 

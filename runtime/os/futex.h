@@ -2,7 +2,7 @@
 #ifndef FILCH_RUNTIME_OS_FUTEX_H
 #define FILCH_RUNTIME_OS_FUTEX_H
 
-#include "deque/atomics.h"
+#include "deque/atomics/atomics.h"
 
 /* Sleeps if `*word` is `expected`. It may return for no reason. False once `deadline` has come. */
 bool filch_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline);

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "runtime/os/float_mode.h"
-#include "runtime/process.h"
+#include "runtime/process/hooks.h"
 
 #define MOST_NODES 1024 /* that Linux can be built for */
 #define IOPRIO_OF_THREAD 1

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "deque/atomics.h"
+#include "deque/atomics/atomics.h"
 
 /* Advice that the kernel does not take, as for locked pages, is no error of the caller's. */
 static void advise_within(void *block, size_t size, uintptr_t page, int advice) {

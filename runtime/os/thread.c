@@ -7,13 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "deque/atomics.h"
+#include "deque/atomics/atomics.h"
+#include "runtime/os/cancel_guard.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/futex.h"
 #include "runtime/os/inheritance.h"
 #include "runtime/os/memory.h"
-#include "runtime/os/shield.h"
-#include "runtime/process.h"
+#include "runtime/process/hooks.h"
 
 /* A thread that causes one of these while it is blocked kills the process, handler or not. */
 #define FAULTS                                                                                  \

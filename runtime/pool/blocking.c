@@ -4,7 +4,7 @@
 #include <filch/blocking.h>
 
 #include "runtime/pool/supply.h"
-#include "runtime/rcu.h"
+#include "runtime/rcu/rcu.h"
 
 void filch_blocking_begin(void) {
   struct filch_worker *worker = filch_current_worker;

@@ -2,7 +2,7 @@
 #ifndef FILCH_RUNTIME_POOL_BLOCKING_H
 #define FILCH_RUNTIME_POOL_BLOCKING_H
 
-#include "runtime/pool.h"
+#include "runtime/pool/pool.h"
 
 /* What one of the library's waits has declared. Zeroed, it has declared nothing. */
 struct filch_blocked {

@@ -1,8 +1,8 @@
 #include "runtime/pool/supply.h"
 
-#include "runtime/idle.h"
-#include "runtime/search.h"
-#include "runtime/stall_watch.h"
+#include "runtime/pool/idle.h"
+#include "runtime/pool/stall_watch.h"
+#include "runtime/scheduler/search.h"
 
 static bool is_waiting(filch_pool *pool, enum filch_demand demand) {
   return demand == FILCH_DEMAND_TASK ? filch_queue_discounted_size(&pool->queue) > 0

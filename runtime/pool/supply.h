@@ -5,7 +5,7 @@
 #ifndef FILCH_RUNTIME_POOL_SUPPLY_H
 #define FILCH_RUNTIME_POOL_SUPPLY_H
 
-#include "runtime/pool.h"
+#include "runtime/pool/pool.h"
 
 /* What wants a thread. Each is the mask of the pool's `reserves` that can serve it. */
 enum filch_demand {

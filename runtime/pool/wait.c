@@ -2,12 +2,12 @@
 
 #include <filch/future.h>
 
+#include "runtime/base/status.h"
 #include "runtime/context/flag.h"
-#include "runtime/idle.h"
-#include "runtime/once.h"
 #include "runtime/pool/blocking.h"
-#include "runtime/status.h"
-#include "runtime/timers.h"
+#include "runtime/pool/idle.h"
+#include "runtime/process/once.h"
+#include "runtime/time/timers.h"
 
 /* After this long, the thread that is waited for may well be waiting for this CPU. */
 #define YIELD_AFTER (4 * MICROSECONDS)

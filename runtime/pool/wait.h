@@ -8,7 +8,7 @@
 
 #include <filch/pool.h>
 
-#include "runtime/spin.h"
+#include "runtime/sync/spin.h"
 #include "runtime/sync/waitlist.h"
 
 struct filch_wait {

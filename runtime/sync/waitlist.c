@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/process.h"
+#include "runtime/process/hooks.h"
 
 #define GATE_BITS 10
 #define LIST_BITS 8

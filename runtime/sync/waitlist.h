@@ -8,7 +8,7 @@
 #include <pthread.h>
 
 #include "runtime/base/list.h"
-#include "runtime/gate.h"
+#include "runtime/sync/eventcount.h"
 
 /* Zeroed, it is empty. */
 struct filch_waitlist {

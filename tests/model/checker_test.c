@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "runtime/os/barrier.h"
-#include "runtime/rcu.h"
+#include "runtime/rcu/rcu.h"
 #include "tests/model/scenario.h"
 
 static _Atomic int x, y;

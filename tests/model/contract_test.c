@@ -2,9 +2,9 @@
 // container and reads a flag, another sets the flag and looks, and at least one must see the other.
 #include "deque/deque.h"
 #include "deque/queue.h"
-#include "runtime/owner_fence.h"
-#include "runtime/rcu.h"
-#include "runtime/roster.h"
+#include "runtime/fork/owner_fence.h"
+#include "runtime/rcu/rcu.h"
+#include "runtime/sync/bitmap.h"
 #include "tests/model/scenario.h"
 
 static struct filch_deque deque;

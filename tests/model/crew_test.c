@@ -1,5 +1,5 @@
 // An executor's threads coming and going: retirement and shutdown against submitters.
-#include "executor/backlog.h"
+#include "executor/core/backlog.h"
 #include "tests/model/scenario.h"
 
 enum { TASKS = 4 };

@@ -1,7 +1,7 @@
 // The Chase-Lev deque: its owner against two thieves. Its smallest array has two cells.
 #include "deque/deque.h"
 
-#include "runtime/rcu.h"
+#include "runtime/rcu/rcu.h"
 #include "tests/model/scenario.h"
 
 static struct filch_deque deque;

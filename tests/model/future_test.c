@@ -2,7 +2,7 @@
 // checker's heap fails any execution that leaks a future or touches a freed one.
 #include <stdlib.h>
 
-#include "executor/backlog.h"
+#include "executor/core/backlog.h"
 #include "tests/model/scenario.h"
 
 enum { ANSWER = 42 };

@@ -1,5 +1,5 @@
 // A group's record between guests: stopping, nesting, trays that change hands, and reuse.
-#include "runtime/parallel/group.h"
+#include "runtime/group/group.h"
 
 #include "tests/model/scenario.h"
 

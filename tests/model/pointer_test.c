@@ -2,12 +2,12 @@
 // always acquired the memory in some other way, so here guests take the steps by hand.
 #include <stdlib.h>
 
-#include "runtime/owner_fence.h"
-#include "runtime/parallel/hold.h"
-#include "runtime/publish.h"
-#include "runtime/rcu.h"
-#include "runtime/rescue.h"
-#include "runtime/steal.h"
+#include "runtime/fork/forced_steal.h"
+#include "runtime/fork/owner_fence.h"
+#include "runtime/fork/publish.h"
+#include "runtime/fork/steal.h"
+#include "runtime/rcu/rcu.h"
+#include "runtime/sources/hold.h"
 #include "tests/model/scenario.h"
 
 static filch_frame ancestor, reused;

@@ -1,7 +1,7 @@
 // The injection queue. Its rings have two or four slots, and a consumer's patience is one pause.
 #include "deque/queue.h"
 
-#include "runtime/rcu.h"
+#include "runtime/rcu/rcu.h"
 #include "tests/model/scenario.h"
 
 enum { MOST_JOBS = 6 };

@@ -1,6 +1,6 @@
 // An owner's forks and joins against thieves that ask, steal and rescue. The thieves are guests
 // that call the steal themselves, so that no step goes on the worker loop.
-#include "runtime/steal.h"
+#include "runtime/fork/steal.h"
 #include "tests/model/scenario.h"
 
 static filch_pool *pool;
@@ -118,6 +118,6 @@ MODEL_TESTS(rescue, owners_fence_for_themselves, BOUNDED(1, 1), RANDOM(8000))
 // Real threads on x86 all but never show this, so the search must.
 Test(rescue, needs_its_barrier) {
   struct model_search search = BOUNDED(2, 1);
-  search.weakening = "runtime/rescue.c:fence_frames:barrier():relaxed";
+  search.weakening = "runtime/fork/forced_steal.c:fence_frames:barrier():relaxed";
   cr_assert_not_null(model_find_failure(one_fork, search));
 }

@@ -1,5 +1,5 @@
 // A roster that grows by a page while others look. The other scenarios never fill the first.
-#include "runtime/roster.h"
+#include "runtime/sync/bitmap.h"
 
 #include "tests/model/scenario.h"
 

@@ -1,5 +1,5 @@
 // A guest asks for its lane to be tidied just as the last worker goes to sleep.
-#include "runtime/idle.h"
+#include "runtime/pool/idle.h"
 #include "tests/model/scenario.h"
 
 static cue has_run;

@@ -1,7 +1,7 @@
 #include "tests/scaling/events.h"
 
 #include "runtime/os/barrier.h"
-#include "runtime/pool.h"
+#include "runtime/pool/pool.h"
 
 static atomic_ulong counts[EVENTS];
 static atomic_uint cpus = 1;

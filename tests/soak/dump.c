@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "runtime/pool.h"
+#include "runtime/pool/pool.h"
 #include "tests/soak/ledger.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"

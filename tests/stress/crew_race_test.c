@@ -1,7 +1,7 @@
 // Workers start and retire while tasks keep coming. No task is lost and no count drifts.
 #include <criterion/criterion.h>
 
-#include "runtime/pool.h"
+#include "runtime/pool/pool.h"
 #include "tests/support/pools.h"
 #include "tests/support/race.h"
 #include "tests/support/random.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "deque/deque.h"
-#include "runtime/rcu.h"
+#include "runtime/rcu/rcu.h"
 #include "tests/support/check.h"
 #include "tests/support/race.h"
 #include "tests/support/random.h"

@@ -3,7 +3,7 @@
 #define FILCH_TESTS_SUPPORT_VIRTUAL_CLOCK_H
 
 #define FILCH_RACE_POINTS 1  // as their build does; this is for the linter
-#include "runtime/timers.h"
+#include "runtime/time/timers.h"
 #include "tests/support/check.h"
 
 static inline void stop_clock(void) { filch_timers_advance(0); }

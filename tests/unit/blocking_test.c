@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/pool.h"
+#include "runtime/pool/pool.h"
 #include "tests/support/pools.h"
 #include "tests/support/threads.h"
 

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "deque/queue.h"
-#include "runtime/rcu.h"
+#include "runtime/rcu/rcu.h"
 #include "tests/support/race.h"
 #include "tests/support/threads.h"
 

@@ -2,9 +2,9 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "executor/recycler.h"
-#include "executor/relay.h"
-#include "runtime/registry.h"
+#include "executor/core/callback_pool.h"
+#include "executor/future/allocator.h"
+#include "runtime/scheduler/registry.h"
 #include "tests/support/faults.h"
 #include "tests/support/futures.h"
 #include "tests/support/heap.h"

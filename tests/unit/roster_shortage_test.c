@@ -1,7 +1,7 @@
 // A new member of a pool gets its own memory, but the pool's list of them finds none for a page.
 #include <criterion/criterion.h>
 
-#include "runtime/roster.h"
+#include "runtime/sync/bitmap.h"
 #include "tests/support/faults.h"
 #include "tests/support/pools.h"
 

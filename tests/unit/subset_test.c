@@ -2,7 +2,7 @@
 // more.
 #include <criterion/criterion.h>
 
-#include "runtime/roster.h"
+#include "runtime/sync/bitmap.h"
 #include "tests/support/random.h"
 
 enum { EXACT = 512, MOST = 1200 };

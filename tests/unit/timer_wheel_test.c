@@ -1,5 +1,5 @@
 // The timer wheel against a model that searches all its timers for the earliest.
-#include "runtime/timer_wheel.h"
+#include "runtime/time/timer_wheel.h"
 
 #include <criterion/criterion.h>
 

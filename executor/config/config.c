@@ -1,0 +1,263 @@
+#include "executor/config/config.h"
+
+#include <filch/settings.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "executor/schedule/schedule.h"
+#include "runtime/base/status.h"
+#include "runtime/scheduler/thread_config.h"
+
+filch_status filch_config_copy(filch_executor_config *whole, const filch_executor_config *given) {
+  *whole = (filch_executor_config)FILCH_EXECUTOR_CONFIG_INIT;
+  return filch_copy_config(whole, given, offsetof(filch_executor_config, open_signals),
+                           "FILCH_EXECUTOR_CONFIG_INIT");
+}
+
+void filch_config_copy_back(filch_executor_config *given, const filch_executor_config *whole) {
+  size_t size = given->size;
+  memcpy(given, whole, size);
+  given->size = size;
+}
+
+static filch_status check_sizes(const filch_executor_config *config) {
+  unsigned core = config->core_threads, most = config->max_threads;
+  filch_status status = FILCH_OK;
+  if (core != FILCH_AUTO_THREADS) status = filch_check_thread_count("core_threads", core);
+  if (status || most == FILCH_AUTO_THREADS) return status;
+  if (most == 0) return INVALID("config.max_threads is 0, and must be at least 1");
+  if (core != FILCH_AUTO_THREADS && core > most) {
+    return INVALID("config.core_threads is %u, above config.max_threads, which is %u", core, most);
+  }
+  return filch_check_thread_count("max_threads", most);
+}
+
+static filch_status check_rules(const filch_executor_config *config) {
+  if (config->keep_alive_ns < 0) return INVALID("config.keep_alive_ns is negative");
+  if (config->keep_alive_ns == 0 && config->core_threads_time_out) {
+    return INVALID("config.keep_alive_ns must be above 0 with config.core_threads_time_out");
+  }
+  if (config->wait_timeout_ns < 0) return INVALID("config.wait_timeout_ns is negative");
+  if ((unsigned)config->policy > FILCH_POLICY_HANDLER) {
+    return INVALID("config.policy is %d, which is no filch_policy", (int)config->policy);
+  }
+  return FILCH_OK;
+}
+
+static filch_status check_cpus(const filch_executor_config *config) {
+  if (!config->cpus != !config->cpu_count) {
+    return INVALID("config.cpus and config.cpu_count must be set together");
+  }
+  long present = sysconf(_SC_NPROCESSORS_CONF);
+  for (size_t i = 0; i < config->cpu_count; i++) {
+    if (config->cpus[i] >= FILCH_MAX_CPUS || (long)config->cpus[i] >= present) {
+      return INVALID("config.cpus[%zu] is %u, but there are %ld CPUs", i, config->cpus[i], present);
+    }
+  }
+  return FILCH_OK;
+}
+
+static filch_status check_fields(const filch_executor_config *config) {
+  filch_status status = check_sizes(config);
+  if (!status) status = check_rules(config);
+  if (!status) status = filch_check_thread_count("max_spares", config->max_spares);
+  if (!status) status = filch_check_name(config->name);
+  if (!status) status = filch_check_stack_size(config->stack_size);
+  if (!status && (config->cpus || config->cpu_count)) status = check_cpus(config);
+  if (!status && config->hooks && config->hooks->size != offsetof(filch_executor_hooks, dropped)) {
+    status = filch_check_size(config->hooks->size, sizeof *config->hooks, "config.hooks",
+                              "FILCH_EXECUTOR_HOOKS_INIT");
+  }
+  return status;
+}
+
+static filch_status check_handler(filch_policy policy, const filch_executor_hooks *hooks) {
+  if (policy != FILCH_POLICY_HANDLER || (hooks && hooks->rejected)) return FILCH_OK;
+  return INVALID("config.policy is FILCH_POLICY_HANDLER, but config.hooks has no `rejected`");
+}
+
+filch_status filch_config_check(const filch_executor_config *config) {
+  filch_status status = check_fields(config);
+  return status ? status : check_handler(config->policy, config->hooks);
+}
+
+static void fill_cpus(struct filch_cpus *cpus, const filch_executor_config *config) {
+  CPU_ZERO_S(sizeof cpus->set, cpus->set);
+  for (size_t i = 0; i < config->cpu_count; i++) {
+    CPU_SET_S(config->cpus[i], sizeof cpus->set, cpus->set);
+  }
+}
+
+/* A program may have been built before the struct grew. */
+static filch_executor_hooks whole_hooks(const filch_executor_hooks *given) {
+  filch_executor_hooks whole = {0};
+  memcpy(&whole, given, given->size);
+  whole.size = sizeof whole;
+  return whole;
+}
+
+void filch_config_apply_fixed(filch_executor *executor, const filch_executor_config *config) {
+  if (config->hooks) executor->hooks = whole_hooks(config->hooks);
+  executor->max_follows_core = config->max_threads == FILCH_AUTO_THREADS;
+  fill_cpus(&executor->cpus, config);
+  if (config->cpus) executor->pool->crew.traits.cpus = &executor->cpus;
+  executor->pool->crew.traits.open_signals = config->open_signals;
+}
+
+static struct filch_crew_limits limits_of(const filch_executor_config *config, unsigned cpus) {
+  unsigned core = config->core_threads, most = config->max_threads;
+  if (core == FILCH_AUTO_THREADS) core = cpus < most ? cpus : most;
+  if (most == FILCH_AUTO_THREADS) most = core > 0 ? core : 1;
+  return (struct filch_crew_limits){.least = config->core_threads_time_out ? 0 : core,
+                                    .core = core,
+                                    .most = most,
+                                    .keep_alive_ns = config->keep_alive_ns};
+}
+
+void filch_config_apply(filch_executor *executor, const filch_executor_config *config) {
+  filch_pool *pool = executor->pool;
+  struct filch_crew_limits limits = limits_of(config, pool->cpus);
+  executor->config = *config;
+  executor->config.core_threads = limits.core;
+  executor->config.max_threads = limits.most;
+  executor->config.stack_size = pool->crew.stack_size;
+  executor->config.open_signals = pool->crew.traits.open_signals;
+  executor->config.name = NULL;
+  executor->config.cpus = NULL;
+  executor->config.cpu_count = 0;
+  executor->config.hooks = NULL;
+
+  /* Sequentially consistent, for those who wait for room and for timers that are being armed. */
+  STORE(&executor->capacity, config->queue_capacity, SEQ_CST);
+  STORE(&executor->wait_timeout_ns, config->wait_timeout_ns, SEQ_CST);
+  STORE(&executor->policy, config->policy, SEQ_CST);
+  STORE(&executor->grows_first, config->grow_before_queueing, SEQ_CST);
+  STORE(&executor->keeps_delayed, !config->cancel_delayed_on_shutdown, SEQ_CST);
+  STORE(&executor->keeps_periodic, config->keep_periodic_on_shutdown, SEQ_CST);
+  STORE(&pool->hands_off, config->grow_before_queueing || config->queue_capacity == 0, SEQ_CST);
+  filch_crew_set_limits(pool, &limits);
+  filch_spares_configure(pool, config->max_spares, config->stall_watch);
+  filch_gate_open(&pool->room);
+}
+
+static filch_status check_fixed(const filch_executor *executor,
+                                const filch_executor_config *config) {
+  struct filch_cpus cpus;
+  fill_cpus(&cpus, config);
+  const char *field = NULL;
+  if (config->stack_size && config->stack_size != executor->pool->crew.stack_size) {
+    field = "stack_size";
+  }
+  if (config->cpus && !CPU_EQUAL_S(sizeof cpus.set, cpus.set, executor->cpus.set)) field = "cpus";
+  filch_executor_hooks hooks = config->hooks ? whole_hooks(config->hooks) : executor->hooks;
+  if (memcmp(&hooks, &executor->hooks, sizeof hooks) != 0) field = "hooks";
+  if (config->open_signals && config->open_signals != executor->config.open_signals) {
+    field = "open_signals";
+  }
+  return field ? INVALID("config.%s cannot change once the executor exists", field) : FILCH_OK;
+}
+
+void filch_config_change(filch_executor *executor, const filch_executor_config *config) {
+  filch_pool *pool = executor->pool;
+  unsigned old_core = executor->config.core_threads;
+  size_t queued = filch_queue_discounted_size(&pool->queue);
+  filch_config_apply(executor, config);
+  if (config->name) filch_crew_rename(pool, config->name);
+  /* As in Java, a larger core starts threads only for the tasks that are waiting. */
+  unsigned core = executor->config.core_threads;
+  size_t added = core > old_core ? core - old_core : 0;
+  filch_executor_prestart(executor, (unsigned)(queued < added ? queued : added));
+}
+
+/*
+ * A maximum that was left automatic rises with the core, unless the caller sets it. A config from
+ * filch_executor_get_config holds it as a number, which is stale if that config is used again.
+ */
+static bool leaves_max_alone(const filch_executor *executor, const filch_executor_config *config) {
+  unsigned most = config->max_threads;
+  return executor->max_follows_core &&
+         (most == executor->config.max_threads || (most && most == executor->superseded_max));
+}
+
+/* Under `config_lock`. A size that the user changes is the one that autoscaling comes back to. */
+static filch_status check_and_change(filch_executor *executor, const filch_executor_config *given,
+                                     bool names_max) {
+  filch_executor_config config = *given;
+  bool is_left_alone = !names_max && leaves_max_alone(executor, given);
+  bool outgrows =
+      given->core_threads != FILCH_AUTO_THREADS && given->core_threads > given->max_threads;
+  if (is_left_alone && outgrows) config.max_threads = FILCH_AUTO_THREADS;
+  filch_status status = check_fields(&config);
+  if (!status) status = check_fixed(executor, &config);
+  if (!status) status = check_handler(config.policy, &executor->hooks);
+  if (status) return status;
+  unsigned old_core = executor->config.core_threads, old_most = executor->config.max_threads;
+  filch_config_change(executor, &config);
+  unsigned core = executor->config.core_threads, most = executor->config.max_threads;
+  if (core != old_core) STORE(&executor->starting_core, core, RELAXED);
+  if (most != old_most) STORE(&executor->starting_most, most, RELAXED);
+
+  /* It goes on following while it equals the core, as after saved settings are put back. */
+  executor->max_follows_core = is_left_alone || config.max_threads == FILCH_AUTO_THREADS ||
+                               (executor->max_follows_core && most == (core > 0 ? core : 1));
+  executor->superseded_max = config.max_threads != given->max_threads ? given->max_threads : 0;
+  return FILCH_OK;
+}
+
+static filch_status change_by_text(filch_executor *executor, const char *text) {
+  filch_executor_config edited = executor->config;
+  edited.max_threads = 0; /* which no text can set */
+  filch_status status = filch_executor_config_parse(text, &edited);
+  bool names_max = edited.max_threads != 0;
+  if (!names_max) edited.max_threads = executor->config.max_threads;
+  return status ? status : check_and_change(executor, &edited, names_max);
+}
+
+/* To `config` if there is one, or else to the settings in force as `text` changes them. */
+static filch_status reconfigure(filch_executor *executor, const filch_executor_config *config,
+                                const char *text) {
+  if (!executor) return INVALID("the common executor cannot be reconfigured");
+  if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
+  pthread_mutex_lock(&executor->config_lock);
+  filch_status status =
+      config ? check_and_change(executor, config, false) : change_by_text(executor, text);
+  pthread_mutex_unlock(&executor->config_lock);
+
+  if (!status && !filch_executor_is_running(executor)) {
+    filch_schedule_drop_unwanted(&(struct filch_drops){.executor = executor});
+  }
+  return status;
+}
+
+filch_status filch_executor_reconfigure(filch_executor *executor,
+                                        const filch_executor_config *config) {
+  if (!config) return filch_fail_null("config");
+  filch_executor_config whole;
+  filch_status status = filch_config_copy(&whole, config);
+  return status ? status : reconfigure(executor, &whole, NULL);
+}
+
+filch_status filch_executor_apply_settings(filch_executor *executor, const char *text) {
+  return reconfigure(executor, NULL, text);
+}
+
+/* The common executor's spares are its pool's, and are set there. */
+static void read_spares(const filch_pool *pool, filch_executor_config *config) {
+  config->max_spares = LOAD(&pool->spares.cap, RELAXED);
+  config->stall_watch = LOAD(&pool->spares.has_watch, RELAXED);
+}
+
+filch_status filch_executor_get_config(filch_executor *executor, filch_executor_config *config) {
+  if (!config) return filch_fail_null("config");
+  filch_executor_config whole;
+  filch_status status = filch_config_copy(&whole, config);
+  if (status) return status;
+  executor = filch_executor_or_common(executor);
+  if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
+  pthread_mutex_lock(&executor->config_lock);
+  whole = executor->config;
+  pthread_mutex_unlock(&executor->config_lock);
+  if (executor->is_common) read_spares(executor->pool, &whole);
+  filch_config_copy_back(config, &whole);
+  return FILCH_OK;
+}

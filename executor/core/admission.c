@@ -1,0 +1,216 @@
+#include "executor/core/admission.h"
+
+#include "executor/core/backlog.h"
+#include "executor/core/room.h"
+#include "executor/future/body_context.h"
+#include "executor/future/listener.h"
+#include "executor/get/help.h"
+#include "runtime/os/jump_guard.h"
+
+static inline uint64_t queued_flags(const filch_executor *executor) {
+  return FUTURE_QUEUED |
+         (LOAD(&executor->capacity, RELAXED) == FILCH_UNBOUNDED ? 0 : FUTURE_METERED);
+}
+
+static inline filch_status inject_task(struct filch_task *task, uint64_t queued, size_t capacity) {
+  struct filch_job job = {queued & FUTURE_METERED ? filch_metered_job : filch_task_job, task};
+  return filch_inject(task->executor->pool, job, capacity);
+}
+
+/* Whoever starts or revokes a task that is marked as queued makes room for another. */
+static filch_status enqueue_task(struct filch_task *task, size_t capacity) {
+  filch_executor *executor = task->executor;
+  uint64_t queued = queued_flags(executor);
+  uint64_t state = FETCH_OR(&task->future.state, queued, SEQ_CST);
+  if (state & FUTURE_STARTED) filch_executor_write_off(executor, 1);
+  if (state & FUTURE_AWAITED) filch_help_notice(&task->future, state);
+  filch_status status = inject_task(task, queued, capacity);
+  if (status && (FETCH_AND(&task->future.state, ~queued, SEQ_CST) & FUTURE_STARTED)) {
+    filch_executor_write_off(executor, -1);
+  }
+  return status;
+}
+
+static filch_status hire(filch_executor *executor, enum filch_hire_below below,
+                         struct filch_job job) {
+  filch_status status = filch_crew_hire(executor->pool, below, job);
+  if (!status) FETCH_ADD(&executor->unqueued, 1, RELAXED);
+  return status;
+}
+
+static bool grow(filch_executor *executor, struct filch_job job) {
+  const struct filch_crew *crew = &executor->pool->crew;
+  return LOAD(&crew->size, SEQ_CST) < LOAD(&crew->most, SEQ_CST) && /* against the gate `room` */
+         hire(executor, FILCH_HIRE_BELOW_MOST, job) == FILCH_OK;
+}
+
+static bool bypass_queue(filch_executor *executor, struct filch_job job) {
+  filch_pool *pool = executor->pool;
+  if (filch_crew_is_below_core(pool) && !hire(executor, FILCH_HIRE_BELOW_CORE, job)) return true;
+  if (!LOAD(&pool->hands_off, RELAXED)) return false;
+  if (filch_idle_hand_off(pool, job)) {
+    FETCH_ADD(&executor->unqueued, 1, RELAXED);
+    return true;
+  }
+  return LOAD(&executor->grows_first, RELAXED) && grow(executor, job);
+}
+
+/* A new core thread, then the queue, then a new thread up to the maximum. */
+static inline filch_status place(filch_executor *executor, struct filch_job job, size_t capacity) {
+  filch_pool *pool = executor->pool;
+  struct filch_task *task = filch_task_in(job);
+  for (;;) {
+    if (filch_may_bypass_queue(pool) && bypass_queue(executor, job)) return FILCH_OK;
+    filch_status status = task ? enqueue_task(task, capacity) : filch_inject(pool, job, capacity);
+    if (LIKELY(status == FILCH_OK)) return status;
+    if (status == FILCH_REJECTED && grow(executor, job)) return FILCH_OK;
+    if (status != FILCH_NO_THREAD) return status;
+    status = hire(executor, FILCH_HIRE_BELOW_ONE, job);
+    if (status != FILCH_REJECTED) return status;
+  }
+}
+
+static inline filch_status offer(filch_executor *executor, struct filch_job job) {
+  if (UNLIKELY(!filch_executor_is_running(executor))) return FILCH_SHUT_DOWN;
+  filch_status status = place(executor, job, LOAD(&executor->capacity, SEQ_CST));
+  /* A shutdown that came meanwhile may be why no thread was started. */
+  return status == FILCH_REJECTED && !filch_executor_is_running(executor) ? FILCH_SHUT_DOWN
+                                                                          : status;
+}
+
+filch_status filch_offer_job(filch_executor *executor, struct filch_job job) {
+  return offer(executor, job);
+}
+
+filch_status filch_admit_accepted(struct filch_task *task) {
+  filch_executor *executor = task->executor;
+  struct filch_job job = {filch_task_job, task};
+  filch_status status = place(executor, job, LOAD(&executor->capacity, SEQ_CST));
+  return status == FILCH_REJECTED ? place(executor, job, FILCH_UNBOUNDED) : status;
+}
+
+/* The policies. */
+
+static void discard(filch_executor *executor, struct filch_job job) {
+  struct filch_task *task = filch_task_in(job);
+  if (task) {
+    filch_task_drop(task, FILCH_DISCARDED);
+  } else {
+    filch_executor_note_drop(executor, job, FILCH_DISCARDED);
+  }
+}
+
+/* False if the entry was spent, so that no task has been lost. */
+static bool discard_queued(filch_executor *executor, struct filch_job job) {
+  struct filch_task *task = filch_task_in(job);
+  bool is_live = !task || !(filch_future_flags(&task->future) & FUTURE_STARTED);
+  if (!task) FETCH_SUB(&executor->unqueued, 1, RELAXED);
+  if (task && filch_task_kind(task)->repeat) {
+    filch_task_miss_turn(task);
+  } else {
+    discard(executor, job);
+  }
+  return is_live;
+}
+
+/* One task goes for one that comes, even while due tasks or a new setting keep the queue too long.
+ */
+static filch_status displace_oldest(filch_executor *executor, struct filch_job job) {
+  filch_status status = FILCH_REJECTED;
+  for (size_t capacity, lost = 0;
+       status == FILCH_REJECTED && (capacity = LOAD(&executor->capacity, SEQ_CST)) > 0;) {
+    size_t length = filch_queue_discounted_size(&executor->pool->queue);
+    struct filch_job oldest;
+    bool has_lost = filch_backlog_take(executor, &oldest) && discard_queued(executor, oldest);
+    /* Another submitter has taken the place that this one made before. */
+    if (has_lost && lost++ > 0) FETCH_ADD(&executor->rejected, 1, RELAXED);
+    status = !filch_executor_is_running(executor)
+                 ? FILCH_SHUT_DOWN
+                 : place(executor, job, has_lost && length > capacity ? length : capacity);
+  }
+  return status;
+}
+
+static void run_on_caller(filch_executor *executor, struct filch_job job) {
+  filch_float_state callers = filch_task_float_mode_set();
+  struct filch_task_context own;
+  filch_task_context_enter(&own, executor, NULL);
+  filch_task_context_bind(&own, executor, false);
+  job.fn(job.arg);
+  filch_task_context_leave(&own);
+  filch_float_state_set(callers);
+}
+
+/* FILCH_TIMED_OUT only if the caller's own deadline came first. */
+static filch_status await_room(filch_executor *executor, struct filch_job job, int64_t deadline) {
+  int64_t patience = LOAD(&executor->wait_timeout_ns, RELAXED);
+  int64_t left = deadline == FILCH_FOREVER ? FILCH_FOREVER : deadline - filch_clock_now();
+  filch_status status = filch_await_room(executor, job, left < patience ? left : patience);
+  return status == FILCH_TIMED_OUT && left >= patience ? FILCH_REJECTED : status;
+}
+
+static filch_policy choose_policy(filch_executor *executor, struct filch_job job) {
+  filch_policy policy = LOAD(&executor->policy, RELAXED);
+  if (policy != FILCH_POLICY_HANDLER) return policy;
+  filch_task_view view = filch_job_view(job);
+  return executor->hooks.rejected(executor->hooks.user, &view);
+}
+
+/* `status` is FILCH_REJECTED or FILCH_SHUT_DOWN. */
+static filch_status reject(filch_executor *executor, struct filch_job job, filch_status status,
+                           int64_t deadline) {
+  filch_policy policy = choose_policy(executor, job);
+  if (policy == FILCH_POLICY_WAIT && status == FILCH_REJECTED) {
+    status = await_room(executor, job, deadline);
+    if (!status) return FILCH_OK;
+  }
+  FETCH_ADD(&executor->rejected, 1, RELAXED);
+
+  if (policy == FILCH_POLICY_CALLER_RUNS && status == FILCH_REJECTED) {
+    run_on_caller(executor, job);
+    return FILCH_OK;
+  }
+  if (policy != FILCH_POLICY_DISCARD && policy != FILCH_POLICY_DISCARD_OLDEST) return status;
+  if (policy == FILCH_POLICY_DISCARD_OLDEST && status == FILCH_REJECTED) {
+    status = displace_oldest(executor, job);
+  }
+  if (status != FILCH_REJECTED && status != FILCH_SHUT_DOWN) return status;
+  discard(executor, job);
+  return FILCH_OK;
+}
+
+__attribute__((noinline)) static filch_status reject_in_context(filch_executor *executor,
+                                                                struct filch_job job,
+                                                                filch_status status,
+                                                                int64_t deadline) {
+  if (filch_pool_is_inherited(executor->pool)) return FILCH_INHERITED;
+  if (status != FILCH_REJECTED && status != FILCH_SHUT_DOWN) return status;
+  struct filch_context own = filch_context_inherited(executor);
+  struct filch_outer_context outer = filch_context_enter(&own, NULL);
+  filch_jump_guard guard;
+  filch_jump_guard_enter(&guard);
+  status = reject(executor, job, status, deadline);
+  filch_jump_guard_leave(&guard);
+  filch_links_run();
+  filch_exit_if_forked();
+  filch_context_leave(outer);
+  return status;
+}
+
+filch_status filch_admit_by(filch_executor *executor, struct filch_job job, int64_t deadline) {
+  if (filch_task_in(job)) filch_backlog_tend(executor);
+  filch_status status = offer(executor, job);
+  return LIKELY(!status) ? FILCH_OK : reject_in_context(executor, job, status, deadline);
+}
+
+filch_status filch_admit_new(struct filch_task *task) {
+  filch_executor *executor = task->executor;
+  filch_backlog_tend(executor);
+  if (LIKELY(filch_may_queue(executor))) {
+    uint64_t state = LOAD(&task->future.state, RELAXED), queued = queued_flags(executor);
+    STORE(&task->future.state, state | queued, RELAXED);
+    if (LIKELY(!inject_task(task, queued, LOAD(&executor->capacity, RELAXED)))) return FILCH_OK;
+    STORE(&task->future.state, state, RELAXED);
+  }
+  return filch_admit(executor, (struct filch_job){filch_task_job, task});
+}

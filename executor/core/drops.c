@@ -1,0 +1,48 @@
+#include "executor/core/drops.h"
+
+static void swap_due_links(struct filch_drops *drops) {
+  struct filch_due_links own = filch_due;
+  filch_due = drops->links;
+  drops->links = own;
+}
+
+/* A task that never runs has no value, so the list goes through that field. */
+static void append(struct filch_drops *drops, struct filch_task *task) {
+  task->future.value = NULL;
+  if (drops->last) {
+    drops->last->future.value = task;
+  } else {
+    drops->first = task;
+  }
+  drops->last = task;
+}
+
+void filch_drops_add(struct filch_drops *drops, struct filch_job job, filch_status reason) {
+  struct filch_task *task = filch_task_in(job);
+  if (!task) FETCH_SUB(&drops->executor->unqueued, 1, RELAXED);
+  /* Starting it keeps a cancel from running its cleanup while it is being reported. */
+  if (task && !filch_task_start(task)) {
+    filch_task_retire(task);
+    return;
+  }
+  if (drops->report) {
+    filch_task_view view = filch_job_view(job);
+    drops->report(drops->user, &view);
+  }
+  filch_executor_note_drop(drops->executor, job, reason);
+  if (!task) return;
+  swap_due_links(drops);
+  filch_task_settle_unrun(task, reason);
+  swap_due_links(drops);
+  append(drops, task);
+}
+
+void filch_drops_finish(struct filch_drops *drops) {
+  filch_links_put_back(drops->links.first);
+  for (struct filch_task *task = drops->first, *next; task; task = next) {
+    next = task->future.value;
+    filch_task_stop(task);
+    filch_task_retire(task);
+  }
+  filch_links_run();
+}

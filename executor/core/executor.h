@@ -1,0 +1,96 @@
+/* An executor: settings, hooks and counters in front of a pool. */
+#ifndef FILCH_EXECUTOR_CORE_EXECUTOR_H
+#define FILCH_EXECUTOR_CORE_EXECUTOR_H
+
+#include <filch/executor.h>
+
+#include "runtime/base/container_of.h"
+#include "runtime/pool/pool.h"
+
+struct filch_executor {
+  struct filch_retired retired;
+  struct filch_front front;
+  filch_pool *pool;
+  bool is_common;
+  filch_executor_hooks hooks;
+  _Atomic filch_executor_state state; /* up to STOP; the rest follows from the pool's phase */
+
+  /* The settings that tasks read. Like `config`, they are written under `config_lock`. */
+  _Atomic size_t capacity;
+  _Atomic filch_policy policy;
+  _Atomic int64_t wait_timeout_ns;
+  _Atomic bool grows_first, keeps_delayed, keeps_periodic;
+
+  alignas(2 * CACHE_LINE) _Atomic size_t scheduled; /* see schedule.c */
+  struct filch_timetable *timetables[2]; /* for delayed and for periodic tasks; see timetable.h */
+  _Atomic int64_t unqueued; /* tasks handed straight to a worker, less queued ones written off */
+  _Atomic uint64_t rejected, failed;
+  _Atomic bool awaits_weeding;     /* see backlog.c */
+  struct filch_waitlist room_line; /* see room.c, for these three */
+  struct filch_list insiders;
+  pthread_mutex_t room_lock;
+  pthread_mutex_t config_lock;
+  filch_executor_config config; /* with its pointers cleared */
+  struct filch_cpus cpus;       /* empty for the process's */
+
+  /* These too are written under `config_lock`. */
+  _Atomic unsigned starting_core, starting_most; /* the sizes without what autoscaling has added */
+  bool max_follows_core;                         /* the maximum was left automatic; see config.c */
+  unsigned superseded_max; /* what a caller's config said when the maximum last followed */
+  struct filch_monitor *scaler, *alarms;
+};
+
+filch_executor *filch_common_executor(void);
+
+static inline filch_executor *filch_executor_or_common(filch_executor *executor) {
+  return LIKELY(executor) ? executor : filch_common_executor();
+}
+
+static inline filch_executor *filch_executor_of(struct filch_front *front) {
+  return CONTAINER_OF(front, filch_executor, front);
+}
+
+/* Sequentially consistent, since sleepers and timers look at the state after they have enlisted. */
+static inline bool filch_executor_is_running(const filch_executor *executor) {
+  return GLANCE(&executor->state, SEQ_CST) == FILCH_EXECUTOR_RUNNING;
+}
+
+static inline bool filch_executor_is_stopping(const filch_executor *executor) {
+  return GLANCE(&executor->state, SEQ_CST) == FILCH_EXECUTOR_STOP;
+}
+
+/* A pin keeps its memory alive, though not its threads. */
+static inline void filch_executor_pin(filch_executor *executor) { filch_pool_pin(executor->pool); }
+static inline void filch_executor_unpin(filch_executor *executor) {
+  filch_pool_unpin(executor->pool);
+}
+
+/* So many of the queue's entries stop counting against its capacity. Returns how many then do not.
+ */
+static inline int64_t filch_executor_make_room(filch_executor *executor, int64_t count) {
+  int64_t discount = filch_queue_discount(&executor->pool->queue, count);
+  filch_gate_open(&executor->pool->room);
+  return discount;
+}
+
+/* The same for tasks that will never run, and so stop counting as submitted. */
+static inline int64_t filch_executor_write_off(filch_executor *executor, int64_t count) {
+  FETCH_SUB(&executor->unqueued, count, RELAXED);
+  return filch_executor_make_room(executor, count);
+}
+
+/* The rest is in front.c. */
+
+extern const struct filch_front filch_executor_front;
+
+/* Hooks and counters around a task on a worker. The first's result is for the second. */
+bool filch_executor_before(filch_executor *executor, struct filch_worker *worker,
+                           struct filch_job job);
+void filch_executor_after(filch_executor *executor, struct filch_worker *worker,
+                          struct filch_job job, int error, bool was_active);
+
+/* Tells the hook of an accepted task that will never run. */
+void filch_executor_note_drop(const filch_executor *executor, struct filch_job job,
+                              filch_status reason);
+
+#endif

@@ -1,0 +1,111 @@
+/* An executor's part in its workers' loop. */
+#include "executor/core/pool_client.h"
+
+#include "executor/core/backlog.h"
+#include "executor/core/task.h"
+#include "executor/future/body_context.h"
+#include "executor/future/listener.h"
+#include "executor/monitor/monitor.h"
+#include "runtime/rcu/rcu.h"
+
+/* What is queued is for shutdown_now to report, so a worker stands aside until it has. */
+__attribute__((cold, noinline)) static bool stand_aside(filch_pool *pool) {
+  uint32_t ticket = filch_gate_ticket(&pool->room);
+  if (filch_queue_size(&pool->queue) > 0) filch_gate_wait(&pool->room, ticket, FILCH_FOREVER);
+  return false;
+}
+
+static bool claim_for_worker(struct filch_front *front, const struct filch_queue_peek *peek) {
+  filch_executor *executor = filch_executor_of(front);
+  return filch_executor_is_stopping(executor) ? stand_aside(executor->pool)
+                                              : filch_backlog_claim(executor, peek);
+}
+
+/* Apart from their callers, so that a task without hooks needs no room for a view. */
+__attribute__((noinline)) static void call_before(const filch_executor_hooks *hooks,
+                                                  struct filch_job job) {
+  filch_task_view view = filch_job_view(job);
+  hooks->before(hooks->user, &view);
+}
+
+__attribute__((noinline)) static void call_after(const filch_executor_hooks *hooks,
+                                                 struct filch_job job, int error) {
+  filch_task_view view = filch_job_view(job);
+  hooks->after(hooks->user, &view, error);
+}
+
+static inline bool before(filch_executor *executor, struct filch_worker *worker,
+                          struct filch_job job) {
+  bool was_active = filch_count_start(worker);
+  if (UNLIKELY(executor->hooks.before)) call_before(&executor->hooks, job);
+  return was_active;
+}
+
+static inline void after(filch_executor *executor, struct filch_worker *worker,
+                         struct filch_job job, int error, bool was_active) {
+  if (UNLIKELY(executor->hooks.after)) call_after(&executor->hooks, job, error);
+  filch_count_end(worker, was_active);
+}
+
+bool filch_executor_before(filch_executor *executor, struct filch_worker *worker,
+                           struct filch_job job) {
+  return before(executor, worker, job);
+}
+
+void filch_executor_after(filch_executor *executor, struct filch_worker *worker,
+                          struct filch_job job, int error, bool was_active) {
+  after(executor, worker, job, error, was_active);
+}
+
+static void run(struct filch_front *front, struct filch_worker *worker, struct filch_job job) {
+  struct filch_task *task = filch_task_in(job);
+  if (task) {
+    filch_task_run(task, worker);
+    filch_links_run();
+    return;
+  }
+  filch_executor *executor = filch_executor_of(front);
+  before(executor, worker, job);
+  job.fn(job.arg);
+  after(executor, worker, job, 0, false);
+}
+
+static void announce(struct filch_front *front, enum filch_pool_event event) {
+  filch_executor *executor = filch_executor_of(front);
+  const filch_executor_hooks *hooks = &executor->hooks;
+  void (*hook)(void *) = event == FILCH_THREAD_STARTED   ? hooks->thread_start
+                         : event == FILCH_THREAD_LEAVING ? hooks->thread_exit
+                                                         : hooks->terminated;
+  if (event == FILCH_THREAD_STARTED) filch_monitors_resume(executor);
+  if (!hook) return;
+  struct filch_task_context own;
+  filch_task_context_enter(&own, executor, NULL);
+  hook(hooks->user);
+  filch_task_context_leave(&own);
+}
+
+void filch_executor_note_drop(const filch_executor *executor, struct filch_job job,
+                              filch_status reason) {
+  if (LIKELY(!executor->hooks.dropped)) return;
+  filch_task_view view = filch_job_view(job);
+  struct filch_task_context own;
+  filch_task_context_enter(&own, executor, NULL);
+  executor->hooks.dropped(executor->hooks.user, &view, reason);
+  filch_task_context_leave(&own);
+}
+
+static void dispose(struct filch_front *front) {
+  filch_executor *executor = filch_executor_of(front);
+  pthread_mutex_destroy(&executor->config_lock);
+  pthread_mutex_destroy(&executor->room_lock);
+  filch_rcu_retire(&executor->retired); /* a cancel may still be writing off its task */
+}
+
+static void disinherit(struct filch_front *front) {
+  filch_executor *executor = filch_executor_of(front);
+  STORE(&executor->state, FILCH_EXECUTOR_STOP, RELAXED);
+  executor->hooks = (filch_executor_hooks){0};
+}
+
+const struct filch_front filch_executor_front = {claim_for_worker, run, announce, dispose,
+                                                 disinherit};

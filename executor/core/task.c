@@ -1,0 +1,202 @@
+#include "executor/core/task.h"
+
+#include <stdlib.h>
+
+#include "executor/core/pool_client.h"
+#include "executor/future/body_context.h"
+#include "executor/future/listener.h"
+
+static const filch_executor_hooks no_hooks;
+
+void filch_task_capture(struct filch_task *task) {
+  filch_executor *executor = task->executor;
+  if (!executor->hooks.capture) return;
+  uint64_t state = LOAD(&task->future.state, RELAXED);
+  if (!(state & FUTURE_PINS)) filch_executor_pin(executor);
+  STORE(&task->future.state, state | FUTURE_PINS, RELAXED);
+  task->context = executor->hooks.capture(executor->hooks.user);
+}
+
+static void release_context(struct filch_task *task) {
+  if (!filch_task_has_context(task)) return;
+  const filch_executor_hooks *hooks = &task->executor->hooks;
+  if (hooks->release) hooks->release(hooks->user, task->context);
+}
+
+void filch_task_unmake(struct filch_task *task) {
+  release_context(task);
+  if (filch_future_flags(&task->future) & FUTURE_PINS) filch_executor_unpin(task->executor);
+  free(task);
+}
+
+filch_task_view filch_job_view(struct filch_job job) {
+  const struct filch_task *task = filch_task_in(job);
+  if (!task) return (filch_task_view){.run = job.fn, .arg = job.arg};
+  filch_task_view view = {.arg = task->arg};
+  if (filch_task_kind(task)->shows == FILCH_SHOWS_RUN) view.run = (void (*)(void *))task->fn;
+  if (filch_task_kind(task)->shows == FILCH_SHOWS_CALL) {
+    view.call = (int (*)(void *, void **))task->fn;
+  }
+  return view;
+}
+
+/* A ticket from the queue has just left it, and only a metered one has paid back its discount. */
+static inline bool start(struct filch_task *task, bool has_ticket) {
+  uint64_t state = filch_future_flags(&task->future);
+  /* A helper comes through the link of a future that watches this one. */
+  if (!filch_is_unobserved(state) || (state & FUTURE_WATCHED)) {
+    state = FETCH_OR(&task->future.state, FUTURE_STARTED, SEQ_CST);
+  }
+  bool wins = !(state & FUTURE_STARTED);
+  int discount = wins - (has_ticket && !(state & FUTURE_METERED));
+  if ((state & FUTURE_QUEUED) && discount) filch_executor_make_room(task->executor, discount);
+  return wins;
+}
+
+bool filch_task_start(struct filch_task *task) { return start(task, true); }
+
+bool filch_task_claim(struct filch_task *task) {
+  uint64_t state = filch_future_flags(&task->future);
+  return filch_is_unobserved(state) ? !(state & FUTURE_CLAIMED) : filch_future_claim(&task->future);
+}
+
+void filch_task_resolve(struct filch_task *task, int error, void *result) {
+  filch_future *future = &task->future;
+  if (filch_task_claim(task)) {
+    filch_future_settle(future, filch_outcome_of_call(error, result));
+  } else if (!error && result && future->destroy_value) {
+    future->destroy_value(result);
+  }
+}
+
+void filch_task_stop(struct filch_task *task) {
+  filch_future *future = &task->future;
+  if (task->cleanup || filch_task_has_context(task)) {
+    struct filch_task_context own;
+    filch_task_context_enter(&own, task->executor, future);
+    if (task->cleanup) task->cleanup(task->arg);
+    release_context(task);
+    filch_task_context_leave(&own);
+  }
+  filch_future_stop(future);
+}
+
+static int call_callable(const struct filch_task *task, void **result) {
+  return ((int (*)(void *, void **))task->fn)(task->arg, result);
+}
+
+int filch_callable_call(struct filch_task *task) {
+  void *result = NULL;
+  int error = call_callable(task, &result);
+  filch_task_resolve(task, error, result);
+  return error;
+}
+
+const struct filch_task_kind filch_callable_kind = {.future.size = sizeof(struct filch_task),
+                                                    .call = filch_callable_call,
+                                                    .shows = FILCH_SHOWS_CALL};
+
+/* The usual submitted task. Nothing can tell its last steps apart, so they are one. */
+static inline void run_bare(struct filch_task *task, struct filch_worker *worker) {
+  filch_executor *executor = task->executor;
+  struct filch_task_context own;
+  filch_task_context_enter(&own, executor, &task->future);
+  filch_task_context_bind(&own, executor, true);
+  bool was_active = filch_count_start(worker);
+  void *result = NULL;
+  int error = call_callable(task, &result);
+  if (UNLIKELY(error)) FETCH_ADD(&executor->failed, 1, RELAXED);
+  filch_count_end(worker, was_active);
+  filch_task_context_leave(&own);
+  filch_future_finish(&task->future, filch_outcome_of_call(error, result));
+}
+
+static void call_with_hooks(struct filch_task *task, struct filch_worker *worker) {
+  filch_executor *executor = task->executor;
+  const filch_executor_hooks *hooks = executor ? &executor->hooks : &no_hooks;
+  struct filch_job job = {filch_task_job, task};
+  struct filch_task_context own;
+  filch_task_context_enter(&own, executor, &task->future);
+  if (!(filch_future_flags(&task->future) & FUTURE_INLINE))
+    filch_task_context_bind(&own, executor, worker);
+  void *previous = hooks->enter ? hooks->enter(hooks->user, task->context) : NULL;
+  bool was_active = worker && filch_executor_before(executor, worker, job);
+
+  int error = filch_task_kind(task)->call(task);
+  if (error && executor) {
+    FETCH_ADD(&executor->failed, 1, RELAXED);
+    filch_task_view view = filch_job_view(job);
+    if (hooks->error) hooks->error(hooks->user, &view, error);
+  }
+
+  if (worker) filch_executor_after(executor, worker, job, error, was_active);
+  if (hooks->leave) hooks->leave(hooks->user, previous);
+  filch_task_context_leave(&own);
+}
+
+void filch_task_retire(struct filch_task *task) {
+  if (filch_task_kind(task)->retire) filch_task_kind(task)->retire(task);
+  filch_future_unref(&task->future);
+}
+
+static void repeat_or_end(struct filch_task *task) {
+  if (filch_task_kind(task)->repeat && filch_task_kind(task)->repeat(task)) return;
+  filch_task_stop(task);
+  filch_task_retire(task);
+}
+
+void filch_task_miss_turn(struct filch_task *task) {
+  if (!filch_task_start(task)) {
+    filch_task_retire(task);
+    return;
+  }
+  FETCH_SUB(&task->executor->unqueued, 1, RELAXED);
+  repeat_or_end(task);
+}
+
+void filch_task_run(struct filch_task *task, struct filch_worker *worker) {
+  bool is_bare = LOAD(&task->future.state, RELAXED) & FUTURE_BARE;
+  if (UNLIKELY(!start(task, true))) {
+    if (worker && !(filch_future_flags(&task->future) & FUTURE_QUEUED)) {
+      FETCH_SUB(&task->executor->unqueued, 1, RELAXED); /* cancelled on its way to this worker */
+    }
+    filch_task_retire(task);
+  } else if (is_bare && worker && filch_task_kind(task) == &filch_callable_kind) {
+    run_bare(task, worker);
+  } else {
+    call_with_hooks(task, worker);
+    repeat_or_end(task);
+  }
+}
+
+void filch_task_job(void *task) {
+  filch_task_run(task, NULL);
+  filch_links_run();
+}
+
+void filch_metered_job(void *task) { filch_task_job(task); }
+
+void filch_task_settle_unrun(struct filch_task *task, filch_status status) {
+  filch_future *future = &task->future;
+  uint64_t state = FETCH_OR(&future->state, FUTURE_STARTED | FUTURE_SKIPPED, SEQ_CST);
+  if (state & FUTURE_QUEUED) FETCH_SUB(&task->executor->unqueued, 1, RELAXED);
+  if (filch_future_claim(future)) {
+    if (status == FILCH_CANCELLED) FETCH_OR(&future->state, FUTURE_CANCELLED, SEQ_CST);
+    filch_future_settle(future, (filch_outcome){.status = status});
+  }
+}
+
+void filch_task_drop(struct filch_task *task, filch_status status) {
+  if (filch_task_start(task)) {
+    filch_executor_note_drop(task->executor, (struct filch_job){filch_task_job, task}, status);
+    filch_task_settle_unrun(task, status);
+    filch_task_stop(task);
+  }
+  filch_task_retire(task);
+}
+
+bool filch_task_run_early(struct filch_task *task) {
+  if (!start(task, false)) return false;
+  call_with_hooks(task, filch_current_worker);
+  return true;
+}

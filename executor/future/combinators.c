@@ -1,0 +1,274 @@
+#include "executor/future/combinators.h"
+
+#include <filch/stage.h>
+
+#include "executor/future/listener.h"
+#include "executor/get/help.h"
+#include "executor/get/in_place.h"
+#include "runtime/base/status.h"
+
+/* Each input may take a reference, and the state has room for twice as many. */
+#define MOST_INPUTS (1U << 28)
+
+/* An input that lies behind more futures than this is taken to be stuck, since late beats never. */
+#define MOST_DEPTH 16
+
+/* All-of has one link, and moves it from the last input to the first. */
+struct all {
+  filch_future future;
+  struct filch_link link;
+  size_t count;
+  size_t unsettled;       /* the inputs from here on have settled */
+  _Atomic size_t readers; /* of `inputs`: the link, and searches */
+  _Atomic uint64_t last_search;
+  filch_future *inputs[];
+};
+
+static void release_inputs(struct all *all) {
+  while (all->count > 0) filch_future_unref(all->inputs[--all->count]);
+}
+
+static void dispose_all(filch_future *future) { release_inputs((struct all *)future); }
+
+/* A pair keeps its inputs, as its value. */
+static void stop_reading(struct all *all) {
+  /* Every reader's accesses come before the last one's. */
+  if (FETCH_SUB(&all->readers, 1, ACQ_REL) == 1 && !all->future.kind->dispose) release_inputs(all);
+}
+
+static bool is_searched_again(_Atomic uint64_t *last_search, size_t next, uint64_t search) {
+  return next == 0 && EXCHANGE(last_search, search, RELAXED) == search;
+}
+
+static filch_future *next_input_of_all(filch_future *future, size_t *next,
+                                       const struct filch_search *search) {
+  struct all *all = (struct all *)future;
+  if (is_searched_again(&all->last_search, *next, search->number)) return NULL;
+  size_t readers = LOAD(&all->readers, RELAXED);
+  do {
+    if (readers == 0) return NULL;
+  } while (!CAS(&all->readers, &readers, readers + 1, RELAXED, RELAXED));
+  while (*next < all->count && (filch_future_flags(all->inputs[*next]) & FUTURE_SETTLED)) ++*next;
+  filch_future *input = *next < all->count ? all->inputs[(*next)++] : NULL;
+  if (input) filch_future_ref(input);
+  stop_reading(all);
+  return input;
+}
+
+/* These two use up the link's reference. */
+static void end_all(struct all *all) {
+  stop_reading(all);
+  filch_future_unref(&all->future);
+}
+
+static void watch_next(struct all *all) {
+  filch_future *future = &all->future;
+  for (; all->unsettled > 0; all->unsettled--) {
+    filch_future *input = all->inputs[all->unsettled - 1];
+    if (filch_future_flags(input) & FUTURE_SETTLED) continue;
+    filch_link_follow(&all->link, filch_future_retain(input));
+    return;
+  }
+  filch_outcome outcome = {0};
+  for (size_t i = 0; i < all->count && !outcome.status; i++) {
+    outcome = filch_future_outcome(all->inputs[i]);
+  }
+  if (!outcome.status) outcome.value = future->kind->dispose ? all->inputs : NULL;
+  if (filch_future_claim(future)) filch_future_settle(future, outcome);
+  end_all(all);
+}
+
+static void notify_all(struct filch_link *link) {
+  filch_future *source = filch_link_take_source(link);
+  if (source) {
+    filch_future_unref(source);
+    watch_next((struct all *)link->owner);
+  } else {
+    end_all((struct all *)link->owner);
+  }
+}
+
+static void withdraw_all(filch_future *future) {
+  struct all *all = (struct all *)future;
+  if (filch_link_detach(&all->link)) end_all(all);
+}
+
+static const struct filch_future_kind all_kind = {.notify = notify_all,
+                                                  .withdraw = withdraw_all,
+                                                  .needed_link = offsetof(struct all, link),
+                                                  .next_input = next_input_of_all};
+static const struct filch_future_kind pair_kind = {.notify = notify_all,
+                                                   .withdraw = withdraw_all,
+                                                   .dispose = dispose_all,
+                                                   .needed_link = offsetof(struct all, link),
+                                                   .next_input = next_input_of_all};
+
+static filch_future *gather_all(const struct filch_future_kind *kind, filch_future *const *futures,
+                                size_t count) {
+  struct all *all = filch_future_allocate(sizeof *all + count * sizeof(filch_future *), kind,
+                                          FUTURE_NO_BODY | FUTURE_HANDLE, 2, NULL);
+  if (!all) return NULL;
+  filch_link_init(&all->link, &all->future);
+  all->count = all->unsettled = count;
+  atomic_init(&all->readers, 1);
+  atomic_init(&all->last_search, 0);
+  for (size_t i = 0; i < count; i++) all->inputs[i] = filch_future_retain(futures[i]);
+  watch_next(all);
+  return &all->future;
+}
+
+filch_future *filch_gather_pair(filch_future *left, filch_future *right) {
+  return gather_all(&pair_kind, (filch_future *[]){left, right}, 2);
+}
+
+/* Any-of has a link for each input. */
+struct any {
+  filch_future future;
+  size_t count;
+  _Atomic size_t failures_to_ignore;
+  _Atomic uint64_t last_search;
+  struct filch_link links[];
+};
+
+static void withdraw_any(filch_future *future) {
+  struct any *any = (struct any *)future;
+  /* The last goes first, so that a cancelled task's worker does not start the next. */
+  for (size_t i = any->count; i-- > 0;) {
+    if (filch_link_detach(&any->links[i])) filch_future_unref(future);
+  }
+}
+
+static void notify_any(struct filch_link *link) {
+  struct any *any = (struct any *)link->owner;
+  filch_future *source = filch_link_take_source(link);
+  if (source) {
+    bool decides = !any->future.kind->owns_sources || !filch_future_outcome(source).status ||
+                   FETCH_SUB(&any->failures_to_ignore, 1, RELAXED) == 0;
+    if (decides && filch_future_claim(&any->future)) {
+      filch_future_forward(&any->future, source);
+      withdraw_any(&any->future);
+    } else if (!decides) {
+      filch_help_notice(&any->future, filch_future_flags(&any->future));
+    }
+    filch_future_unref(source);
+  }
+  filch_future_unref(&any->future);
+}
+
+static bool is_stuck_on(const filch_executor *home, filch_future *future, unsigned depth);
+
+/* Whether each input is stuck, or else has failed and is out of the race. */
+static bool are_all_stuck_on(const filch_executor *home, struct any *any, unsigned depth) {
+  bool are_stuck = true;
+  for (size_t i = 0; i < any->count && are_stuck; i++) {
+    filch_future *input = filch_link_borrow_source(&any->links[i]);
+    if (!input) continue;
+    uint64_t state = filch_future_flags(input);
+    are_stuck = state & FUTURE_SETTLED ? any->future.kind->owns_sources && filch_status_in(state)
+                                       : is_stuck_on(home, input, depth);
+    filch_future_unref(input);
+  }
+  return are_stuck;
+}
+
+/* Whether it cannot settle before a task in the queue of `home` has run. */
+static bool is_stuck_on(const filch_executor *home, filch_future *future, unsigned depth) {
+  if (depth == MOST_DEPTH) return true;
+  uint64_t state = FETCH_OR(&future->state, FUTURE_AWAITED | FUTURE_SEARCHED, SEQ_CST);
+  if (state & (FUTURE_SETTLED | FUTURE_TIMED)) return false;
+  if (filch_is_queued_on(home, future)) return true;
+  if (future->kind->is_race) return are_all_stuck_on(home, (struct any *)future, depth + 1);
+  size_t offset = future->kind->needed_link;
+  filch_future *source =
+      offset ? filch_link_borrow_source((struct filch_link *)(void *)((char *)future + offset))
+             : NULL;
+  bool is_stuck = source && is_stuck_on(home, source, depth + 1);
+  if (source) filch_future_unref(source);
+  return is_stuck;
+}
+
+/* While any input could win by itself, to run another might be to wait for the loser. */
+static filch_future *next_input_of_any(filch_future *future, size_t *next,
+                                       const struct filch_search *search) {
+  struct any *any = (struct any *)future;
+  if (is_searched_again(&any->last_search, *next, search->number)) return NULL;
+  if (*next == 0 && !are_all_stuck_on(search->home, any, 0)) return NULL;
+  filch_future *input = NULL;
+  while (!input && *next < any->count) input = filch_link_borrow_source(&any->links[(*next)++]);
+  return input;
+}
+
+static const struct filch_future_kind any_kind = {.notify = notify_any,
+                                                  .withdraw = withdraw_any,
+                                                  .next_input = next_input_of_any,
+                                                  .is_race = true};
+static const struct filch_future_kind race_kind = {.notify = notify_any,
+                                                   .withdraw = withdraw_any,
+                                                   .owns_sources = true,
+                                                   .next_input = next_input_of_any,
+                                                   .is_race = true};
+
+static filch_future *gather_any(const struct filch_future_kind *kind, filch_future *const *futures,
+                                size_t count) {
+  struct any *any = filch_future_allocate(sizeof *any + count * sizeof any->links[0], kind,
+                                          FUTURE_NO_BODY | FUTURE_HANDLE, 1 + count, NULL);
+  if (!any) return NULL;
+  any->count = count;
+  atomic_init(&any->last_search, 0);
+  atomic_init(&any->failures_to_ignore, count - 1);
+  for (size_t i = 0; i < count; i++) filch_link_init(&any->links[i], &any->future);
+  for (size_t i = 0; i < count; i++) {
+    filch_link_attach(&any->links[i], filch_future_retain(futures[i]));
+  }
+  /* An early winner has missed the links that came after it. */
+  if (filch_future_flags(&any->future) & FUTURE_CLAIMED) withdraw_any(&any->future);
+  return &any->future;
+}
+
+filch_future *filch_gather_first_success(filch_future *const *futures, size_t count) {
+  return gather_any(&race_kind, futures, count);
+}
+
+static filch_status check_inputs(filch_future *const *futures, size_t first, size_t count) {
+  if (count > MOST_INPUTS) {
+    return filch_fail_because(FILCH_INVALID, "count is %zu, above the limit of %u", count,
+                              MOST_INPUTS);
+  }
+  for (size_t i = first; i < count; i++) {
+    if (!futures[i]) return filch_fail_because(FILCH_INVALID, "futures[%zu] is NULL", i);
+    if (filch_future_check(futures[i], "futures")) return FILCH_INHERITED;
+  }
+  return FILCH_OK;
+}
+
+static filch_status hand_out(filch_future *made, filch_future **future) {
+  if (!made) return filch_fail(FILCH_NO_MEMORY);
+  *future = made;
+  filch_links_run();
+  return FILCH_OK;
+}
+
+static bool has_succeeded(const filch_future *future) {
+  uint64_t state = filch_future_flags(future);
+  return (state & FUTURE_SETTLED) && !filch_status_in(state);
+}
+
+filch_status filch_future_all_of(filch_future *const *futures, size_t count, filch_future **all) {
+  if (!all) return filch_fail_null("all");
+  if (count && !futures) return filch_fail_null("futures");
+  /* Those that have succeeded already need not be held, and the oldest are the likeliest to. */
+  size_t done = 0;
+  while (done < count && futures[done] && has_succeeded(futures[done])) done++;
+  filch_status status = check_inputs(futures, done, count);
+  if (status) return status;
+  if (done == count) return hand_out(gather_all(&all_kind, NULL, 0), all);
+  return hand_out(gather_all(&all_kind, futures + done, count - done), all);
+}
+
+filch_status filch_future_any_of(filch_future *const *futures, size_t count, filch_future **any) {
+  if (!any) return filch_fail_null("any");
+  if (!count) return filch_fail_because(FILCH_INVALID, "count is 0, so any-of could never settle");
+  if (!futures) return filch_fail_null("futures");
+  filch_status status = check_inputs(futures, 0, count);
+  return status ? status : hand_out(gather_any(&any_kind, futures, count), any);
+}

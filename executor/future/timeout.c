@@ -1,0 +1,192 @@
+#include "executor/future/timeout.h"
+
+#include <filch/schedule.h>
+#include <string.h>
+
+#include "executor/core/callback_pool.h"
+#include "executor/future/cancel.h"
+#include "executor/future/listener.h"
+#include "runtime/base/container_of.h"
+#include "runtime/base/status.h"
+
+/* Its link and its timer each hold a reference. Whichever takes the link's source decides. */
+struct filch_timeout {
+  filch_future future; /* settled from the start, with the outcome to forward */
+  struct filch_link link;
+  struct filch_timer timer;
+  filch_future *target; /* set at expiry, if that came first */
+};
+
+static struct filch_timeout *timeout_of(struct filch_timer *timer) {
+  return CONTAINER_OF(timer, struct filch_timeout, timer);
+}
+
+static void let_go(void *context) {
+  struct filch_timeout *timeout = context;
+  if (timeout->target) filch_future_unref(timeout->target);
+  filch_future_unref(&timeout->future);
+}
+
+static void wind_up(void *context) {
+  struct filch_timeout *timeout = context;
+  filch_future_notify(timeout->target);
+  filch_future_wind_up(timeout->target);
+  let_go(timeout);
+  filch_links_run();
+}
+
+static void relay_let_go(struct filch_timer *timer) {
+  filch_relay(timer, let_go, timeout_of(timer));
+}
+
+static void relay_wind_up(struct filch_timer *timer) {
+  filch_relay(timer, wind_up, timeout_of(timer));
+}
+
+/* Waiters see the outcome at once. Everything that runs user code is left to the relay. */
+static void expire(struct filch_timer *timer) {
+  struct filch_timeout *timeout = timeout_of(timer);
+  timeout->target = filch_link_take_source(&timeout->link);
+  bool wins = timeout->target && filch_future_revoke(timeout->target, FUTURE_INTERRUPTED);
+  if (wins) filch_future_forward_quietly(timeout->target, &timeout->future);
+  timer->expire = wins ? relay_wind_up : relay_let_go;
+  timer->expire(timer);
+}
+
+static void notify(struct filch_link *link);
+
+/*
+ * Timeouts are kept in sets by their length, so that a multitude of long ones does not hold up a
+ * short one. A timeout's kind says which set it belongs in.
+ */
+static const struct length_class {
+  struct filch_future_kind kind;
+  int64_t longest;
+} classes[] = {
+    {{.size = sizeof(struct filch_timeout), .notify = notify}, 50 * MILLISECONDS},
+    {{.size = sizeof(struct filch_timeout), .notify = notify}, 2 * SECONDS},
+    {{.size = sizeof(struct filch_timeout), .notify = notify}, FILCH_FOREVER},
+};
+static struct filch_timer_set sets[sizeof classes / sizeof classes[0]];
+
+static const struct filch_future_kind *kind_for(int64_t timeout_ns) {
+  const struct length_class *length = classes;
+  while (timeout_ns > length->longest) length++;
+  return &length->kind;
+}
+
+static struct filch_timer_set *set_of(const struct filch_timeout *timeout) {
+  return &sets[(const struct length_class *)timeout->future.kind - classes];
+}
+
+/* A timer that is armed again after its expiry waits for the relay, and is left to that. */
+static bool disarm(struct filch_timeout *timeout) {
+  filch_timers_lock();
+  bool is_in_set = timeout->timer.next && timeout->timer.expire == expire;
+  if (is_in_set) filch_timer_set_remove(set_of(timeout), &timeout->timer);
+  filch_timers_unlock();
+  return is_in_set;
+}
+
+static void notify(struct filch_link *link) {
+  struct filch_timeout *timeout = (struct filch_timeout *)link->owner;
+  filch_future *target = filch_link_take_source(link);
+  if (target) {
+    if (disarm(timeout)) filch_future_unref(&timeout->future);
+    filch_future_unref(target);
+  }
+  filch_future_unref(&timeout->future);
+}
+
+static _Atomic bool is_closed; /* for the last steps of finalising */
+
+filch_status filch_timeout_make(int64_t timeout_ns, struct filch_timeout **timeout) {
+  if (LOAD(&is_closed, RELAXED)) return filch_fail(FILCH_SHUT_DOWN);
+  filch_status status = filch_relay_prepare();
+  if (status) return status;
+  struct filch_timeout *made =
+      filch_future_allocate(sizeof *made, kind_for(timeout_ns), FUTURE_NO_BODY, 2, NULL);
+  if (!made) return filch_fail(FILCH_NO_MEMORY);
+  filch_link_init(&made->link, &made->future);
+  made->timer =
+      (struct filch_timer){.deadline = filch_clock_add(filch_now(), timeout_ns), .expire = expire};
+  made->target = NULL;
+  *timeout = made;
+  return FILCH_OK;
+}
+
+/* Whoever takes the link's source disarms afterwards, so it cannot miss the timer. */
+static bool arm_if_undecided(struct filch_timeout *timeout) {
+  filch_timers_lock();
+  bool is_undecided = LOAD(&timeout->link.source, SEQ_CST) != NULL;
+  if (is_undecided) filch_timer_set_add(set_of(timeout), &timeout->timer);
+  filch_timers_unlock();
+  return is_undecided;
+}
+
+void filch_timeout_start(struct filch_timeout *timeout, filch_future *target, filch_outcome outcome,
+                         void (*destroy_value)(void *)) {
+  timeout->future.destroy_value = destroy_value;
+  filch_future_settle(&timeout->future, outcome);
+  uint64_t state = FETCH_OR(&target->state, FUTURE_TIMED, SEQ_CST);
+  /* The groups of a running body read a copy of its flag. */
+  if ((state & (FUTURE_STARTED | FUTURE_STOPPED)) == FUTURE_STARTED)
+    filch_waitlist_wake(filch_waitlist_at(target), target);
+  filch_link_attach(&timeout->link, filch_future_retain(target));
+  if (!arm_if_undecided(timeout)) filch_future_unref(&timeout->future);
+}
+
+static filch_status limit(filch_future *future, int64_t timeout_ns, filch_outcome outcome,
+                          void (*destroy_value)(void *)) {
+  struct filch_timeout *timeout = NULL;
+  filch_status status = filch_future_check(future, "future");
+  if (!status) status = filch_timeout_make(timeout_ns, &timeout);
+  if (!timeout) return status;
+  filch_timeout_start(timeout, future, outcome, destroy_value);
+  filch_links_run();
+  return FILCH_OK;
+}
+
+filch_status filch_future_timeout(filch_future *future, int64_t timeout_ns) {
+  return limit(future, timeout_ns, (filch_outcome){.status = FILCH_EXPIRED}, NULL);
+}
+
+filch_status filch_future_timeout_or(filch_future *future, int64_t timeout_ns, void *fallback,
+                                     void (*destroy_fallback)(void *)) {
+  return limit(future, timeout_ns, (filch_outcome){.value = fallback}, destroy_fallback);
+}
+
+/* Finalising. A future that could no longer time out fails now. */
+
+static bool is_timeout(struct filch_timer *timer, void *unused) {
+  (void)unused;
+  return timer->expire == expire || timer->expire == relay_wind_up || timer->expire == relay_let_go;
+}
+
+static void end_early(struct filch_timer *timer, void *unused) {
+  (void)unused;
+  struct filch_timeout *timeout = timeout_of(timer);
+  if (timer->expire == expire) {
+    timeout->target = filch_link_take_source(&timeout->link);
+    if (timeout->target) filch_future_abort(timeout->target, FILCH_SHUT_DOWN, FUTURE_INTERRUPTED);
+  }
+  (timer->expire == relay_wind_up ? wind_up : let_go)(timeout);
+  filch_links_run();
+}
+
+static void stop(void) {
+  STORE(&is_closed, true, RELAXED);
+  filch_timers_disarm_if(is_timeout, end_early, NULL);
+  do {
+    filch_timers_await_expiry();
+  } while (filch_timers_disarm_if(is_timeout, end_early, NULL));
+}
+
+static void reopen(void) { STORE(&is_closed, false, RELAXED); }
+
+static void forget(void) {
+  memset(sets, 0, sizeof sets);
+  reopen();
+}
+
+FILCH_MODULE(TIMEOUTS, .in_child = forget, .stop = stop, .release = reopen)

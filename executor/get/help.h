@@ -1,0 +1,22 @@
+/* A task that waits for a future sees to the queued tasks without which that cannot settle. */
+#ifndef FILCH_EXECUTOR_GET_HELP_H
+#define FILCH_EXECUTOR_GET_HELP_H
+
+#include "executor/future/future.h"
+
+/* Whether an untimed wait for the future by the calling code could have anything to see to. */
+bool filch_may_help(filch_future *future);
+
+/*
+ * Returns FILCH_OK once the future has settled, or FILCH_INTERRUPTED or FILCH_WOULD_DEADLOCK. Sets
+ * no message.
+ */
+filch_status filch_help_until_settled(filch_future *future);
+
+/* A future that is FUTURE_AWAITED has been queued, turned to another source or lost an input. */
+void filch_help_notice(const filch_future *future, uint64_t state);
+
+/* A future that is FUTURE_TRACED has been revoked, and may lie anywhere on a helper's path. */
+void filch_help_notice_revocation(void);
+
+#endif

@@ -1,0 +1,79 @@
+#include "executor/get/in_place.h"
+
+#include "executor/future/body_context.h"
+#include "executor/future/handover.h"
+#include "executor/future/listener.h"
+
+bool filch_is_queued_on(const filch_executor *executor, filch_future *future) {
+  const struct filch_task *task = filch_task_of(future);
+  return (filch_future_flags(future) & (FUTURE_QUEUED | FUTURE_STARTED)) == FUTURE_QUEUED &&
+         task->executor == executor && !filch_task_kind(task)->repeat &&
+         !filch_executor_is_stopping(executor);
+}
+
+static size_t stack_left(void) {
+  const struct filch_worker *worker = filch_current_worker;
+  return worker->stack_size -
+         ((uintptr_t)worker->stack_base - (uintptr_t)__builtin_frame_address(0));
+}
+
+static size_t usual_stack(void) { return filch_current_worker->lane.pool->crew.stack_size; }
+
+bool filch_stack_has_room(void) { return stack_left() > usual_stack() / 4 * 3; }
+
+bool filch_stack_is_nearly_full(void) { return stack_left() < usual_stack() / 4; }
+
+/* A cleanup comes after its future has settled, so the waiter does not need it. */
+static bool has_cleanup(filch_future *future) {
+  const struct filch_task *task = filch_task_of(future);
+  return task->cleanup || filch_task_has_context(task);
+}
+
+/* The way back up a path, as its futures settle. */
+struct ascent {
+  const struct filch_path_step *steps;
+  size_t place;
+};
+
+static bool is_harmless(struct filch_link *link, void *context) {
+  struct ascent *ascent = context;
+  filch_future *owner = link->owner;
+  const struct filch_path_step *steps = ascent->steps;
+  if (ascent->place > 0 && owner == steps[ascent->place - 1].future) ascent->place--;
+  if (!owner->kind->calls_back) return true;
+  if (owner != steps[ascent->place].future) return false;
+  return (filch_future_flags(owner) & (FUTURE_BARE | FUTURE_INLINE)) != FUTURE_INLINE ||
+         !has_cleanup(owner);
+}
+
+void filch_run_in_place(const struct filch_path_step *steps, size_t length) {
+  filch_future *future = steps[length - 1].future;
+  struct filch_task *task = filch_task_of(future);
+  filch_float_state hosts = filch_task_float_mode_set();
+  bool was_running = filch_due.is_running;
+  filch_due.is_running = false;
+  bool has_run = filch_task_run_early(task);
+  filch_due.is_running = was_running;
+  filch_float_state_set(hosts);
+  if (!has_run) return;
+
+  if (filch_due.first) filch_links_flush_while(is_harmless, &(struct ascent){steps, length - 1});
+  if (!has_cleanup(future) || !filch_hand_over_cleanup(task)) filch_task_stop(task);
+}
+
+static void stand_in(void *future) {
+  struct filch_task *task = filch_task_of(future);
+  if (filch_is_queued_on(filch_own_executor(), future) && filch_task_run_early(task)) {
+    filch_task_stop(task);
+  }
+  filch_future_unref(future);
+  filch_links_run();
+}
+
+filch_status filch_run_on_stand_in(filch_executor *executor, filch_future *future) {
+  filch_future_ref(future);
+  filch_status status =
+      filch_crew_hire(executor->pool, FILCH_HIRE_STAND_IN, (struct filch_job){stand_in, future});
+  if (status) filch_future_unref(future);
+  return status;
+}

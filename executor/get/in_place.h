@@ -1,0 +1,35 @@
+/* Running a queued task on a worker that is waiting for it, so that nobody can tell. */
+#ifndef FILCH_EXECUTOR_GET_IN_PLACE_H
+#define FILCH_EXECUTOR_GET_IN_PLACE_H
+
+#include "executor/core/task.h"
+#include "executor/get/path.h"
+
+/* The executor whose worker the calling thread is, or NULL. */
+static inline filch_executor *filch_own_executor(void) {
+  const struct filch_worker *worker = filch_current_worker;
+  struct filch_front *front = worker ? filch_pool_front(worker->lane.pool) : NULL;
+  return front ? filch_executor_of(front) : NULL;
+}
+
+/* Whether the future's task is in that executor's queue, and could be run ahead of its turn. */
+bool filch_is_queued_on(const filch_executor *executor, filch_future *future);
+
+/* Whether the calling worker's stack has left most of its room for a task. */
+bool filch_stack_has_room(void);
+
+/* Whether too little is left even for a task that can get no other thread. */
+bool filch_stack_is_nearly_full(void);
+
+/*
+ * For a worker of its executor. Runs the task at the end of a path, unless it has started, and then
+ * the stages on the path that become due. Other callbacks may want the waiter's locks, so the relay
+ * runs those.
+ */
+void filch_run_in_place(const struct filch_path_step *steps, size_t length);
+
+/* Starts a worker beyond the executor's limits, which does that instead. See FILCH_HIRE_STAND_IN.
+ */
+filch_status filch_run_on_stand_in(filch_executor *executor, filch_future *future);
+
+#endif

@@ -1,0 +1,208 @@
+#include "executor/monitor/monitor.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "executor/core/callback_pool.h"
+#include "executor/future/body_context.h"
+#include "executor/monitor/metrics.h"
+#include "runtime/base/container_of.h"
+#include "runtime/base/status.h"
+#include "runtime/pool/wait.h"
+
+/* A stopped monitor may still be in the hands of the clock or the relay. */
+static _Atomic size_t monitor_count;
+static struct filch_gate none_left;
+
+static struct filch_monitor *monitor_of(struct filch_timer *timer) {
+  return CONTAINER_OF(timer, struct filch_monitor, timer);
+}
+
+static void let_go(struct filch_monitor *monitor, unsigned holds) {
+  if (FETCH_SUB(&monitor->holders, holds, ACQ_REL) > holds) return; /* uses come before the last */
+  filch_executor_unpin(monitor->executor);
+  free(monitor);
+  if (FETCH_SUB(&monitor_count, 1, SEQ_CST) == 1) filch_gate_open(&none_left); /* to await_none */
+}
+
+static bool is_wanted(struct filch_timer *timer) {
+  const struct filch_monitor *monitor = monitor_of(timer);
+  return !LOAD(&monitor->is_stopped, SEQ_CST) && filch_executor_is_running(monitor->executor);
+}
+
+static void look(struct filch_timer *timer);
+
+static void look_later(struct filch_monitor *monitor) {
+  monitor->timer.expire = look;
+  monitor->timer.deadline =
+      filch_clock_add(filch_now(), monitor->interval_ns / FILCH_MONITOR_LOOKS);
+  if (!filch_timer_arm(&monitor->timer, is_wanted)) let_go(monitor, 1);
+}
+
+static void begin_interval(struct filch_monitor *monitor) {
+  monitor->reading = (struct filch_reading){.began = filch_now()};
+  monitor->looks = 0;
+  look_later(monitor);
+}
+
+/* A pause keeps the timer's hold, and whoever ends it takes that over. */
+static bool end_pause(struct filch_monitor *monitor) {
+  return EXCHANGE(&monitor->is_paused, false, SEQ_CST); /* from pause_or_go_on */
+}
+
+static bool may_pause(const struct filch_monitor *monitor) {
+  /* Against a worker's start and against retire, which look at `is_paused` afterwards. */
+  return filch_process_is_unattended() && !LOAD(&monitor->executor->pool->crew.size, SEQ_CST) &&
+         !LOAD(&monitor->is_stopped, SEQ_CST);
+}
+
+/* Watching an executor that has no threads must not keep an unattended process alive. */
+static void pause_or_go_on(struct filch_monitor *monitor) {
+  if (!may_pause(monitor)) {
+    begin_interval(monitor);
+    return;
+  }
+  FETCH_ADD(&monitor->holders, 1, RELAXED);
+  STORE(&monitor->is_paused, true, SEQ_CST); /* to end_pause */
+  if (may_pause(monitor) || !end_pause(monitor)) {
+    let_go(monitor, 1);
+    return;
+  }
+  FETCH_SUB(&monitor->holders, 1, RELAXED); /* not the last, since it has the timer's back */
+  begin_interval(monitor);
+}
+
+void filch_monitors_resume(filch_executor *executor) {
+  if (!LOAD(&monitor_count, SEQ_CST)) return; /* against may_pause */
+  pthread_mutex_lock(&executor->config_lock);
+  if (executor->scaler && end_pause(executor->scaler)) begin_interval(executor->scaler);
+  if (executor->alarms && end_pause(executor->alarms)) begin_interval(executor->alarms);
+  pthread_mutex_unlock(&executor->config_lock);
+}
+
+static void act(void *context) {
+  struct filch_monitor *monitor = context;
+  struct filch_task_context own;
+  filch_task_context_enter(&own, monitor->executor, NULL);
+  struct filch_context action = filch_context_inherited(monitor);
+  filch_context_enter(&action, NULL);
+  STORE(&monitor->is_acting, true, SEQ_CST); /* against is_at_rest */
+  if (!LOAD(&monitor->is_stopped, SEQ_CST)) monitor->kind->act(monitor);
+  STORE(&monitor->is_acting, false, SEQ_CST);
+  filch_gate_open(filch_gate_at(monitor));
+  filch_task_context_leave(&own);
+  begin_interval(monitor);
+}
+
+/* An expiry, since the relay may have to try again. */
+static void relay_action(struct filch_timer *timer) {
+  timer->expire = relay_action;
+  if (is_wanted(timer)) {
+    filch_relay(timer, act, monitor_of(timer));
+  } else {
+    let_go(monitor_of(timer), 1);
+  }
+}
+
+static void look(struct filch_timer *timer) {
+  struct filch_monitor *monitor = monitor_of(timer);
+  struct filch_reading *reading = &monitor->reading;
+  const filch_pool *pool = monitor->executor->pool;
+  size_t queued = filch_queue_discounted_size(&pool->queue);
+  if (queued > reading->deepest_queue) reading->deepest_queue = queued;
+  reading->busy[monitor->looks++] = filch_metrics_busy_threads(pool);
+  if (monitor->looks < FILCH_MONITOR_LOOKS) {
+    look_later(monitor);
+    return;
+  }
+  reading->rejections = LOAD(&monitor->executor->rejected, RELAXED) - monitor->rejected_before;
+  monitor->rejected_before += reading->rejections;
+  reading->ended = filch_now();
+  if (monitor->kind->assess(monitor, reading)) {
+    relay_action(timer);
+  } else {
+    pause_or_go_on(monitor);
+  }
+}
+
+unsigned filch_monitor_utilisation(const struct filch_monitor *monitor, unsigned core,
+                                   unsigned most) {
+  bool grows_first = LOAD(&monitor->executor->pool->hands_off, RELAXED);
+  unsigned threads = grows_first ? most : core > 0 ? core : 1;
+  unsigned busy = 0;
+  for (size_t i = 0; i < FILCH_MONITOR_LOOKS; i++) busy += monitor->reading.busy[i];
+  unsigned percent = 100 * busy / (threads * FILCH_MONITOR_LOOKS);
+  return percent < 100 ? percent : 100;
+}
+
+filch_status filch_monitor_check_times(int64_t interval_ns, const char *field, int64_t duration) {
+  if (interval_ns < FILCH_MIN_MONITOR_INTERVAL_NS) {
+    return filch_fail_because(FILCH_INVALID,
+                              "config.interval_ns is %" PRId64 ", and must be at least %" PRId64,
+                              interval_ns, FILCH_MIN_MONITOR_INTERVAL_NS);
+  }
+  return duration < 0 ? filch_fail_because(FILCH_INVALID, "config.%s is negative", field)
+                      : FILCH_OK;
+}
+
+/* This stops the monitor and then looks for an action; `act` does the reverse. */
+static bool is_at_rest(void *monitor) {
+  return !LOAD(&((struct filch_monitor *)monitor)->is_acting, SEQ_CST);
+}
+
+static void retire(struct filch_monitor *monitor) {
+  if (!monitor) return;
+  STORE(&monitor->is_stopped, true, SEQ_CST);
+  bool was_armed = filch_timer_disarm(&monitor->timer) || end_pause(monitor);
+  if (!filch_caller_holds_up(monitor))
+    filch_wait_until(is_at_rest, monitor, filch_gate_at(monitor));
+  let_go(monitor, was_armed ? 2 : 1);
+}
+
+void filch_monitor_stop(filch_executor *executor, struct filch_monitor **slot) {
+  pthread_mutex_lock(&executor->config_lock);
+  struct filch_monitor *old = *slot;
+  *slot = NULL;
+  pthread_mutex_unlock(&executor->config_lock);
+  retire(old);
+}
+
+filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor **slot,
+                                 const struct filch_monitor *model) {
+  filch_status status = filch_relay_prepare();
+  if (status) return status;
+  struct filch_monitor *made = malloc(model->kind->size);
+  if (!made) return filch_fail(FILCH_NO_MEMORY);
+  memcpy(made, model, model->kind->size);
+  FETCH_ADD(&monitor_count, 1, SEQ_CST); /* to filch_monitors_resume */
+  made->executor = executor;
+  filch_executor_pin(executor);
+  made->rejected_before = LOAD(&executor->rejected, RELAXED);
+  atomic_init(&made->holders, 2);
+
+  /* Destroying shuts down and then empties the slot, so none is left behind in it. */
+  pthread_mutex_lock(&executor->config_lock);
+  bool is_running = filch_executor_is_running(executor);
+  struct filch_monitor *old = *slot;
+  if (is_running) *slot = made;
+  pthread_mutex_unlock(&executor->config_lock);
+  if (!is_running) {
+    let_go(made, 2);
+    return filch_fail(FILCH_SHUT_DOWN);
+  }
+  retire(old);
+  begin_interval(made);
+  return FILCH_OK;
+}
+
+static void forget(void) { STORE(&monitor_count, 0, RELAXED); }
+
+static bool is_none_left(void *unused) {
+  (void)unused;
+  return !LOAD(&monitor_count, SEQ_CST); /* from let_go */
+}
+
+static void await_none(void) { filch_wait_until(is_none_left, NULL, &none_left); }
+
+FILCH_MODULE(MONITORS, .in_child = forget, .stop = await_none)

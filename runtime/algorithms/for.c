@@ -1,0 +1,140 @@
+/* The options that all loops share, and the loops over one and two dimensions that take them. */
+#include "runtime/algorithms/split.h"
+#include "runtime/base/status.h"
+#include "runtime/pool/pool.h"
+
+/* A picked tile has sides of at most this, and shrinks until there are enough tiles to share. */
+#define MOST_TILE_SIDE 64
+#define ENOUGH_TILES 256
+/* A few for each thread are enough if one is known to take less than this many nanoseconds. */
+#define BRIEF_TILE 250
+#define TILES_PER_THREAD 4
+
+void filch_stop_request(filch_stop *stop) {
+  if (stop) STORE(&stop->requested_, true, RELEASE); /* to filch_stop_is_set */
+}
+
+bool filch_stop_is_requested(const filch_stop *stop) { return filch_stop_is_set(stop); }
+
+filch_status filch_loop_check_options(const filch_loop_options **options) {
+  static const filch_loop_options defaults = FILCH_LOOP_OPTIONS_INIT;
+  if (!*options) *options = &defaults;
+  return filch_check_size((*options)->size, sizeof defaults, "options", "FILCH_LOOP_OPTIONS_INIT");
+}
+
+filch_status filch_loop_outcome(const filch_loop_options *options) {
+  return filch_stop_is_set(options->stop) ? filch_fail(FILCH_CANCELLED) : FILCH_OK;
+}
+
+filch_status filch_for_with(filch_pool *pool, size_t begin, size_t end, filch_range_fn *body,
+                            void *ctx, const filch_loop_options *options) {
+  filch_status status = body ? filch_loop_check_options(&options) : filch_fail_null("body");
+  if (status) return status;
+  struct filch_loop loop = {body, ctx, options->stop, filch_most(options->min_grain, 1)};
+  filch_split(pool, &loop, begin, end, (uintptr_t)body, 1);
+  return filch_loop_outcome(options);
+}
+
+struct axis {
+  size_t begin, length;
+  size_t side; /* of a tile */
+  bool is_picked;
+};
+
+/* Tiles are numbered row by row. */
+struct tiling {
+  struct axis rows, columns;
+  filch_tile_fn *body;
+  void *ctx;
+  const filch_loop_options *options;
+  size_t count;
+};
+
+static struct axis axis_of(size_t begin, size_t end, size_t side) {
+  size_t length = filch_length(begin, end);
+  return (struct axis){begin, length, filch_least(side ? side : MOST_TILE_SIDE, length), !side};
+}
+
+static size_t tiles_along(const struct axis *axis) {
+  return filch_divide_up(axis->length, axis->side);
+}
+
+/* False if they are too many to count. */
+static bool count_tiles(const struct tiling *tiling, size_t *count) {
+  return !__builtin_mul_overflow(tiles_along(&tiling->rows), tiles_along(&tiling->columns), count);
+}
+
+/* Halves the longer of the picked sides. False if neither can shrink. */
+static bool shrink_tiles(struct tiling *tiling) {
+  size_t height = tiling->rows.is_picked ? tiling->rows.side : 1;
+  size_t width = tiling->columns.is_picked ? tiling->columns.side : 1;
+  if (height == 1 && width == 1) return false;
+  struct axis *axis = height >= width ? &tiling->rows : &tiling->columns;
+  axis->side = filch_divide_up(axis->side, 2);
+  return true;
+}
+
+static void span_of(const struct axis *axis, size_t tile, size_t *begin, size_t *end) {
+  size_t offset = tile * axis->side;
+  *begin = axis->begin + offset;
+  *end = *begin + filch_least(axis->side, axis->length - offset);
+}
+
+static void run_tiles(size_t begin, size_t end, void *context) {
+  const struct tiling *tiling = context;
+  size_t across = tiles_along(&tiling->columns);
+  size_t row = begin / across, column = begin % across;
+  for (; begin < end && !filch_stop_is_set(tiling->options->stop); begin++) {
+    filch_area tile;
+    span_of(&tiling->rows, row, &tile.row_begin, &tile.row_end);
+    span_of(&tiling->columns, column, &tile.column_begin, &tile.column_end);
+    tiling->body(&tile, tiling->ctx);
+    if (++column == across) column = 0, row++;
+  }
+}
+
+static float cells_per_tile(const struct tiling *tiling) {
+  return (float)tiling->rows.side * (float)tiling->columns.side;
+}
+
+/* Every thread must be able to get some tiles even of a brief body, which may have turned slow. */
+static bool wants_more_tiles(const struct tiling *tiling, struct filch_lane *lane) {
+  if (tiling->count >= ENOUGH_TILES) return false;
+  const struct filch_cost *cost = filch_costs_find(&lane->costs, (uintptr_t)tiling->body);
+  size_t threads = LOAD(&lane->pool->crew.size, RELAXED) + (size_t)1;
+  size_t pieces = tiling->count / filch_most(tiling->options->min_grain, 1);
+  return !cost || cost->nanoseconds * cells_per_tile(tiling) > BRIEF_TILE ||
+         pieces < TILES_PER_THREAD * threads;
+}
+
+static void cover_tiles(void *context, filch_frame *cursor) {
+  (void)cursor;
+  struct tiling *tiling = context;
+  while (wants_more_tiles(tiling, filch_current_lane) && shrink_tiles(tiling)) {
+    count_tiles(tiling, &tiling->count);
+  }
+  const filch_loop_options *options = tiling->options;
+  struct filch_loop loop = {run_tiles, tiling, options->stop, filch_most(options->min_grain, 1)};
+  filch_split(NULL, &loop, 0, tiling->count, (uintptr_t)tiling->body, cells_per_tile(tiling));
+}
+
+filch_status filch_for_tiles(filch_pool *pool, filch_area area, size_t tile_rows,
+                             size_t tile_columns, filch_tile_fn *body, void *ctx,
+                             const filch_loop_options *options) {
+  filch_status status = body ? filch_loop_check_options(&options) : filch_fail_null("body");
+  if (status) return status;
+  struct tiling tiling = {axis_of(area.row_begin, area.row_end, tile_rows),
+                          axis_of(area.column_begin, area.column_end, tile_columns),
+                          body,
+                          ctx,
+                          options,
+                          0};
+  if (!tiling.rows.length || !tiling.columns.length) return filch_loop_outcome(options);
+
+  if (!count_tiles(&tiling, &tiling.count)) {
+    return filch_fail_because(FILCH_INVALID, "area has more than SIZE_MAX tiles of %zu by %zu",
+                              tiling.rows.side, tiling.columns.side);
+  }
+  filch_split_enter(pool, cover_tiles, &tiling);
+  return filch_loop_outcome(options);
+}

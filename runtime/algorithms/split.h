@@ -1,0 +1,46 @@
+/* The one splitter: it covers a range with pieces, and keeps all that is not running stealable. */
+#ifndef FILCH_RUNTIME_ALGORITHMS_SPLIT_H
+#define FILCH_RUNTIME_ALGORITHMS_SPLIT_H
+
+#include <filch/loop.h>
+
+#include "deque/atomics/atomics.h"
+
+struct filch_loop {
+  filch_range_fn *body;
+  void *ctx;
+  const filch_stop *stop; /* may be NULL */
+  size_t least;           /* the shortest piece; at least 1 */
+};
+
+/*
+ * `site` names the user's code, under which the cost of an iteration is remembered. `weight` says
+ * how many of that code's iterations one index stands for.
+ */
+void filch_split(filch_pool *pool, const struct filch_loop *loop, size_t begin, size_t end,
+                 uintptr_t site, float weight);
+
+/* Calls `root` as a member of `pool`, so that several loops share the cost of entering it. */
+void filch_split_enter(filch_pool *pool, filch_frame_fn *root, void *payload);
+
+static inline bool filch_stop_is_set(const filch_stop *stop) {
+  return stop && LOAD(&stop->requested_, ACQUIRE); /* from filch_stop_request */
+}
+
+/* Checks a caller's options, and puts the defaults in place of NULL. */
+filch_status filch_loop_check_options(const filch_loop_options **options);
+
+/* What a loop that has run returns. */
+filch_status filch_loop_outcome(const filch_loop_options *options);
+
+static inline size_t filch_least(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t filch_most(size_t a, size_t b) { return a > b ? a : b; }
+
+/* `count` is not zero. */
+static inline size_t filch_divide_up(size_t count, size_t by) { return (count - 1) / by + 1; }
+
+static inline size_t filch_length(size_t begin, size_t end) {
+  return begin < end ? end - begin : 0;
+}
+
+#endif

@@ -1,0 +1,111 @@
+#include "runtime/fork/frames.h"
+
+#include <stdlib.h>
+
+#include "runtime/fork/slot.h"
+#include "runtime/rcu/rcu.h"
+
+/* Chunks grow fast, because each one that is freed leaves a page or two resident in the heap. */
+#define GROWTH 8
+#define LEAST_CHUNK CAPACITY(96, 3)
+#define MOST_CHUNK CAPACITY(8192, 4)
+
+filch_signal filch_always_raised = 1;
+
+void filch_frame_placeholder(void *payload, filch_frame *cursor) { (void)payload, (void)cursor; }
+
+static filch_frame *spare_frame(struct filch_frames *frames) { return &frames->spare[1]; }
+
+void filch_frames_init(struct filch_frames *frames) {
+  frames->lowest = NULL;
+  frames->hint = spare_frame(frames);
+  atomic_init(&frames->hint->watch, &filch_always_raised);
+}
+
+filch_signal *filch_frame_home(const filch_frame *frame) {
+  /* The cursor after a chunk's last frame is not the next address. */
+  return frame == filch_chunk_of(frame)->last ? &filch_always_raised
+                                              : &filch_chunk_of(frame)->lane->attention;
+}
+
+/* Aligned by hand: with aligned_alloc, glibc grows the heap for each deep job. */
+static struct filch_chunk *allocate_chunk(size_t count) {
+  const size_t alignment = alignof(struct filch_chunk);
+  char *block = calloc(1, alignment + sizeof(struct filch_chunk) + count * sizeof(filch_frame));
+  if (!block) return NULL;
+  struct filch_chunk *chunk = (void *)(block + alignment - (uintptr_t)block % alignment);
+  chunk->block = (void *)block;
+  return chunk;
+}
+
+/* Returns the new chunk's first frame. */
+static filch_frame *add_chunk(struct filch_lane *lane, struct filch_chunk *below) {
+  size_t base = below ? filch_frame_height(below->last) + 1 : 0;
+  size_t count = !below ? LEAST_CHUNK : base < MOST_CHUNK / GROWTH ? base * GROWTH : MOST_CHUNK;
+  struct filch_chunk *chunk = lane->seat.page ? allocate_chunk(count) : NULL;
+  if (!chunk) return spare_frame(&lane->frames);
+
+  lane->may_have_grown = true;
+  chunk->lane = lane;
+  chunk->below = below;
+  chunk->base = base;
+  chunk->last = &chunk->frames[count - 1];
+  for (filch_frame *frame = chunk->frames; frame <= chunk->last; frame++) {
+    frame->place = (uint16_t)(frame - chunk->frames + 1);
+    atomic_init(&frame->watch, filch_frame_home(frame));
+  }
+  if (below) {
+    STORE(&below->above, chunk, RELEASE); /* to filch_frame_above */
+  } else {
+    atomic_init(&chunk->floor.run, filch_frame_placeholder);
+    lane->frames.lowest = chunk;
+    STORE(&lane->boundary, chunk->frames, RELEASE); /* to rescuers */
+  }
+  return chunk->frames;
+}
+
+filch_frame *filch_frames_advance(filch_frame *frame) {
+  filch_frame *above = filch_frame_above(frame);
+  return above ? above : add_chunk(filch_chunk_of(frame)->lane, filch_chunk_of(frame));
+}
+
+static filch_frame *frame_below(filch_frame *frame) {
+  if (frame != filch_chunk_of(frame)->frames) return frame - 1;
+  return filch_chunk_of(frame)->below ? filch_chunk_of(frame)->below->last : NULL;
+}
+
+static bool is_in_use(const filch_frame *frame) { return LOAD(&frame->run, RELAXED) != NULL; }
+
+/* The macros keep the cursor in a register. This walks as far as they have moved it since. */
+filch_frame *filch_frames_search(struct filch_lane *lane) {
+  struct filch_frames *frames = &lane->frames;
+  if (!frames->lowest) return add_chunk(lane, NULL);
+  filch_frame *frame = filch_chunk_of(frames->hint) ? frames->hint : frames->lowest->frames;
+  for (filch_frame *below; (below = frame_below(frame)) && !is_in_use(below);) frame = below;
+  while (filch_chunk_of(frame) && is_in_use(frame)) frame = filch_frames_advance(frame);
+  return frame;
+}
+
+bool filch_frames_are_oversized(const struct filch_frames *frames) {
+  return frames->lowest && LOAD(&frames->lowest->above, RELAXED);
+}
+
+static void retire_chunks(struct filch_chunk *chunk) {
+  while (chunk) {
+    struct filch_chunk *above = LOAD(&chunk->above, RELAXED);
+    filch_rcu_retire(chunk->block);
+    chunk = above;
+  }
+}
+
+void filch_frames_shrink(struct filch_frames *frames) {
+  if (!frames->lowest) return;
+  frames->hint = frames->lowest->frames;
+  retire_chunks(EXCHANGE(&frames->lowest->above, NULL, RELAXED));
+}
+
+void filch_frames_release(struct filch_lane *lane) {
+  STORE(&lane->boundary, NULL, RELAXED);
+  retire_chunks(lane->frames.lowest);
+  filch_frames_init(&lane->frames);
+}

@@ -1,0 +1,31 @@
+/*
+ * Who orders an owner's store to `run` before its next load. As a rule the thief does, with
+ * membarrier. Where that is refused, every fork and join takes the slow path and fences for itself.
+ */
+#ifndef FILCH_RUNTIME_FORK_OWNER_FENCE_H
+#define FILCH_RUNTIME_FORK_OWNER_FENCE_H
+
+#include "runtime/fork/slot.h"
+#include "runtime/os/barrier.h"
+
+/* The thief's side: as if every thread that holds one of the pool's lanes had run a full fence. */
+void filch_fence_owners(filch_pool *pool);
+
+/* The owner's side, first thing in the slow path of a fork or join. */
+static inline __attribute__((always_inline)) void filch_fence_own_frame(filch_frame *frame) {
+  /* Against the fence in filch_fence_owners. */
+  if (!filch_barrier_works()) STORE(&frame->run, LOAD(&frame->run, RELAXED), SEQ_CST);
+}
+
+/* For the holder, as it answers. */
+static inline void filch_lane_lower_attention(struct filch_lane *lane) {
+  if (filch_checker_must_be_told()) return; /* see filch_rescue_candidate */
+  /* This lowers and then looks for a refusal; filch_fence_owners meets one and then raises. */
+  unsigned calm = FILCH_ATTENTION_CALM;
+  STORE(&lane->attention, calm, SEQ_CST);
+  if (!filch_barrier_works()) {
+    CAS(&lane->attention, &calm, FILCH_ATTENTION_FENCING, SEQ_CST, RELAXED);
+  }
+}
+
+#endif

@@ -1,0 +1,72 @@
+/* The public calls on a group. */
+#include "runtime/group/group.h"
+
+#include "runtime/base/status.h"
+
+filch_status filch_group_create(filch_pool *pool, const filch_group_config *config,
+                                filch_group **group) {
+  static const filch_group_config defaults = FILCH_GROUP_CONFIG_INIT;
+  if (!config) config = &defaults;
+  if (!group) return filch_fail_null("group");
+  filch_status status =
+      filch_check_size(config->size, sizeof *config, "config", "FILCH_GROUP_CONFIG_INIT");
+  if (status) return status;
+
+  pool = filch_pool_or_default(pool);
+  if (UNLIKELY(filch_pool_is_inherited(pool))) return filch_fail(FILCH_INHERITED);
+  filch_group *made = filch_group_take_record(pool);
+  if (!made) return filch_fail(FILCH_NO_MEMORY);
+  if (!filch_cancel_scope_open(&made->scope, config->is_independent)) {
+    filch_group_give_back_record(made);
+    return filch_fail(FILCH_NO_MEMORY);
+  }
+  made->on_drop = config->on_drop;
+  made->float_mode = filch_float_mode_get();
+  *group = made;
+  return FILCH_OK;
+}
+
+filch_status filch_group_spawn(filch_group *group, int (*fn)(void *arg), void *arg) {
+  if (UNLIKELY(!group || !fn)) return filch_fail_null(group ? "fn" : "group");
+  if (filch_is_inherited(group->generation)) return filch_fail(FILCH_INHERITED);
+  if (UNLIKELY(filch_group_is_orphan(group))) return filch_fail(FILCH_SHUT_DOWN);
+  if (UNLIKELY(filch_cancel_scope_has_stopped(group->scope))) return filch_fail(FILCH_CANCELLED);
+  return filch_group_push(group, fn, arg) ? FILCH_OK : filch_fail(FILCH_NO_MEMORY);
+}
+
+static filch_status await_from_outside(filch_group *group) {
+  if (filch_is_inherited(group->generation)) return filch_fail(FILCH_INHERITED);
+  if (filch_group_is_done(group)) return FILCH_OK;
+  if (filch_cancel_scope_encloses_caller(group->scope) ||
+      (filch_group_is_running(group) && filch_caller_holds_up(group))) {
+    return filch_fail_because(FILCH_WOULD_DEADLOCK, "a group cannot be awaited by its own task");
+  }
+  filch_group_await(group);
+  return FILCH_OK;
+}
+
+filch_status filch_group_wait(filch_group *group, int *error) {
+  int unwanted;
+  if (!error) error = &unwanted;
+  *error = 0;
+  filch_status status = group ? await_from_outside(group) : filch_fail_null("group");
+  return status ? status : filch_cancel_scope_verdict(group->scope, error);
+}
+
+void filch_group_cancel(filch_group *group) {
+  if (group) filch_cancel_scope_stop(group->scope, FILCH_CANCELLED, 0);
+}
+
+bool filch_group_is_stopped(const filch_group *group) {
+  struct filch_cancel_scope *scope = group ? group->scope : filch_current_cancel_scope();
+  return scope && filch_cancel_scope_has_stopped(scope);
+}
+
+filch_status filch_group_destroy(filch_group *group) {
+  if (!group) return FILCH_OK;
+  filch_status status = await_from_outside(group);
+  if (status) return status;
+  if (!filch_cancel_scope_close(group->scope)) group->scope = NULL;
+  filch_group_give_back_record(group);
+  return FILCH_OK;
+}

@@ -1,0 +1,193 @@
+/* A runner is a worker or a waiter while it takes a group's tasks, one at a time, and runs them. */
+#include "runtime/group/group.h"
+#include "runtime/os/memory.h"
+#include "runtime/pool/idle.h"
+#include "runtime/rcu/rcu.h"
+
+/* After this long, a worker goes back for other work, and a waiter for the group's older tasks. */
+#define TURN MILLISECONDS
+/* The clock is read after every task, or after up to this many while they are brief. */
+#define MOST_UNTIMED 16
+#define BRIEF_TASK MICROSECONDS
+#define LEAST_TRAY 32
+
+#define RUN_BEGUN ((uint64_t)1 << 32)
+
+typedef int task_fn(void *arg);
+
+struct runner {
+  filch_group *group;
+  struct filch_tray *tray; /* NULL until one of its tasks spawns */
+  struct filch_queue_reader reader;
+  struct runner *outer;
+  /* Of its tasks. These are set once it has one, since only that tells whose the record is. */
+  struct filch_flag flag;
+  struct filch_context context;
+};
+
+static _Thread_local struct runner *current_runner __attribute__((tls_model("initial-exec")));
+
+/* Sequentially consistent like the deques, so that a look at all of them misses none. */
+static struct filch_tray *first_tray(const filch_group *group) {
+  return LOAD(&group->trays, SEQ_CST);
+}
+
+static struct filch_tray *add_tray(filch_group *group) {
+  struct filch_tray *tray = filch_allocate_lines(sizeof *tray);
+  if (!tray) return NULL;
+  filch_deque_init(&tray->tasks, LEAST_TRAY, &filch_rcu);
+  atomic_init(&tray->is_taken, true);
+  tray->next = first_tray(group);
+  while (!CAS(&group->trays, &tray->next, tray, SEQ_CST, SEQ_CST)) {
+  }
+  return tray;
+}
+
+static struct filch_tray *take_tray(filch_group *group) {
+  for (struct filch_tray *tray = first_tray(group); tray; tray = tray->next) {
+    /* From its last owner, with the deque. */
+    if (!LOAD(&tray->is_taken, RELAXED) && !EXCHANGE(&tray->is_taken, true, ACQUIRE)) return tray;
+  }
+  return add_tray(group);
+}
+
+/* Call after a sequentially consistent store that makes a task visible. */
+static inline void announce(filch_group *group) {
+  if (!GLANCE(&group->is_listed, SEQ_CST)) filch_group_list(group);
+  filch_supply(group->pool, FILCH_DEMAND_PIECE);
+  filch_gate_open(&group->news);
+}
+
+bool filch_group_push(filch_group *group, task_fn *fn, void *arg) {
+  struct filch_job task = {(filch_job_fn *)(void (*)(void))fn, arg};
+  struct runner *runner = current_runner;
+  if (runner && runner->group == group) {
+    if (!runner->tray) runner->tray = take_tray(group);
+    if (!runner->tray || !filch_deque_push(&runner->tray->tasks, task)) return false;
+  } else if (filch_queue_push(&group->queue, task, FILCH_QUEUE_UNBOUNDED) != FILCH_PUSH_DONE) {
+    return false;
+  }
+  announce(group);
+  return true;
+}
+
+bool filch_group_has_tasks(const filch_group *group) {
+  for (const struct filch_tray *tray = first_tray(group); tray; tray = tray->next) {
+    if (!filch_deque_is_empty(&tray->tasks)) return true;
+  }
+  return filch_queue_size(&group->queue) > 0;
+}
+
+/*
+ * Tasks are taken only during runs. If none was under way or began, none slipped past the look.
+ * Untested order (runs): a look that misses a task has acquired its taking, and so the run's start.
+ */
+bool filch_group_is_done(const filch_group *group) {
+  uint64_t runs = LOAD(&group->runs, SEQ_CST); /* from end_run, with all that the tasks did */
+  return (uint32_t)runs == 0 && !filch_group_has_tasks(group) &&
+         LOAD(&group->runs, SEQ_CST) == runs;
+}
+
+static bool steal_from_trays(const filch_group *group, struct filch_job *task) {
+  bool stole = false;
+  for (struct filch_tray *tray = first_tray(group); tray && !stole; tray = tray->next) {
+    if (filch_deque_is_empty(&tray->tasks)) continue;
+    filch_rcu_enter();
+    stole = filch_deque_steal(&tray->tasks, task);
+    filch_rcu_leave();
+  }
+  return stole;
+}
+
+/* Its own tasks come newest first, so that a tree of them is walked in depth and stays small. */
+static inline bool take_task(struct runner *runner, struct filch_job *task) {
+  struct filch_tray *tray = runner->tray;
+  return (tray && filch_deque_pop(&tray->tasks, task)) ||
+         filch_queue_take(&runner->group->queue, &runner->reader, task) ||
+         steal_from_trays(runner->group, task);
+}
+
+static inline void run_task(const struct runner *runner, struct filch_job task) {
+  struct filch_cancel_scope *scope = runner->context.scope;
+  filch_float_state_set(runner->context.float_mode);
+  if (UNLIKELY(filch_cancel_scope_has_stopped(scope))) {
+    if (runner->group->on_drop) runner->group->on_drop(task.arg);
+    return;
+  }
+  int error = ((task_fn *)(void (*)(void))task.fn)(task.arg);
+  if (UNLIKELY(error)) filch_cancel_scope_stop(scope, FILCH_TASK_FAILED, error);
+}
+
+/* `task` is the first, which has been taken. */
+static bool run_for_a_turn(struct runner *runner, struct filch_job task) {
+  int64_t start = filch_clock_now();
+  int64_t last = start;
+  for (int64_t batch = 1, left = 1;;) {
+    run_task(runner, task);
+    if (--left == 0) {
+      int64_t now = filch_clock_now();
+      if (now - start >= TURN) return true;
+      batch = now - last > batch * BRIEF_TASK ? 1 : batch < MOST_UNTIMED ? 4 * batch : batch;
+      left = batch;
+      last = now;
+    }
+    if (!take_task(runner, &task)) return false;
+  }
+}
+
+static bool run_in_context(struct runner *runner, struct filch_job first) {
+  filch_group *group = runner->group;
+  if (!filch_is_inherited(group->generation)) { /* see abandon_runs */
+    filch_subset_enrol(&group->helpers, filch_current_lane->seat.index);
+    /* A worker has used up the group's entry, and any of its tasks may block. */
+    if (!LOAD(&group->is_listed, SEQ_CST) && filch_group_has_tasks(group)) announce(group);
+  }
+
+  runner->flag.pool = group->pool->is_executors ? group->pool : NULL;
+  atomic_init(&runner->flag.shared, group->scope->flag);
+  runner->context = filch_context_fresh(&runner->flag, group);
+  runner->context.scope = group->scope;
+  runner->context.float_mode = group->float_mode;
+  filch_float_state own = filch_float_state_get();
+  struct filch_outer_context outer = filch_context_enter(&runner->context, NULL);
+  bool has_more = run_for_a_turn(runner, first);
+  filch_context_leave(outer);
+  filch_float_state_set(own);
+  return has_more;
+}
+
+static void end_run(struct runner *runner) {
+  filch_group *group = runner->group;
+  const struct filch_ring *ring = runner->reader.ring;
+  bool is_untidy = ring && ring->capacity > group->queue.least_ring;
+  filch_queue_release_reader(&group->queue, &runner->reader);
+  if (runner->tray) {
+    is_untidy |= filch_deque_is_oversized(&runner->tray->tasks);
+    STORE(&runner->tray->is_taken, false, RELEASE); /* to take_tray */
+  }
+  if (is_untidy && !filch_is_inherited(group->generation)) filch_group_note_oversized(group);
+  bool was_last = (uint32_t)FETCH_SUB(&group->runs, 1, SEQ_CST) == 1; /* to filch_group_is_done */
+  RACE_POINT("group run ended");
+  if (was_last) filch_gate_open(&group->news);
+}
+
+bool filch_group_run_tasks(filch_group *group) {
+  struct runner runner = {.group = group, .outer = current_runner};
+  current_runner = &runner;
+  FETCH_ADD(&group->runs, RUN_BEGUN + 1, SEQ_CST); /* against filch_group_is_done */
+  struct filch_job first;
+  bool has_more = take_task(&runner, &first) && run_in_context(&runner, first);
+  current_runner = runner.outer;
+  end_run(&runner);
+  return has_more;
+}
+
+/* Should the task that called fork() return in the child, its runner skips the parent's tasks. */
+static void abandon_runs(void) {
+  for (; current_runner; current_runner = current_runner->outer) {
+    current_runner->group->on_drop = NULL;
+    filch_cancel_scope_stop(current_runner->group->scope, FILCH_INHERITED, 0);
+  }
+}
+
+FILCH_MODULE(GROUPS, .in_child = abandon_runs)

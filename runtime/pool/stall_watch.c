@@ -1,0 +1,157 @@
+#include "runtime/pool/stall_watch.h"
+
+#include "runtime/os/thread_state.h"
+#include "runtime/pool/idle.h"
+#include "runtime/scheduler/search.h"
+#include "runtime/time/timers.h"
+
+/* Looks come quickly while a worker seems blocked, and thin out while all are computing. */
+#define LEAST_GAP (500 * MICROSECONDS)
+#define MOST_GAP (4 * MILLISECONDS)
+
+static void look(struct filch_timer *expired);
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static filch_pool *watched; /* the pools whose watch is active */
+static struct filch_timer timer = {.expire = look};
+static bool is_ticking;
+static int64_t gap;
+
+static bool has_watch(const filch_pool *pool) { return LOAD(&pool->spares.has_watch, RELAXED); }
+
+static void set_active(filch_pool *pool, bool is_active) {
+  unsigned state = is_active         ? FILCH_RESERVE_WATCH_ACTIVE
+                   : has_watch(pool) ? FILCH_RESERVE_WATCH_DORMANT
+                                     : 0;
+  unsigned old =
+      LOAD(&pool->reserves, RELAXED) & (FILCH_RESERVE_WATCH_DORMANT | FILCH_RESERVE_WATCH_ACTIVE);
+  FETCH_ADD(&pool->reserves, state - old, SEQ_CST); /* against producers */
+}
+
+static void tick_after(int64_t delay) {
+  gap = delay < MOST_GAP ? delay : MOST_GAP;
+  timer.deadline = filch_now() + gap;
+  is_ticking = filch_timer_arm(&timer, NULL);
+}
+
+/* A joiner is left out: if its thief is blocked, that one counts. */
+static bool seems_blocked(struct filch_worker *worker) {
+  if (!worker->number || LOAD(&worker->blocking_depth, RELAXED) ||
+      LOAD(&worker->lane.sleeps_on, RELAXED) || filch_roster_is_flagged(worker->seat)) {
+    return false;
+  }
+  int64_t used_before = worker->cpu_time_seen;
+  worker->cpu_time_seen = filch_thread_cpu_time(worker->thread);
+  return worker->cpu_time_seen - used_before < gap / 4 &&
+         filch_thread_is_asleep(LOAD(&worker->thread_id, RELAXED));
+}
+
+/* It takes two looks in a row, so that a brush with a lock does not count. */
+static unsigned count_stalled(filch_pool *pool, bool *has_new_suspect) {
+  unsigned stalled = 0;
+  struct filch_worker *worker;
+  pthread_mutex_lock(&pool->lock); /* keeps each thread alive */
+  for (size_t i = 0; (worker = filch_roster_at(&pool->workers, i)); i++) {
+    bool was_suspect = worker->is_suspect;
+    worker->is_suspect = seems_blocked(worker);
+    stalled += worker->is_suspect && was_suspect;
+    *has_new_suspect |= worker->is_suspect && !was_suspect;
+  }
+  pthread_mutex_unlock(&pool->lock);
+  return stalled;
+}
+
+static void clear_suspects(filch_pool *pool) {
+  struct filch_worker *worker;
+  for (size_t i = 0; (worker = filch_roster_at(&pool->workers, i)); i++) worker->is_suspect = false;
+  /* Sleepers set their alarms by that count. */
+  if (EXCHANGE(&pool->spares.stalled, 0, SEQ_CST)) filch_idle_wake_all(pool);
+}
+
+static bool work_waits(filch_pool *pool, bool is_last_look) {
+  if (filch_supply_has_free_worker(pool) || filch_pool_has_ended(pool)) return false;
+  if (has_watch(pool) && filch_queue_size(&pool->queue) > 0) return true;
+  if (!has_watch(pool) && !filch_supply_is_below_most(pool)) return false;
+  return is_last_look ? filch_search_sees_pieces(pool, NULL) : filch_search_glimpses_pieces(pool);
+}
+
+/* The same last look as a sleeper's. A free worker alerts the watch if it leaves work behind. */
+static bool goes_dormant(filch_pool *pool) {
+  if (work_waits(pool, false)) return false;
+  set_active(pool, false);
+  if (!work_waits(pool, true)) return true;
+  set_active(pool, true);
+  return false;
+}
+
+static void look(struct filch_timer *expired) {
+  (void)expired;
+  bool looks_again_soon = false;
+  pthread_mutex_lock(&lock);
+  for (filch_pool **from = &watched, *pool; (pool = *from);) {
+    if (goes_dormant(pool)) {
+      clear_suspects(pool);
+      *from = pool->spares.next_watched;
+      continue;
+    }
+    unsigned stalled = count_stalled(pool, &looks_again_soon);
+    looks_again_soon |= EXCHANGE(&pool->spares.stalled, stalled, SEQ_CST) < stalled;
+    if (!filch_spares_retry(pool) && stalled) filch_spares_top_up(pool);
+    if (stalled) filch_supply_recheck(pool, FILCH_DEMAND_TASK);
+    if (stalled) filch_supply_recheck(pool, FILCH_DEMAND_PIECE);
+    from = &pool->spares.next_watched;
+  }
+  is_ticking = false;
+  if (watched) tick_after(looks_again_soon ? LEAST_GAP : 2 * gap);
+  pthread_mutex_unlock(&lock);
+}
+
+/* Against going dormant, which looks for work afterwards. */
+static bool needs_activating(const filch_pool *pool, enum filch_demand demand) {
+  unsigned reserves = LOAD(&pool->reserves, SEQ_CST);
+  return !(reserves & FILCH_RESERVE_WATCH_ACTIVE) &&
+         (reserves & (unsigned)demand & (FILCH_RESERVE_WATCH_DORMANT | FILCH_RESERVE_BELOW_MOST)) &&
+         !filch_pool_has_ended(pool);
+}
+
+void filch_stall_watch_activate(filch_pool *pool, enum filch_demand demand) {
+  if (!needs_activating(pool, demand) || filch_pool_is_inherited(pool) || !filch_timers_start()) {
+    return;
+  }
+  pthread_mutex_lock(&lock);
+  if (needs_activating(pool, demand)) {
+    set_active(pool, true);
+    pool->spares.next_watched = watched;
+    watched = pool;
+    if (!is_ticking) tick_after(2 * LEAST_GAP);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+void filch_stall_watch_set(filch_pool *pool, bool on) {
+  pthread_mutex_lock(&lock);
+  if (LOAD(&pool->reserves, RELAXED) & FILCH_RESERVE_WATCH_ACTIVE) {
+    filch_pool **from = &watched;
+    while (*from != pool) from = &(*from)->spares.next_watched;
+    *from = pool->spares.next_watched;
+    clear_suspects(pool);
+  }
+  STORE(&pool->spares.has_watch, on, RELAXED);
+  set_active(pool, false);
+  pthread_mutex_unlock(&lock);
+  if (work_waits(pool, true)) filch_stall_watch_activate(pool, FILCH_DEMAND_PIECE);
+}
+
+static void forget(void) {
+  pthread_mutex_init(&lock, NULL);
+  watched = NULL;
+  timer = (struct filch_timer){.expire = look};
+  is_ticking = false;
+}
+
+static void release(void) {
+  filch_timer_disarm(&timer);
+  is_ticking = false;
+}
+
+FILCH_MODULE(STALL_WATCH, .in_child = forget, .release = release)

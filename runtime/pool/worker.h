@@ -1,0 +1,84 @@
+/* One of a pool's own threads. */
+#ifndef FILCH_RUNTIME_POOL_WORKER_H
+#define FILCH_RUNTIME_POOL_WORKER_H
+
+#include <pthread.h>
+
+#include "deque/queue.h"
+#include "runtime/context/flag.h"
+#include "runtime/fork/slot.h"
+#include "runtime/metrics/sampler.h"
+#include "runtime/sync/parker.h"
+
+/* What a new thread does first. */
+enum filch_beginning {
+  FILCH_BEGIN_TAKING,      /* the task that it was handed, if any, and then the queues */
+  FILCH_BEGIN_SEARCHING,   /* so that it supplies a successor if it leaves work behind */
+  FILCH_BEGIN_STANDING_IN, /* it was handed a job that is not a task from outside */
+};
+
+/* It lasts as long as its pool, and serves a new thread once the old one has retired. */
+struct filch_worker {
+  struct filch_lane lane;
+
+  /* For its thread alone, though anyone may read the counters. */
+  alignas(2 * CACHE_LINE) struct filch_queue_reader reader;
+  struct filch_queue_reader piece_reader;
+  uint64_t random;
+  const char *stack_base;
+  bool took_offer;  /* as its latest search ended */
+  bool is_in_child; /* its task has called fork(), and this is the copy */
+  int64_t tidy_at;  /* when to give back the memory of a burst; 0 if there is none */
+  _Atomic uint64_t steals, sleeps, outside_tasks;
+  _Atomic uint64_t tasks_completed; /* these two are kept by the front */
+  _Atomic bool is_active;
+  _Atomic unsigned blocking_depth;
+  _Atomic pid_t thread_id;
+  _Atomic(struct filch_gate *) join_gate; /* see filch_worker_join_ticket */
+  _Atomic uint32_t join_ticket;
+  _Atomic(const filch_group *) awaited_group; /* the innermost; only ever compared */
+
+  /* Of its tasks, unless they have a future. Their pieces read these on other threads. */
+  alignas(CACHE_LINE) struct filch_context context;
+  struct filch_flag flag;
+
+  /* Written by whoever starts or wakes the thread. */
+  alignas(2 * CACHE_LINE) struct filch_parker parker;
+  struct filch_job handed; /* to be run first, unless `fn` is NULL */
+  enum filch_beginning beginning;
+  size_t stack_size;
+  struct filch_roster_seat seat; /* in pool->workers */
+  uint32_t untimed_hand_offs;    /* before the next that is timed */
+  struct filch_sample sample;    /* of FILCH_WORK_TIMED; the thread writes it too, while awake */
+  struct filch_pace hand_off_pace;
+
+  /* Under the pool's lock. */
+  pthread_t thread;
+  unsigned number; /* in its thread's name; 0 while it has no thread */
+  struct filch_worker *next_vacant;
+
+  /* Under the stall watch's lock. */
+  int64_t cpu_time_seen;
+  bool is_suspect;
+};
+
+/* The worker that the calling thread is, even while it is a guest in another pool; or NULL. */
+extern _Thread_local struct filch_worker *filch_current_worker
+    __attribute__((tls_model("initial-exec")));
+
+/* The worker whose task the context is part of, or NULL if that runs on a thread of the host. */
+const struct filch_worker *filch_worker_under(const struct filch_context *context);
+
+/* Lets go of the rings that it has been reading. */
+void filch_worker_release_readers(struct filch_worker *worker);
+
+/* What a worker has found to do. */
+struct filch_work {
+  enum { FILCH_WORK_OUTSIDE, FILCH_WORK_TIMED, FILCH_WORK_SPAWNED, FILCH_WORK_FORK } kind;
+  struct filch_job job;
+};
+
+/* The thread's entry point, and the one worker loop. `context` is its worker. */
+void *filch_worker_main(void *context);
+
+#endif

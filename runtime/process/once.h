@@ -1,0 +1,26 @@
+/* Like pthread_once, but it can be made to happen again after a fork or after finalising. */
+#ifndef FILCH_RUNTIME_PROCESS_ONCE_H
+#define FILCH_RUNTIME_PROCESS_ONCE_H
+
+#include <pthread.h>
+
+#include "deque/atomics/atomics.h"
+
+struct filch_once {
+  _Atomic bool is_done;
+  pthread_mutex_t lock;
+};
+
+#define FILCH_ONCE_INIT \
+  { false, PTHREAD_MUTEX_INITIALIZER }
+
+void filch_once_run(struct filch_once *once, void (*action)(void));
+
+static inline void filch_once(struct filch_once *once, void (*action)(void)) {
+  if (UNLIKELY(!LOAD(&once->is_done, ACQUIRE))) filch_once_run(once, action); /* from that */
+}
+
+/* No other thread is using it, though one that a fork left behind may have been. */
+void filch_once_reset(struct filch_once *once);
+
+#endif

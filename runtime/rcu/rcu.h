@@ -1,0 +1,14 @@
+/* Deferred freeing. deque/reclaimer.h has the rules. */
+#ifndef FILCH_RUNTIME_RCU_RCU_H
+#define FILCH_RUNTIME_RCU_RCU_H
+
+#include "deque/reclaimer.h"
+
+void filch_rcu_enter(void);
+void filch_rcu_leave(void);
+void filch_rcu_retire(struct filch_retired *block);
+
+/* The three above, for containers. */
+extern const struct filch_reclaimer filch_rcu;
+
+#endif

@@ -1,0 +1,65 @@
+#include "runtime/scheduler/job.h"
+
+#include "runtime/fork/publish.h"
+#include "runtime/os/jump_guard.h"
+#include "runtime/pool/external.h"
+#include "runtime/pool/pool.h"
+
+struct job {
+  /* Thieves read it while the owner writes the stack around it. */
+  alignas(CACHE_LINE) struct filch_context context;
+  filch_frame_fn *root;
+  void *payload;
+};
+
+/* No frame of `lane` is latent, since those count as forked in the lane's present context. */
+static inline void run_in(struct filch_lane *lane, const struct job *job, filch_frame *cursor) {
+  struct filch_outer_context outer = filch_context_enter(&job->context, lane);
+  const struct filch_context *lanes_context = LOAD(&lane->context, RELAXED);
+  STORE(&lane->context, &job->context, RELEASE); /* to rescuers */
+  job->root(job->payload, cursor);
+  STORE(&lane->context, lanes_context, RELEASE);
+  filch_context_leave(outer);
+}
+
+static inline void run_as_guest(struct filch_lane *lane, const struct job *job) {
+  struct filch_lane *outer = lane->outer = filch_held_lanes;
+  filch_held_lanes = lane;
+  filch_jump_guard guard;
+  filch_jump_guard_enter(&guard);
+  run_in(lane, job, filch_lane_cursor(lane));
+  filch_jump_guard_leave(&guard);
+  if (LIKELY(filch_held_lanes)) filch_held_lanes = outer; /* unless this is a forked child */
+}
+
+/* A lane that the pool does not list gets no frames, so every fork runs at its join. */
+__attribute__((noinline)) static void run_alone(filch_pool *pool, const struct job *job) {
+  struct filch_lane lane = {0};
+  filch_lane_init(&lane, pool, NULL);
+  run_as_guest(&lane, job);
+}
+
+void filch_job_run(filch_pool *pool, filch_frame_fn *root, void *payload,
+                   enum filch_first_fork first_fork) {
+  pool = filch_pool_or_default(pool);
+  struct job job = {filch_context_inherited(pool), root, payload};
+  job.context.pool = pool;
+  job.context.float_mode = filch_float_mode_get();
+
+  struct filch_lane *lane = filch_lane_held_in(pool);
+  if (lane) {
+    filch_frame *cursor = filch_lane_cursor(lane);
+    if (!lane->seat.page || filch_lane_publish_all(lane, cursor)) {
+      run_in(lane, &job, cursor);
+      return;
+    }
+  } else if ((lane = filch_guest_borrow(pool))) {
+    if (first_fork == FILCH_FIRST_FORK_PUBLISHED) {
+      STORE(&lane->attention, FILCH_ATTENTION_ASKED, RELAXED);
+    }
+    run_as_guest(lane, &job);
+    filch_guest_give_back(lane);
+    return;
+  }
+  run_alone(pool, &job);
+}

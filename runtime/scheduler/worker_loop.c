@@ -1,0 +1,192 @@
+#include "runtime/pool/worker.h"
+
+#include "runtime/fork/steal.h"
+#include "runtime/group/group.h"
+#include "runtime/pool/blocking.h"
+#include "runtime/pool/idle.h"
+#include "runtime/scheduler/search.h"
+#include "runtime/time/timers.h"
+
+/* A worker that never runs dry still visits others this often, since one of them may be blocked. */
+#define TURNS_PER_VISIT 64
+
+_Thread_local struct filch_worker *filch_current_worker __attribute__((tls_model("initial-exec")));
+
+const struct filch_worker *filch_worker_under(const struct filch_context *context) {
+  while (context && context->outer) context = context->outer;
+  return context && context->is_workers ? CONTAINER_OF(context, struct filch_worker, context)
+                                        : NULL;
+}
+
+void filch_worker_release_readers(struct filch_worker *worker) {
+  filch_queue_release_reader(&worker->lane.pool->queue, &worker->reader);
+  filch_queue_release_reader(&worker->lane.pool->pieces, &worker->piece_reader);
+}
+
+static inline void call_outside(struct filch_worker *worker, struct filch_job job) {
+  COUNT(&worker->outside_tasks);
+  struct filch_front *front = filch_pool_front(worker->lane.pool);
+  if (front) {
+    front->run(front, worker, job);
+  } else {
+    job.fn(job.arg);
+  }
+}
+
+__attribute__((noinline)) static void call_timed(struct filch_worker *worker,
+                                                 struct filch_job job) {
+  struct filch_sampler *sampler = &worker->lane.pool->sampler;
+  struct filch_sample sample = worker->sample;
+  filch_histogram_add(&sampler->queue_wait, filch_now() - sample.submitted_at, sample.weight);
+  int64_t start = filch_now();
+  call_outside(worker, job);
+  filch_histogram_add(&sampler->run_time, filch_now() - start, sample.weight);
+}
+
+static inline void call(struct filch_worker *worker, const struct filch_work *work) {
+  if (work->kind == FILCH_WORK_OUTSIDE) {
+    call_outside(worker, work->job);
+  } else if (work->kind == FILCH_WORK_SPAWNED) {
+    work->job.fn(work->job.arg);
+  } else if (work->kind == FILCH_WORK_FORK) {
+    filch_run_stolen(&worker->lane, work->job, filch_lane_cursor(&worker->lane));
+  } else {
+    call_timed(worker, work->job);
+  }
+}
+
+__attribute__((cold, noinline)) static void clean_up_after_task(struct filch_worker *worker) {
+  /* What is left in the worker's queues is for the parent to run. */
+  if (worker->is_in_child) pthread_exit(NULL);
+  filch_blocking_end_all(worker);
+}
+
+static inline void run(struct filch_worker *worker, const struct filch_work *work) {
+  call(worker, work);
+  if (UNLIKELY(LOAD(&worker->blocking_depth, RELAXED))) clean_up_after_task(worker);
+  filch_flag_end(&worker->flag);
+  filch_float_state_set(worker->context.float_mode); /* quicker than asking whether it changed */
+}
+
+static bool take_handed(struct filch_worker *worker, struct filch_work *work) {
+  bool is_timed = worker->sample.weight > 0;
+  *work = (struct filch_work){is_timed ? FILCH_WORK_TIMED : FILCH_WORK_OUTSIDE, worker->handed};
+  worker->handed.fn = NULL;
+  return work->job.fn != NULL;
+}
+
+/*
+ * Outside tasks and its own spawned ones take turns, each oldest first, so neither starves. Returns
+ * with no spawned task left: false if it has retired, or else with nothing in the queue either.
+ */
+static bool run_until_idle(struct filch_worker *worker) {
+  filch_pool *pool = worker->lane.pool;
+  for (unsigned turn = 1;; turn++) {
+    struct filch_work work;
+    if (turn % TURNS_PER_VISIT == 0 && filch_take_others_spawned(worker, &work)) run(worker, &work);
+    work.kind = FILCH_WORK_SPAWNED;
+    if (!filch_deque_is_empty(&worker->lane.spawns)) {
+      if (filch_deque_steal(&worker->lane.spawns, &work.job)) run(worker, &work);
+    } else if (UNLIKELY(filch_crew_may_be_too_large(pool)) &&
+               filch_crew_retire(pool, FILCH_FOREVER)) {
+      return false;
+    }
+    if (UNLIKELY(filch_pool_has_pieces(pool)) && filch_worker_take_piece(worker, &work)) {
+      run(worker, &work);
+    }
+    if (filch_take_outside(worker, &work)) {
+      run(worker, &work);
+    } else if (filch_deque_is_empty(&worker->lane.spawns)) {
+      return true;
+    }
+  }
+}
+
+/* Searches and sleeps by turns. False if it has retired instead. */
+static bool await_work(struct filch_worker *worker, struct filch_work *work) {
+  filch_pool *pool = worker->lane.pool;
+  int64_t idle_since = filch_clock_now();
+  filch_sampler_refresh_worker(worker, FILCH_NOW_GIVEN(idle_since));
+  filch_lane_withdraw(&worker->lane);
+  bool may_spin = filch_idle_begin_search(pool);
+  bool insist = false;
+  while (!filch_search(worker, may_spin, insist, work)) {
+    enum filch_waking waking = filch_idle_sleep(worker, idle_since);
+    if (waking == FILCH_WAKING_RETIRED) return false;
+    if (take_handed(worker, work)) {
+      filch_idle_end_search(pool, FILCH_SIGHTED_OTHER);
+      break;
+    }
+    may_spin = true;
+    insist = waking == FILCH_WAKING_SAW_WORK;
+  }
+  return true;
+}
+
+/* False if it has retired before it found any work. */
+static bool begin(struct filch_worker *worker) {
+  struct filch_work work;
+  if (worker->beginning == FILCH_BEGIN_SEARCHING) {
+    FETCH_SUB(&worker->lane.pool->crew.starting, 1, SEQ_CST); /* before it looks for work */
+    if (!await_work(worker, &work)) return false;
+  } else if (!take_handed(worker, &work)) {
+    return true;
+  }
+  bool stands_in = worker->beginning == FILCH_BEGIN_STANDING_IN;
+  if (stands_in) work.kind = FILCH_WORK_SPAWNED;
+  do {
+    run(worker, &work);
+    /* It finishes what it has spawned, since it must not get to take a queued task. */
+  } while (stands_in && filch_crew_is_over_ceiling(worker->lane.pool) &&
+           filch_deque_steal(&worker->lane.spawns, &work.job));
+  return true;
+}
+
+static void serve_pool(struct filch_worker *worker) {
+  filch_pool *pool = worker->lane.pool;
+  worker->flag.pool = pool->is_executors ? pool : NULL;
+  worker->context = (struct filch_context){.pool = pool,
+                                           .flag = &worker->flag,
+                                           .float_mode = filch_float_mode_get(),
+                                           .is_workers = true,
+                                           .holds_up = pool};
+  struct filch_outer_context outer = filch_context_enter(&worker->context, NULL);
+  filch_current_worker = worker;
+  filch_held_lanes = &worker->lane;
+
+  struct filch_work work;
+  if (begin(worker)) {
+    while (run_until_idle(worker) && await_work(worker, &work)) run(worker, &work);
+  }
+  if (LOAD(&pool->crew.size, SEQ_CST) == 0) filch_idle_tidy_now(pool);
+
+  filch_held_lanes = NULL;
+  filch_current_worker = NULL;
+  filch_context_leave(outer);
+}
+
+void *filch_worker_main(void *context) {
+  struct filch_worker *worker = context;
+  worker->stack_base = __builtin_frame_address(0);
+  filch_crew_arrive(worker);
+  serve_pool(worker);
+  filch_lane_release(&worker->lane);
+  filch_worker_release_readers(worker);
+  filch_crew_depart(worker);
+  return NULL;
+}
+
+/* A task that calls fork() goes on in the child as an ordinary thread, outside every pool. */
+static void leave_pools(void) {
+  for (struct filch_lane *lane = filch_held_lanes; lane; lane = lane->outer) {
+    STORE(&lane->attention, 0, RELAXED); /* so that its forks are never published */
+    if (!lane->worker) continue;
+    lane->worker->is_in_child = true;
+    STORE(&lane->worker->blocking_depth, 1, RELAXED); /* which is tested after every task */
+  }
+  filch_held_lanes = NULL;
+  filch_current_worker = NULL;
+  filch_context_enter(NULL, NULL);
+}
+
+FILCH_MODULE(WORKERS, .in_child = leave_pools)

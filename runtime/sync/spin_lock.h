@@ -1,0 +1,29 @@
+/*
+ * A lock that is held for a few stores. Letting go is one plain store, at half the cost of a mutex.
+ * Nobody is woken, so a thread that finds the holder stalled takes naps.
+ */
+#ifndef FILCH_RUNTIME_SYNC_SPIN_LOCK_H
+#define FILCH_RUNTIME_SYNC_SPIN_LOCK_H
+
+#include "deque/atomics/atomics.h"
+
+/* Zeroed, it is free. */
+struct filch_spin_lock {
+  _Atomic bool is_held;
+};
+
+void filch_spin_lock_slowly(struct filch_spin_lock *lock);
+
+static inline void filch_spin_lock(struct filch_spin_lock *lock) {
+  /* Acquires from filch_spin_unlock. */
+  if (UNLIKELY(EXCHANGE(&lock->is_held, true, ACQUIRE))) filch_spin_lock_slowly(lock);
+}
+
+static inline void filch_spin_unlock(struct filch_spin_lock *lock) {
+  STORE(&lock->is_held, false, RELEASE); /* to the next holder */
+}
+
+/* A short sleep. Unlike a yield, it lets a thread of lower priority run. */
+void filch_nap(void);
+
+#endif

@@ -1,0 +1,143 @@
+#include "runtime/time/timer_wheel.h"
+
+struct place {
+  unsigned level, digit;
+};
+
+static int64_t key_of(const struct filch_timer_wheel *wheel, const struct filch_timer *timer) {
+  return timer->deadline > wheel->time ? timer->deadline : wheel->time;
+}
+
+/*
+ * Time only advances within the earliest slot, which leaves all other timers' places as
+ * they are.
+ */
+static struct place place_of(const struct filch_timer_wheel *wheel, int64_t key) {
+  uint64_t difference = (uint64_t)(key ^ wheel->time) | 1;
+  unsigned level = (63 - (unsigned)__builtin_clzll(difference)) / FILCH_WHEEL_DIGIT_BITS;
+  return (struct place){level,
+                        (unsigned)(key >> (level * FILCH_WHEEL_DIGIT_BITS)) % FILCH_WHEEL_SLOTS};
+}
+
+static struct filch_wheel_slot *slot_at(struct filch_timer_wheel *wheel, struct place place) {
+  return &wheel->slots[place.level][place.digit];
+}
+
+/* Returns the slot, in which the timer is now the last. */
+static inline struct filch_wheel_slot *append(struct filch_timer_wheel *wheel,
+                                              struct filch_timer *timer) {
+  int64_t key = key_of(wheel, timer);
+  struct place place = place_of(wheel, key);
+  struct filch_wheel_slot *slot = slot_at(wheel, place);
+  wheel->count++;
+  if (!slot->first) {
+    *slot = (struct filch_wheel_slot){timer, key};
+    timer->next = timer->previous = timer;
+    wheel->occupied[place.level] |= (uint64_t)1 << place.digit;
+    return slot;
+  }
+  if (key < slot->earliest) slot->earliest = key;
+  timer->next = slot->first;
+  timer->previous = slot->first->previous;
+  timer->previous->next = timer->next->previous = timer;
+  return slot;
+}
+
+void filch_wheel_add(struct filch_timer_wheel *wheel, struct filch_timer *timer) {
+  append(wheel, timer);
+}
+
+void filch_wheel_add_first(struct filch_timer_wheel *wheel, struct filch_timer *timer) {
+  append(wheel, timer)->first = timer;
+}
+
+/* Empties a slot, and returns its ring. */
+static struct filch_timer *take_slot(struct filch_timer_wheel *wheel, struct place place) {
+  struct filch_timer *first = slot_at(wheel, place)->first;
+  slot_at(wheel, place)->first = NULL;
+  wheel->occupied[place.level] &= ~((uint64_t)1 << place.digit);
+  return first;
+}
+
+void filch_wheel_remove(struct filch_timer_wheel *wheel, struct filch_timer *timer) {
+  struct place place = place_of(wheel, key_of(wheel, timer));
+  struct filch_timer *next = timer->next;
+  wheel->count--;
+  if (timer == wheel->unsorted) {
+    wheel->unsorted = next == timer ? NULL : next;
+  } else if (next == timer) {
+    take_slot(wheel, place);
+  } else if (slot_at(wheel, place)->first == timer) {
+    slot_at(wheel, place)->first = next;
+  }
+  timer->previous->next = next;
+  next->previous = timer->previous;
+  /* Timers tend to be cancelled in the order in which they were armed. */
+  __builtin_prefetch(next->next, 1);
+  timer->next = NULL;
+}
+
+/*
+ * Moves the newest unsorted timer to the front of its slot. So ties keep their order, even with
+ * timers that are added before the sorting is done.
+ */
+static void sort_one(struct filch_timer_wheel *wheel) {
+  struct filch_timer *first = wheel->unsorted, *last = first->previous;
+  first->previous = last->previous;
+  last->previous->next = first;
+  if (last == first) wheel->unsorted = NULL;
+  wheel->count--;
+  filch_wheel_add_first(wheel, last);
+}
+
+static bool find_earliest(const struct filch_timer_wheel *wheel, struct place *place) {
+  for (unsigned level = 0; level < FILCH_WHEEL_LEVELS; level++) {
+    if (!wheel->occupied[level]) continue;
+    *place = (struct place){level, (unsigned)__builtin_ctzll(wheel->occupied[level])};
+    return true;
+  }
+  return false;
+}
+
+int64_t filch_wheel_next_deadline(struct filch_timer_wheel *wheel) {
+  if (wheel->unsorted) return wheel->time;
+  struct place place;
+  return find_earliest(wheel, &place) ? slot_at(wheel, place)->earliest : FILCH_FOREVER;
+}
+
+struct filch_timer *filch_wheel_pop(struct filch_timer_wheel *wheel, int64_t now) {
+  for (unsigned steps = 0; steps < FILCH_WHEEL_STEPS; steps++) {
+    if (!wheel->unsorted) {
+      struct place place;
+      if (!find_earliest(wheel, &place) || slot_at(wheel, place)->earliest > now) return NULL;
+      wheel->time = slot_at(wheel, place)->earliest;
+      if (place.level == 0) return filch_wheel_take_any(wheel);
+      wheel->unsorted = take_slot(wheel, place);
+    }
+    sort_one(wheel);
+  }
+  return NULL;
+}
+
+struct filch_timer *filch_wheel_take_any(struct filch_timer_wheel *wheel) {
+  struct filch_timer *timer = wheel->unsorted;
+  struct place place;
+  if (!timer && find_earliest(wheel, &place)) timer = slot_at(wheel, place)->first;
+  if (timer) filch_wheel_remove(wheel, timer);
+  return timer;
+}
+
+void filch_wheel_move_if(struct filch_timer_wheel *from, struct filch_timer_wheel *to,
+                         filch_timer_filter *filter, void *context) {
+  while (from->unsorted) sort_one(from);
+  for (unsigned index = 0; index < FILCH_WHEEL_LEVELS * FILCH_WHEEL_SLOTS; index++) {
+    struct place place = {index / FILCH_WHEEL_SLOTS, index % FILCH_WHEEL_SLOTS};
+    struct filch_timer *timer = take_slot(from, place);
+    if (timer) timer->previous->next = NULL;
+    for (struct filch_timer *next; timer; timer = next) {
+      next = timer->next;
+      from->count--;
+      filch_wheel_add(filter(timer, context) ? to : from, timer);
+    }
+  }
+}

@@ -1,0 +1,279 @@
+#include "runtime/time/timers.h"
+
+#include <sys/prctl.h>
+
+#include "runtime/base/container_of.h"
+#include "runtime/os/thread.h"
+#include "runtime/process/hooks.h"
+#include "runtime/sync/parker.h"
+#include "runtime/sync/spin.h"
+#include "runtime/sync/spin_lock.h"
+
+#define STACK_SIZE ((size_t)1 << 20)
+
+/* Timers expire by deadline across sets, until one has had this many turns without catching up. */
+#define MOST_LATE_TURNS 16
+
+static struct filch_spin_lock lock;
+static _Atomic unsigned contenders; /* threads that wait for the lock; each counts itself */
+static struct filch_timer_wheel wheel;
+static int64_t wakes_at; /* 0 while the thread is up, and will look at the wheel again */
+static bool must_wake;   /* as the lock is let go */
+static bool is_expiring, is_stopping;
+static _Atomic bool is_running; /* also read without the lock */
+static struct filch_parker parker;
+
+#ifdef FILCH_RACE_POINTS
+static _Atomic int64_t virtual_time;
+#define VIRTUAL_TIME LOAD(&virtual_time, SEQ_CST)
+#else
+#define VIRTUAL_TIME ((int64_t)0)
+#endif
+
+int64_t filch_now(void) { return VIRTUAL_TIME ? VIRTUAL_TIME : filch_clock_now(); }
+
+/* NULL unless the timer is a proxy. */
+static struct filch_timer_set *set_behind(struct filch_timer *timer) {
+  return timer->expire ? NULL : CONTAINER_OF(timer, struct filch_timer_set, proxy);
+}
+
+/* One step of a set whose proxy has come due. Returns the timer to expire, if it found one. */
+static struct filch_timer *take_turn(struct filch_timer_set *set, int64_t *now) {
+  int64_t next = filch_wheel_next_deadline(&set->wheel);
+  struct filch_timer *due = filch_wheel_pop(&set->wheel, next < *now ? next : *now);
+  next = filch_wheel_next_deadline(&set->wheel);
+  set->late_turns = next <= *now ? set->late_turns + 1 : 0;
+  if (set->late_turns == MOST_LATE_TURNS) {
+    set->late_turns = 0;
+    next = *now = filch_now(); /* behind everything that is due */
+  }
+  set->proxy.deadline = next;
+  if (!filch_wheel_is_empty(&set->wheel)) filch_wheel_add(&wheel, &set->proxy);
+  return due;
+}
+
+/* Called with the lock held, and lets go of it after each step. */
+static void expire_until(int64_t now) {
+  while (!is_stopping && !filch_wheel_is_empty(&wheel) &&
+         filch_wheel_next_deadline(&wheel) <= now) {
+    struct filch_timer *timer = filch_wheel_pop(&wheel, now);
+    if (timer && set_behind(timer)) timer = take_turn(set_behind(timer), &now);
+    if (!timer) {
+      filch_timers_yield_lock();
+      continue;
+    }
+    is_expiring = true;
+    filch_timers_unlock();
+    timer->expire(timer);
+    filch_timers_lock();
+    is_expiring = false;
+  }
+}
+
+static void *keep_time(void *unused) {
+  filch_thread_begin("filch-clock");
+  prctl(PR_SET_TIMERSLACK, 1UL); /* by default the kernel may add 50 us to each sleep */
+  filch_timers_lock();
+  while (!is_stopping) {
+    wakes_at = 0;
+    if (!VIRTUAL_TIME) expire_until(filch_now());
+    if (filch_wheel_is_empty(&wheel) && filch_process_is_unattended()) break;
+    int64_t deadline = wakes_at = VIRTUAL_TIME ? FILCH_FOREVER : filch_wheel_next_deadline(&wheel);
+    filch_timers_unlock();
+    filch_park(&parker, deadline);
+    filch_timers_lock();
+  }
+  filch_thread_disown();
+  STORE(&is_running, false, RELAXED);
+  filch_timers_unlock();
+  return unused;
+}
+
+static bool start(void) {
+  pthread_t thread;
+  if (!LOAD(&is_running, RELAXED) && !is_stopping) {
+    wakes_at = 0;
+    if (filch_wheel_is_empty(&wheel)) wheel.time = filch_now();
+    STORE(&is_running, !filch_thread_start(&thread, STACK_SIZE, NULL, keep_time, NULL), RELAXED);
+  }
+  return LOAD(&is_running, RELAXED);
+}
+
+bool filch_timers_start(void) {
+  if (LIKELY(LOAD(&is_running, RELAXED))) return true;
+  filch_timers_lock();
+  bool runs = start();
+  filch_timers_unlock();
+  return runs;
+}
+
+__attribute__((cold, noinline)) static void contend(void) {
+  FETCH_ADD(&contenders, 1, RELAXED);
+  filch_spin_lock_slowly(&lock);
+  FETCH_SUB(&contenders, 1, RELAXED);
+}
+
+void filch_timers_lock(void) {
+  if (UNLIKELY(EXCHANGE(&lock.is_held, true, ACQUIRE))) contend(); /* from filch_spin_unlock */
+}
+
+/* The lock is not fair: a thread that takes it straight back would nearly always win. */
+void filch_timers_yield_lock(void) {
+  if (!LOAD(&contenders, RELAXED) && !must_wake) return;
+  filch_timers_unlock();
+  struct filch_spin spin = filch_spin_begin(FILCH_SPIN_PAUSING);
+  while (LOAD(&contenders, RELAXED) && !LOAD(&lock.is_held, RELAXED) && filch_spin_again(&spin)) {
+  }
+  filch_timers_lock();
+}
+
+void filch_timers_unlock(void) {
+  bool wakes = must_wake;
+  must_wake = false;
+  filch_spin_unlock(&lock);
+  if (UNLIKELY(wakes)) filch_unpark(&parker);
+}
+
+void filch_timers_add(struct filch_timer *timer) {
+  filch_wheel_add(&wheel, timer);
+  if (UNLIKELY(!LOAD(&is_running, RELAXED))) start(); /* it has left an unattended process */
+  if (timer->deadline >= wakes_at) return;
+  wakes_at = 0;
+  must_wake = true;
+}
+
+bool filch_timers_remove(struct filch_timer *timer) {
+  if (!timer->next) return false;
+  filch_wheel_remove(&wheel, timer);
+  must_wake |= filch_wheel_is_empty(&wheel) && filch_process_is_unattended();
+  return true;
+}
+
+static void move_proxy(struct filch_timer_set *set, int64_t deadline) {
+  if (set->proxy.next) filch_wheel_remove(&wheel, &set->proxy);
+  set->proxy.deadline = deadline;
+  filch_timers_add(&set->proxy);
+}
+
+void filch_timer_set_add(struct filch_timer_set *set, struct filch_timer *timer) {
+  bool is_first = filch_wheel_is_empty(&set->wheel);
+  /* With a time long past, near and distant timers would share a slot. */
+  if (is_first) set->wheel.time = wheel.time;
+  filch_wheel_add(&set->wheel, timer);
+  if (is_first || timer->deadline < set->proxy.deadline) {
+    move_proxy(set, timer->deadline);
+  } else if (UNLIKELY(!LOAD(&is_running, RELAXED))) {
+    start();
+  }
+}
+
+void filch_timer_set_remove(struct filch_timer_set *set, struct filch_timer *timer) {
+  filch_wheel_remove(&set->wheel, timer);
+  if (filch_wheel_is_empty(&set->wheel)) filch_timers_remove(&set->proxy);
+}
+
+void filch_timer_set_retry(struct filch_timer_set *set, struct filch_timer *timer) {
+  filch_wheel_add_first(&set->wheel, timer);
+  move_proxy(set, filch_clock_add(filch_now(), FILCH_TIMER_RETRY));
+}
+
+struct filch_timer *filch_timer_set_take_any(struct filch_timer_set *set) {
+  struct filch_timer *timer = filch_wheel_take_any(&set->wheel);
+  if (filch_wheel_is_empty(&set->wheel)) filch_timers_remove(&set->proxy);
+  return timer;
+}
+
+bool filch_timer_arm(struct filch_timer *timer, bool (*is_wanted)(struct filch_timer *)) {
+  filch_timers_lock();
+  bool arms = !is_wanted || is_wanted(timer);
+  if (arms) filch_timers_add(timer);
+  filch_timers_unlock();
+  return arms;
+}
+
+bool filch_timer_disarm(struct filch_timer *timer) {
+  filch_timers_lock();
+  bool was_armed = filch_timers_remove(timer);
+  filch_timers_unlock();
+  return was_armed;
+}
+
+struct selection {
+  filch_timer_filter *filter;
+  void *context;
+  struct filch_timer_wheel picked;
+};
+
+/* A proxy is picked once all the timers of its set have been. */
+static bool is_selected(struct filch_timer *timer, void *context) {
+  struct selection *selection = context;
+  struct filch_timer_set *set = set_behind(timer);
+  if (!set) return selection->filter(timer, selection->context);
+  filch_wheel_move_if(&set->wheel, &selection->picked, selection->filter, selection->context);
+  return filch_wheel_is_empty(&set->wheel);
+}
+
+bool filch_timers_disarm_if(filch_timer_filter *filter,
+                            void (*each)(struct filch_timer *, void *context), void *context) {
+  struct selection selection = {.filter = filter, .context = context};
+  struct filch_timer *first = NULL, **last = &first;
+  filch_timers_lock();
+  filch_wheel_move_if(&wheel, &selection.picked, is_selected, &selection);
+  /* Listed through `previous`, since `next` must say that they are disarmed. */
+  while (!filch_wheel_is_empty(&selection.picked)) {
+    *last = filch_wheel_pop(&selection.picked, FILCH_FOREVER);
+    if (*last && !set_behind(*last)) last = &(*last)->previous;
+  }
+  *last = NULL;
+  must_wake = filch_process_is_unattended();
+  filch_timers_unlock();
+  for (struct filch_timer *timer = first, *following; timer; timer = following) {
+    following = timer->previous;
+    each(timer, context);
+  }
+  return first != NULL;
+}
+
+/* Only finalising waits for the clock thread, and for moments. */
+static void nap_while(bool (*holds)(void)) {
+  for (filch_timers_lock(); holds(); filch_timers_lock()) {
+    filch_timers_unlock();
+    filch_nap();
+  }
+  filch_timers_unlock();
+}
+
+static bool is_in_expiry(void) { return is_expiring; }
+
+static bool is_up(void) { return LOAD(&is_running, RELAXED); }
+
+void filch_timers_await_expiry(void) { nap_while(is_in_expiry); }
+
+static void wake(void) { filch_unpark(&parker); }
+
+static void stop(void) {
+  filch_timers_lock();
+  is_stopping = must_wake = true;
+  filch_timers_unlock();
+  nap_while(is_up);
+}
+
+static void forget(void) {
+  wheel = (struct filch_timer_wheel){0};
+  lock = (struct filch_spin_lock){0};
+  STORE(&contenders, 0, RELAXED);
+  parker = (struct filch_parker){0};
+  must_wake = is_expiring = is_stopping = false;
+  STORE(&is_running, false, RELAXED);
+}
+
+FILCH_MODULE(TIMERS, .in_child = forget, .stop = stop, .release = forget, .unattended = wake)
+
+#ifdef FILCH_RACE_POINTS
+void filch_timers_advance(int64_t duration) {
+  filch_timers_lock();
+  STORE(&virtual_time, filch_clock_add(filch_now(), duration), SEQ_CST);
+  expire_until(filch_now());
+  filch_timers_unlock();
+}
+#endif
