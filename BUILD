@@ -1,16 +1,10 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//tools/packaging:rules.bzl", "installer", "merged_archive", "payload", "release")
 
-LAYERS = [
-    "//deque",
-    "//runtime",
-    "//executor",
-]
-
 cc_library(
     name = "filch",
     visibility = ["//visibility:public"],
-    deps = LAYERS + ["//include:headers"],
+    deps = ["//executor"],
 )
 
 cc_library(
@@ -34,7 +28,7 @@ cc_binary(
     ],
     linkshared = True,
     visibility = ["//:__subpackages__"],
-    deps = LAYERS,
+    deps = ["//executor"],
 )
 
 merged_archive(

@@ -2,5 +2,5 @@ load("//tools:defs.bzl", "filch_layer")
 
 filch_layer(
     name = "deque",
-    visibility = ["//runtime:__pkg__"],
+    layers = ["//deque/atomics"],
 )

@@ -30,8 +30,6 @@ void filch_queue_init(struct filch_queue *queue, size_t least_ring, size_t most_
   atomic_init(&queue->tail, FIRST_POSITION | SEALED);
   atomic_init(&queue->tail_ring, &queue->no_ring);
   atomic_init(&queue->head_seen, FIRST_POSITION);
-  atomic_init(&queue->mark, FIRST_POSITION + (UINT64_MAX >> 2));
-  queue->on_mark = NULL;
   atomic_init(&queue->head, FIRST_POSITION);
   atomic_init(&queue->head_ring, &queue->no_ring);
   atomic_init(&queue->discount, 0);
@@ -215,12 +213,11 @@ static inline struct filch_ring *reserve(struct filch_queue *queue, uint64_t tai
   return LIKELY(QUIET_CAS(&queue->tail, &tail, next, SEQ_CST, RELAXED)) ? ring : NULL;
 }
 
-static bool is_past_mark(const struct filch_queue *queue, uint64_t tail) {
-  return (int64_t)(tail - LOAD(&queue->mark, RELAXED)) >= 0 && queue->on_mark;
-}
-
-__attribute__((noinline)) static enum filch_push push_slowly(struct filch_queue *queue,
-                                                             struct filch_job job, size_t limit) {
+__attribute__((noinline)) enum filch_push filch_queue_push_observed(struct filch_queue *queue,
+                                                                    struct filch_job job,
+                                                                    size_t limit,
+                                                                    filch_reserved_fn *on_reserved,
+                                                                    void *arg) {
   for (;;) {
     uint64_t tail = LOAD(&queue->tail, ACQUIRE); /* from reserve_and_refuel */
     if (tail & CLOSED) return FILCH_PUSH_CLOSED;
@@ -240,7 +237,7 @@ __attribute__((noinline)) static enum filch_push push_slowly(struct filch_queue 
       if (reserved == FILCH_TAKE_EMPTY) return FILCH_PUSH_NO_MEMORY;
       if (reserved == FILCH_TAKE_LOST) continue;
     }
-    if (is_past_mark(queue, tail)) queue->on_mark(queue, position_of(tail));
+    if (on_reserved) on_reserved(arg, position_of(tail));
     if (fill(ring, position_of(tail), job)) return FILCH_PUSH_DONE;
     give_up_slot(queue, ring, position_of(tail));
   }
@@ -251,15 +248,15 @@ __attribute__((noinline)) static enum filch_push push_after_skip(struct filch_qu
                                                                  struct filch_ring *held,
                                                                  uint64_t position) {
   give_up_slot(queue, held, position);
-  return push_slowly(queue, job, limit);
+  return filch_queue_push_observed(queue, job, limit, NULL, NULL);
 }
 
 /* It makes only tail calls, so it saves no registers: each store would delay the exchanges. */
 enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job, size_t limit) {
   uint64_t tail = GLANCE(&queue->tail, ACQUIRE); /* from reserve_and_refuel */
-  bool is_plain = has_fuel(tail) && surely_fits(queue, tail, limit) && !is_past_mark(queue, tail);
+  bool is_plain = has_fuel(tail) && surely_fits(queue, tail, limit);
   struct filch_ring *ring = LIKELY(is_plain) ? reserve(queue, tail, 1) : NULL;
-  if (UNLIKELY(!ring)) return push_slowly(queue, job, limit);
+  if (UNLIKELY(!ring)) return filch_queue_push_observed(queue, job, limit, NULL, NULL);
   uint64_t position = position_of(tail);
   return LIKELY(fill(ring, position, job)) ? FILCH_PUSH_DONE
                                            : push_after_skip(queue, job, limit, ring, position);
@@ -284,7 +281,7 @@ size_t filch_queue_push_run(struct filch_queue *queue, filch_job_fn *fn, void *c
   uint64_t tail = LOAD(&queue->tail, ACQUIRE); /* from reserve_and_refuel */
   size_t run = count < LONGEST_RUN ? count : LONGEST_RUN;
   if (run > (tail & FUEL)) run = (size_t)(tail & FUEL);
-  while (run > 1 && is_past_mark(queue, tail + (run - 1) * STEP)) run /= 2;
+
   /* Abandoned slots take up room for a moment, so leave enough to push their jobs again. */
   if (run < 2 || !has_fuel(tail) || !surely_fits(queue, tail + 2 * run * STEP, limit)) return 0;
   struct filch_ring *ring = reserve(queue, tail, run);

@@ -13,7 +13,6 @@ struct filch_queue {
   alignas(CACHE_LINE) _Atomic uint64_t tail; /* the next position, and the flags in queue.c */
   _Atomic(struct filch_ring *) tail_ring;
   _Atomic uint64_t head_seen; /* some past head, so that producers seldom read the real one */
-  _Atomic uint64_t mark;      /* the position from which pushes call `on_mark` */
 
   /* Consumers write these. */
   alignas(2 * CACHE_LINE) _Atomic uint64_t head;
@@ -23,8 +22,6 @@ struct filch_queue {
 
   alignas(2 * CACHE_LINE) const struct filch_reclaimer *reclaimer;
   size_t least_ring, most_ring;
-  /* If set, a producer calls it before it fills the position. It is meant to move the mark on. */
-  void (*on_mark)(struct filch_queue *queue, uint64_t position);
   struct filch_ring no_ring; /* stands before the first real one */
 };
 
@@ -58,6 +55,11 @@ void filch_queue_destroy(struct filch_queue *queue);
 
 /* Adds the job unless `limit` are waiting. Success is ordered before the caller's next load. */
 enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job, size_t limit);
+
+/* The same, but tells `on_reserved` each position that it reserves, before any consumer sees it. */
+typedef void filch_reserved_fn(void *arg, uint64_t position);
+enum filch_push filch_queue_push_observed(struct filch_queue *queue, struct filch_job job,
+                                          size_t limit, filch_reserved_fn *on_reserved, void *arg);
 
 /*
  * Pushes `fn` with the first few of `args` in one reservation, and returns how many. That is 0
@@ -129,6 +131,17 @@ size_t filch_queue_compact(struct filch_queue *queue, bool (*is_spent)(struct fi
 
 static inline bool filch_queue_is_being_compacted(const struct filch_queue *queue) {
   return LOAD(&queue->head, RELAXED) & FILCH_HEAD_LOCKED;
+}
+
+/* The positions of the next push, roughly, and of the next take. They count in FILCH_QUEUE_STEPs.
+ */
+static inline uint64_t filch_queue_tail(const struct filch_queue *queue) {
+  return LOAD(&queue->tail, RELAXED) & ~(FILCH_QUEUE_STEP - 1);
+}
+
+static inline uint64_t filch_queue_head(const struct filch_queue *queue) {
+  return LOAD(&queue->head, ACQUIRE) &
+         ~(FILCH_QUEUE_STEP - 1); /* from claim: earlier peeks are over */
 }
 
 /* How many jobs have been pushed in all. */

@@ -2,6 +2,8 @@ load("//tools:defs.bzl", "filch_layer")
 
 filch_layer(
     name = "executor",
-    layers = ["//runtime"],
-    visibility = [],
+    layers = [
+        "//executor/get",
+        "//executor/monitor",
+    ],
 )

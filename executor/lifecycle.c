@@ -1,5 +1,6 @@
-#include "executor/lifecycle.h"
-
+/* An executor's life, from its making to its destruction. */
+#include "runtime/scheduler/lifecycle.h"
+#include "executor/config/config.h"
 #include "executor/core/backlog.h"
 #include "executor/core/drops.h"
 #include "executor/future/body_context.h"
@@ -7,18 +8,45 @@
 #include "executor/monitor/monitor.h"
 #include "executor/schedule/schedule.h"
 #include "runtime/base/status.h"
-#include "runtime/group/group.h"
-#include "runtime/pool/wait.h"
+#include "runtime/os/memory.h"
+#include "runtime/pool/phase.h"
+#include "runtime/scheduler/registry.h"
+
+static filch_status create(const filch_executor_config *config, filch_executor **executor) {
+  filch_status status = filch_config_check(config);
+  if (status) return status;
+
+  struct {
+    filch_executor executor;
+    filch_pool pool;
+  } *made = filch_allocate_lines(sizeof *made);
+  if (!made) return filch_fail(FILCH_NO_MEMORY);
+  filch_pool_init(&made->pool, config->name ? config->name : "filch-exec", config->stack_size);
+  filch_executor_init(&made->executor, &made->pool);
+  filch_config_apply_fixed(&made->executor, config);
+  filch_config_apply(&made->executor, config);
+  atomic_init(&made->executor.starting_core, made->executor.config.core_threads);
+  atomic_init(&made->executor.starting_most, made->executor.config.max_threads);
+  filch_registry_add(&made->pool);
+  *executor = &made->executor;
+  return FILCH_OK;
+}
+
+filch_status filch_executor_create(const filch_executor_config *config, filch_executor **executor) {
+  if (!executor) return filch_fail_null("executor");
+  filch_executor_config whole;
+  filch_status status = filch_config_copy(&whole, config);
+  return status ? status : create(&whole, executor);
+}
 
 static void drain(struct filch_drops *drops) {
   filch_pool *pool = drops->executor->pool;
   filch_crew_close(pool);
-  STORE(&pool->is_interrupted, true, SEQ_CST); /* against waiters, who subscribe and then look */
-  filch_waitlist_wake(&pool->interruptible, NULL);
+  filch_home_interrupt(filch_pool_home(pool));
   for (struct filch_job job; filch_backlog_take(drops->executor, &job);) {
     filch_drops_add(drops, job, FILCH_SHUT_DOWN);
   }
-  filch_gate_open(&pool->room);
+  filch_gate_open(filch_injector_room(pool));
 }
 
 /* If it `stops`, it also drops what is queued and interrupts what is running. */
@@ -36,7 +64,7 @@ static void shut_down(struct filch_drops *drops, bool stops) {
     CAS(&executor->state, &was, FILCH_EXECUTOR_SHUTDOWN, SEQ_CST, SEQ_CST);
   }
   if (was == FILCH_EXECUTOR_RUNNING) filch_schedule_close(executor);
-  filch_gate_open(&executor->pool->room);
+  filch_gate_open(filch_injector_room(executor->pool));
   if (stops) drain(drops);
   filch_schedule_drop_unwanted(drops);
 
@@ -45,9 +73,13 @@ static void shut_down(struct filch_drops *drops, bool stops) {
   filch_task_context_leave(&own);
 }
 
-void filch_lifecycle_shut_down(filch_executor *executor) {
-  shut_down(&(struct filch_drops){.executor = executor}, false);
+static void stop_common(void) {
+  filch_executor *common = filch_common_executor();
+  shut_down(&(struct filch_drops){.executor = common}, false);
+  filch_monitor_stop(common, &common->alarms);
 }
+
+FILCH_MODULE(COMMON_SHUTDOWN, .stop = stop_common)
 
 static filch_status check_and_shut_down(struct filch_drops drops, bool stops) {
   if (!drops.executor) {
@@ -73,14 +105,10 @@ filch_status filch_executor_shutdown_now(filch_executor *executor,
 filch_executor_state filch_executor_state_of(filch_executor *executor) {
   if (!executor) return FILCH_EXECUTOR_RUNNING;
   if (filch_pool_is_inherited(executor->pool)) return FILCH_EXECUTOR_TERMINATED;
-  uint32_t phase = LOAD(&executor->pool->crew.phase, SEQ_CST);
+  enum filch_phase phase = filch_pool_phase(executor->pool);
   return phase == FILCH_PHASE_ENDED    ? FILCH_EXECUTOR_TERMINATED
          : phase == FILCH_PHASE_ENDING ? FILCH_EXECUTOR_TIDYING
                                        : LOAD(&executor->state, SEQ_CST);
-}
-
-static bool has_terminated(void *executor) {
-  return filch_executor_state_of(executor) == FILCH_EXECUTOR_TERMINATED;
 }
 
 static filch_status check_can_await(const filch_executor *executor) {
@@ -95,11 +123,7 @@ filch_status filch_executor_await_termination(filch_executor *executor, int64_t 
   filch_status status = check_can_await(executor);
   if (status) return status;
   filch_links_flush(); /* its tasks may be waiting for one of them */
-  status = filch_wait(&(struct filch_wait){.is_ready = has_terminated,
-                                           .arg = executor,
-                                           .gate = &executor->pool->crew.ended,
-                                           .timeout_ns = timeout_ns,
-                                           .is_interruptible = true});
+  status = filch_crew_await_end(executor->pool, timeout_ns);
   return status ? filch_fail(status) : FILCH_OK;
 }
 
@@ -110,8 +134,7 @@ filch_status filch_executor_destroy(filch_executor *executor) {
   filch_links_flush(); /* its tasks may be waiting for one of them */
   filch_monitor_stop(executor, &executor->scaler);
   filch_monitor_stop(executor, &executor->alarms);
-  filch_crew_await_end(executor->pool);
-  filch_groups_close(executor->pool);
+  filch_pool_await_stop(executor->pool);
   filch_registry_remove(executor->pool);
   filch_executor_unpin(executor);
   return FILCH_OK;

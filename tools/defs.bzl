@@ -41,16 +41,16 @@ _NO_UNWINDING = select({
     "//conditions:default": [],
 })
 
-def filch_layer(name, visibility, layers = [], deps = []):
+def filch_layer(name, layers = [], deps = []):
     """A folder of libfilch, built on `layers`. Only what the public headers mark is exported.
 
     Its target `race_points` is the same code with the hooks at which tests pause threads.
-    `sources` is its files, which the model checker compiles in its own way.
+    `sources` is its files and those below, which the model checker compiles in its own way.
     """
     native.filegroup(
         name = "sources",
-        srcs = native.glob(["**/*.c", "**/*.h"]),
-        visibility = ["//tests:__subpackages__"],
+        srcs = native.glob(["*.c", "*.h"]) + [layer + ":sources" for layer in layers],
+        visibility = ["//:__subpackages__"],
     )
     variants = [
         (name, layers, []),
@@ -59,8 +59,8 @@ def filch_layer(name, visibility, layers = [], deps = []):
     for target, below, defines in variants:
         cc_library(
             name = target,
-            srcs = native.glob(["**/*.c"]),
-            hdrs = native.glob(["**/*.h"]),
+            srcs = native.glob(["*.c"]),
+            hdrs = native.glob(["*.h"]),
             copts = _STRICT_OPTIONS + _LIBRARY_OPTIONS + _OPTIMISED + _NO_UNWINDING,
             defines = defines,
             linkopts = ["-pthread"],
@@ -68,7 +68,7 @@ def filch_layer(name, visibility, layers = [], deps = []):
             linkstatic = True,
             testonly = bool(defines),
             deps = below + deps,
-            visibility = visibility + ["//:__pkg__", "//tests:__subpackages__"],
+            visibility = ["//:__subpackages__"],
         )
 
 def filch_binary(name, copts = [], **kwargs):

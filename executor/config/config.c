@@ -6,6 +6,9 @@
 
 #include "executor/schedule/schedule.h"
 #include "runtime/base/status.h"
+#include "runtime/pool/spares.h"
+#include "runtime/pool/threads.h"
+#include "runtime/scheduler/snapshot.h"
 #include "runtime/scheduler/thread_config.h"
 
 filch_status filch_config_copy(filch_executor_config *whole, const filch_executor_config *given) {
@@ -108,10 +111,13 @@ static struct filch_crew_limits limits_of(const filch_executor_config *config, u
   unsigned core = config->core_threads, most = config->max_threads;
   if (core == FILCH_AUTO_THREADS) core = cpus < most ? cpus : most;
   if (most == FILCH_AUTO_THREADS) most = core > 0 ? core : 1;
-  return (struct filch_crew_limits){.least = config->core_threads_time_out ? 0 : core,
-                                    .core = core,
-                                    .most = most,
-                                    .keep_alive_ns = config->keep_alive_ns};
+  return (struct filch_crew_limits){
+      .least = config->core_threads_time_out ? 0 : core,
+      .core = core,
+      .most = most,
+      .keep_alive_ns = config->keep_alive_ns,
+      .hands_off = config->grow_before_queueing || config->queue_capacity == 0,
+      .grows_first = config->grow_before_queueing};
 }
 
 void filch_config_apply(filch_executor *executor, const filch_executor_config *config) {
@@ -120,7 +126,7 @@ void filch_config_apply(filch_executor *executor, const filch_executor_config *c
   executor->config = *config;
   executor->config.core_threads = limits.core;
   executor->config.max_threads = limits.most;
-  executor->config.stack_size = pool->crew.stack_size;
+  executor->config.stack_size = filch_pool_stack_size(pool);
   executor->config.open_signals = pool->crew.traits.open_signals;
   executor->config.name = NULL;
   executor->config.cpus = NULL;
@@ -131,13 +137,11 @@ void filch_config_apply(filch_executor *executor, const filch_executor_config *c
   STORE(&executor->capacity, config->queue_capacity, SEQ_CST);
   STORE(&executor->wait_timeout_ns, config->wait_timeout_ns, SEQ_CST);
   STORE(&executor->policy, config->policy, SEQ_CST);
-  STORE(&executor->grows_first, config->grow_before_queueing, SEQ_CST);
+
   STORE(&executor->keeps_delayed, !config->cancel_delayed_on_shutdown, SEQ_CST);
   STORE(&executor->keeps_periodic, config->keep_periodic_on_shutdown, SEQ_CST);
-  STORE(&pool->hands_off, config->grow_before_queueing || config->queue_capacity == 0, SEQ_CST);
   filch_crew_set_limits(pool, &limits);
   filch_spares_configure(pool, config->max_spares, config->stall_watch);
-  filch_gate_open(&pool->room);
 }
 
 static filch_status check_fixed(const filch_executor *executor,
@@ -145,7 +149,7 @@ static filch_status check_fixed(const filch_executor *executor,
   struct filch_cpus cpus;
   fill_cpus(&cpus, config);
   const char *field = NULL;
-  if (config->stack_size && config->stack_size != executor->pool->crew.stack_size) {
+  if (config->stack_size && config->stack_size != filch_pool_stack_size(executor->pool)) {
     field = "stack_size";
   }
   if (config->cpus && !CPU_EQUAL_S(sizeof cpus.set, cpus.set, executor->cpus.set)) field = "cpus";
@@ -160,7 +164,7 @@ static filch_status check_fixed(const filch_executor *executor,
 void filch_config_change(filch_executor *executor, const filch_executor_config *config) {
   filch_pool *pool = executor->pool;
   unsigned old_core = executor->config.core_threads;
-  size_t queued = filch_queue_discounted_size(&pool->queue);
+  size_t queued = filch_injector_length(pool);
   filch_config_apply(executor, config);
   if (config->name) filch_crew_rename(pool, config->name);
   /* As in Java, a larger core starts threads only for the tasks that are waiting. */
@@ -243,8 +247,9 @@ filch_status filch_executor_apply_settings(filch_executor *executor, const char 
 
 /* The common executor's spares are its pool's, and are set there. */
 static void read_spares(const filch_pool *pool, filch_executor_config *config) {
-  config->max_spares = LOAD(&pool->spares.cap, RELAXED);
-  config->stall_watch = LOAD(&pool->spares.has_watch, RELAXED);
+  struct filch_snapshot now = filch_pool_snapshot(pool);
+  config->max_spares = now.max_spares;
+  config->stall_watch = now.has_stall_watch;
 }
 
 filch_status filch_executor_get_config(filch_executor *executor, filch_executor_config *config) {

@@ -3,8 +3,8 @@
 #include "executor/core/backlog.h"
 #include "executor/core/room.h"
 #include "executor/future/body_context.h"
+#include "executor/future/changes.h"
 #include "executor/future/listener.h"
-#include "executor/get/help.h"
 #include "runtime/os/jump_guard.h"
 
 static inline uint64_t queued_flags(const filch_executor *executor) {
@@ -18,12 +18,14 @@ static inline filch_status inject_task(struct filch_task *task, uint64_t queued,
 }
 
 /* Whoever starts or revokes a task that is marked as queued makes room for another. */
-static filch_status enqueue_task(struct filch_task *task, size_t capacity) {
+static filch_status enqueue_task(filch_pool *pool, struct filch_job job, size_t capacity) {
+  (void)pool;
+  struct filch_task *task = job.arg;
   filch_executor *executor = task->executor;
   uint64_t queued = queued_flags(executor);
   uint64_t state = FETCH_OR(&task->future.state, queued, SEQ_CST);
   if (state & FUTURE_STARTED) filch_executor_write_off(executor, 1);
-  if (state & FUTURE_AWAITED) filch_help_notice(&task->future, state);
+  if (state & FUTURE_AWAITED) filch_future_note_change(&task->future, state);
   filch_status status = inject_task(task, queued, capacity);
   if (status && (FETCH_AND(&task->future.state, ~queued, SEQ_CST) & FUTURE_STARTED)) {
     filch_executor_write_off(executor, -1);
@@ -31,55 +33,17 @@ static filch_status enqueue_task(struct filch_task *task, size_t capacity) {
   return status;
 }
 
-static filch_status hire(filch_executor *executor, enum filch_hire_below below,
-                         struct filch_job job) {
-  filch_status status = filch_crew_hire(executor->pool, below, job);
-  if (!status) FETCH_ADD(&executor->unqueued, 1, RELAXED);
-  return status;
+static filch_status place(filch_executor *executor, struct filch_job job, size_t capacity) {
+  return filch_pool_admit(executor->pool, job, capacity,
+                          filch_task_in(job) ? enqueue_task : filch_inject);
 }
 
-static bool grow(filch_executor *executor, struct filch_job job) {
-  const struct filch_crew *crew = &executor->pool->crew;
-  return LOAD(&crew->size, SEQ_CST) < LOAD(&crew->most, SEQ_CST) && /* against the gate `room` */
-         hire(executor, FILCH_HIRE_BELOW_MOST, job) == FILCH_OK;
-}
-
-static bool bypass_queue(filch_executor *executor, struct filch_job job) {
-  filch_pool *pool = executor->pool;
-  if (filch_crew_is_below_core(pool) && !hire(executor, FILCH_HIRE_BELOW_CORE, job)) return true;
-  if (!LOAD(&pool->hands_off, RELAXED)) return false;
-  if (filch_idle_hand_off(pool, job)) {
-    FETCH_ADD(&executor->unqueued, 1, RELAXED);
-    return true;
-  }
-  return LOAD(&executor->grows_first, RELAXED) && grow(executor, job);
-}
-
-/* A new core thread, then the queue, then a new thread up to the maximum. */
-static inline filch_status place(filch_executor *executor, struct filch_job job, size_t capacity) {
-  filch_pool *pool = executor->pool;
-  struct filch_task *task = filch_task_in(job);
-  for (;;) {
-    if (filch_may_bypass_queue(pool) && bypass_queue(executor, job)) return FILCH_OK;
-    filch_status status = task ? enqueue_task(task, capacity) : filch_inject(pool, job, capacity);
-    if (LIKELY(status == FILCH_OK)) return status;
-    if (status == FILCH_REJECTED && grow(executor, job)) return FILCH_OK;
-    if (status != FILCH_NO_THREAD) return status;
-    status = hire(executor, FILCH_HIRE_BELOW_ONE, job);
-    if (status != FILCH_REJECTED) return status;
-  }
-}
-
-static inline filch_status offer(filch_executor *executor, struct filch_job job) {
+filch_status filch_offer_job(filch_executor *executor, struct filch_job job) {
   if (UNLIKELY(!filch_executor_is_running(executor))) return FILCH_SHUT_DOWN;
   filch_status status = place(executor, job, LOAD(&executor->capacity, SEQ_CST));
   /* A shutdown that came meanwhile may be why no thread was started. */
   return status == FILCH_REJECTED && !filch_executor_is_running(executor) ? FILCH_SHUT_DOWN
                                                                           : status;
-}
-
-filch_status filch_offer_job(filch_executor *executor, struct filch_job job) {
-  return offer(executor, job);
 }
 
 filch_status filch_admit_accepted(struct filch_task *task) {
@@ -104,7 +68,7 @@ static void discard(filch_executor *executor, struct filch_job job) {
 static bool discard_queued(filch_executor *executor, struct filch_job job) {
   struct filch_task *task = filch_task_in(job);
   bool is_live = !task || !(filch_future_flags(&task->future) & FUTURE_STARTED);
-  if (!task) FETCH_SUB(&executor->unqueued, 1, RELAXED);
+  if (!task) FETCH_ADD(&executor->written_off, 1, RELAXED);
   if (task && filch_task_kind(task)->repeat) {
     filch_task_miss_turn(task);
   } else {
@@ -119,7 +83,7 @@ static filch_status displace_oldest(filch_executor *executor, struct filch_job j
   filch_status status = FILCH_REJECTED;
   for (size_t capacity, lost = 0;
        status == FILCH_REJECTED && (capacity = LOAD(&executor->capacity, SEQ_CST)) > 0;) {
-    size_t length = filch_queue_discounted_size(&executor->pool->queue);
+    size_t length = filch_injector_length(executor->pool);
     struct filch_job oldest;
     bool has_lost = filch_backlog_take(executor, &oldest) && discard_queued(executor, oldest);
     /* Another submitter has taken the place that this one made before. */
@@ -199,7 +163,7 @@ __attribute__((noinline)) static filch_status reject_in_context(filch_executor *
 
 filch_status filch_admit_by(filch_executor *executor, struct filch_job job, int64_t deadline) {
   if (filch_task_in(job)) filch_backlog_tend(executor);
-  filch_status status = offer(executor, job);
+  filch_status status = filch_offer_job(executor, job);
   return LIKELY(!status) ? FILCH_OK : reject_in_context(executor, job, status, deadline);
 }
 

@@ -3,11 +3,7 @@
 #define FILCH_EXECUTOR_CORE_ADMISSION_H
 
 #include "executor/core/task.h"
-#include "runtime/sources/injector.h"
-
-static inline bool filch_may_bypass_queue(const filch_pool *pool) {
-  return UNLIKELY(filch_crew_is_below_core(pool) || LOAD(&pool->hands_off, RELAXED));
-}
+#include "runtime/scheduler/admit.h"
 
 static inline bool filch_may_queue(const filch_executor *executor) {
   return filch_executor_is_running(executor) && !filch_may_bypass_queue(executor->pool);
@@ -23,10 +19,7 @@ static inline bool filch_admit_to_queue(filch_executor *executor, struct filch_j
 static inline size_t filch_admit_run(filch_executor *executor, void (*fn)(void *),
                                      void *const *args, size_t count) {
   if (executor->hooks.capture || !filch_may_queue(executor)) return 0;
-  size_t taken = filch_queue_push_run(&executor->pool->queue, fn, args, count,
-                                      LOAD(&executor->capacity, RELAXED));
-  if (taken) filch_supply(executor->pool, FILCH_DEMAND_TASK);
-  return taken;
+  return filch_inject_run(executor->pool, fn, args, count, LOAD(&executor->capacity, RELAXED));
 }
 
 /* With FILCH_OK, these have taken over a task's ticket. None sets a message. */
@@ -38,11 +31,11 @@ static inline filch_status filch_admit(filch_executor *executor, struct filch_jo
   return filch_admit_by(executor, job, FILCH_FOREVER);
 }
 
-/* Java's order alone, without the policy. */
-filch_status filch_offer_job(filch_executor *executor, struct filch_job job);
-
 /* The same for a task that no other thread has seen. */
 filch_status filch_admit_new(struct filch_task *task);
+
+/* Java's order alone, without the policy. */
+filch_status filch_offer_job(filch_executor *executor, struct filch_job job);
 
 /* For a task that was accepted earlier. Where the policy would apply, it exceeds the capacity. */
 filch_status filch_admit_accepted(struct filch_task *task);

@@ -12,26 +12,16 @@
  */
 static inline bool filch_backlog_claim(filch_executor *executor,
                                        const struct filch_queue_peek *peek) {
-  filch_pool *pool = executor->pool;
-  bool is_metered = peek->job.fn == filch_metered_job;
-  if (is_metered) filch_queue_discount(&pool->queue, -1);
-  bool claimed = filch_queue_claim(&pool->queue, peek);
-  if (is_metered && !claimed) filch_queue_discount(&pool->queue, 1);
-  filch_gate_open(&pool->room);
-  return claimed;
+  return filch_injector_claim(executor->pool, peek, peek->job.fn == filch_metered_job);
 }
 
 /* Takes the oldest job from outside the workers. False if there is none. */
-bool filch_backlog_take(filch_executor *executor, struct filch_job *job);
+static inline bool filch_backlog_take(filch_executor *executor, struct filch_job *job) {
+  return filch_injector_pop(executor->pool, filch_metered_job, job);
+}
 
-/* Whether enough entries are spent, and at least half of them, that removing those pays. */
-bool filch_backlog_is_cluttered(const filch_executor *executor);
-
-/* If so, removes them. May run destructors. */
+/* Removes the spent entries if there are many. May run destructors. */
 void filch_backlog_weed(filch_executor *executor);
-
-/* The same on the relay, for a thread that may run no user code. It takes over a pin. */
-void filch_backlog_weed_later(filch_executor *executor);
 
 /* Looking reads a cache line of the workers', so it is done once in this many times. */
 #define FILCH_TENDING_GAP CAPACITY(64, 1)

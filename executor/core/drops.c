@@ -19,7 +19,7 @@ static void append(struct filch_drops *drops, struct filch_task *task) {
 
 void filch_drops_add(struct filch_drops *drops, struct filch_job job, filch_status reason) {
   struct filch_task *task = filch_task_in(job);
-  if (!task) FETCH_SUB(&drops->executor->unqueued, 1, RELAXED);
+  if (!task) FETCH_ADD(&drops->executor->written_off, 1, RELAXED);
   /* Starting it keeps a cancel from running its cleanup while it is being reported. */
   if (task && !filch_task_start(task)) {
     filch_task_retire(task);

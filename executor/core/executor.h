@@ -4,8 +4,12 @@
 
 #include <filch/executor.h>
 
-#include "runtime/base/container_of.h"
+#include "executor/future/body_context.h"
+#include "runtime/base/list.h"
 #include "runtime/pool/pool.h"
+#include "runtime/sources/injector.h"
+
+typedef void filch_executor_fn(filch_executor *executor);
 
 struct filch_executor {
   struct filch_retired retired;
@@ -19,11 +23,11 @@ struct filch_executor {
   _Atomic size_t capacity;
   _Atomic filch_policy policy;
   _Atomic int64_t wait_timeout_ns;
-  _Atomic bool grows_first, keeps_delayed, keeps_periodic;
+  _Atomic bool keeps_delayed, keeps_periodic;
 
   alignas(2 * CACHE_LINE) _Atomic size_t scheduled; /* see schedule.c */
   struct filch_timetable *timetables[2]; /* for delayed and for periodic tasks; see timetable.h */
-  _Atomic int64_t unqueued; /* tasks handed straight to a worker, less queued ones written off */
+  _Atomic int64_t written_off; /* tasks that the pool has admitted, and that will never run */
   _Atomic uint64_t rejected, failed;
   _Atomic bool awaits_weeding;     /* see backlog.c */
   struct filch_waitlist room_line; /* see room.c, for these three */
@@ -38,7 +42,14 @@ struct filch_executor {
   bool max_follows_core;                         /* the maximum was left automatic; see config.c */
   unsigned superseded_max; /* what a caller's config said when the maximum last followed */
   struct filch_monitor *scaler, *alarms;
+  _Atomic(filch_executor_fn *) resume_monitors; /* if set, each new thread calls it */
 };
+
+/* Its `scheduled` counts tasks in steps of two, and is odd until it is shut down. */
+enum { FILCH_ACCEPTING = 1, FILCH_ONE_SCHEDULED = 2 };
+
+/* For zeroed memory. The pool is held open until `scheduled` reaches zero. */
+void filch_executor_init(filch_executor *executor, filch_pool *pool);
 
 filch_executor *filch_common_executor(void);
 
@@ -65,18 +76,10 @@ static inline void filch_executor_unpin(filch_executor *executor) {
   filch_pool_unpin(executor->pool);
 }
 
-/* So many of the queue's entries stop counting against its capacity. Returns how many then do not.
- */
-static inline int64_t filch_executor_make_room(filch_executor *executor, int64_t count) {
-  int64_t discount = filch_queue_discount(&executor->pool->queue, count);
-  filch_gate_open(&executor->pool->room);
-  return discount;
-}
-
-/* The same for tasks that will never run, and so stop counting as submitted. */
+/* So many queued tasks will never run, and stop counting as submitted or against the capacity. */
 static inline int64_t filch_executor_write_off(filch_executor *executor, int64_t count) {
-  FETCH_SUB(&executor->unqueued, count, RELAXED);
-  return filch_executor_make_room(executor, count);
+  FETCH_ADD(&executor->written_off, count, RELAXED);
+  return filch_injector_discount(executor->pool, count);
 }
 
 /* The rest is in front.c. */
@@ -92,5 +95,18 @@ void filch_executor_after(filch_executor *executor, struct filch_worker *worker,
 /* Tells the hook of an accepted task that will never run. */
 void filch_executor_note_drop(const filch_executor *executor, struct filch_job job,
                               filch_status reason);
+
+/* Right after entering, for a body that the executor runs. Its shutdown_now then raises the flag.
+ */
+static inline void filch_task_context_bind(struct filch_task_context *own,
+                                           const filch_executor *executor, bool is_on_worker) {
+  own->flag.home = filch_pool_home(executor->pool);
+  if (is_on_worker) own->context.pool = executor->pool;
+}
+
+/* Whether waiting for the executor's termination would be waiting for the calling code. */
+static inline bool filch_caller_holds_up_executor(const filch_executor *executor) {
+  return filch_caller_holds_up(executor) || filch_caller_holds_up(executor->pool);
+}
 
 #endif

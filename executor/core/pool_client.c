@@ -1,24 +1,16 @@
 /* An executor's part in its workers' loop. */
-#include "executor/core/pool_client.h"
 
 #include "executor/core/backlog.h"
 #include "executor/core/task.h"
 #include "executor/future/body_context.h"
 #include "executor/future/listener.h"
-#include "executor/monitor/monitor.h"
 #include "runtime/rcu/rcu.h"
-
-/* What is queued is for shutdown_now to report, so a worker stands aside until it has. */
-__attribute__((cold, noinline)) static bool stand_aside(filch_pool *pool) {
-  uint32_t ticket = filch_gate_ticket(&pool->room);
-  if (filch_queue_size(&pool->queue) > 0) filch_gate_wait(&pool->room, ticket, FILCH_FOREVER);
-  return false;
-}
 
 static bool claim_for_worker(struct filch_front *front, const struct filch_queue_peek *peek) {
   filch_executor *executor = filch_executor_of(front);
-  return filch_executor_is_stopping(executor) ? stand_aside(executor->pool)
-                                              : filch_backlog_claim(executor, peek);
+  if (LIKELY(!filch_executor_is_stopping(executor))) return filch_backlog_claim(executor, peek);
+  filch_injector_stand_aside(executor->pool); /* what is queued is for shutdown_now to report */
+  return false;
 }
 
 /* Apart from their callers, so that a task without hooks needs no room for a view. */
@@ -76,7 +68,8 @@ static void announce(struct filch_front *front, enum filch_pool_event event) {
   void (*hook)(void *) = event == FILCH_THREAD_STARTED   ? hooks->thread_start
                          : event == FILCH_THREAD_LEAVING ? hooks->thread_exit
                                                          : hooks->terminated;
-  if (event == FILCH_THREAD_STARTED) filch_monitors_resume(executor);
+  filch_executor_fn *resume = LOAD(&executor->resume_monitors, SEQ_CST); /* against may_pause */
+  if (resume && event == FILCH_THREAD_STARTED) resume(executor);
   if (!hook) return;
   struct filch_task_context own;
   filch_task_context_enter(&own, executor, NULL);

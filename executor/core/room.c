@@ -45,7 +45,7 @@ static bool try_again(void *context) {
 
 /* Whether the worker cannot take another task before some insider has found room. */
 static bool is_tied(const filch_executor *executor, const struct filch_worker *worker) {
-  const filch_group *group = LOAD(&worker->awaited_group, RELAXED);
+  const filch_group *group = filch_worker_awaited_group(worker);
   for (const struct filch_list_node *node = executor->insiders.first; node; node = node->next) {
     const struct attempt *insider = (const struct attempt *)node;
     if (insider->thread == worker || filch_worker_under(insider->context) == worker ||
@@ -62,14 +62,14 @@ static uint64_t survey_workers(const filch_executor *executor, bool *has_joiners
   uint64_t sum = 1;
   unsigned stuck = 0;
   const struct filch_worker *worker;
-  for (size_t i = 0; (worker = filch_roster_at(&executor->pool->workers, i)); i++) {
+  for (size_t i = 0; (worker = filch_pool_worker(executor->pool, i)); i++) {
     bool tied = is_tied(executor, worker);
     uint32_t ticket = tied ? 0 : filch_worker_join_ticket(worker);
     stuck += tied || ticket;
     *has_joiners |= ticket;
     sum += ticket;
   }
-  return stuck >= LOAD(&executor->pool->crew.size, SEQ_CST) ? sum : 0;
+  return stuck >= filch_pool_thread_count(executor->pool) ? sum : 0;
 }
 
 /* A joiner waits for another worker, so in the end for one that is tied. Unless it is a guest. */
@@ -99,16 +99,12 @@ static bool is_hopeless(void *context) {
   return is_over;
 }
 
-static bool is_of(const struct filch_worker *worker, const filch_pool *pool) {
-  return worker && worker->lane.pool == pool;
-}
-
 static void list_if_insider(struct attempt *attempt) {
   filch_executor *executor = attempt->executor;
   attempt->thread = filch_current_worker;
   attempt->context = filch_current_context;
-  attempt->is_insider = is_of(attempt->thread, executor->pool) ||
-                        is_of(filch_worker_under(attempt->context), executor->pool) ||
+  attempt->is_insider = filch_worker_pool(attempt->thread) == executor->pool ||
+                        filch_worker_pool(filch_worker_under(attempt->context)) == executor->pool ||
                         filch_caller_is_under_a_group();
   if (!attempt->is_insider) return;
   pthread_mutex_lock(&executor->room_lock);
@@ -122,7 +118,7 @@ filch_status filch_await_room(filch_executor *executor, struct filch_job job, in
       .executor = executor, .job = job, .task = filch_task_in(job), .status = FILCH_REJECTED};
   struct filch_wait wait = {.is_ready = try_again,
                             .arg = &attempt,
-                            .gate = &pool->room,
+                            .gate = filch_injector_room(pool),
                             .timeout_ns = timeout_ns,
                             .is_interruptible = true,
                             .line = &executor->room_line,

@@ -126,7 +126,7 @@ static void notify(struct filch_link *link) {
     } else {
       filch_executor *executor = stage->task.executor;
       bool pins =
-          state & FUTURE_PINS; /* the stage's own pin may be gone before admission returns */
+          state & FUTURE_DISPOSES; /* the stage's own pin may be gone before admission returns */
       if (pins) filch_executor_pin(executor);
       dispatch(&stage->task);
       if (pins) filch_executor_unpin(executor);
@@ -155,18 +155,15 @@ static void retire(struct filch_task *task) {
   }
 }
 
-#define STAGE_KIND(outcomes, applier, has_own_sources)               \
-  {                                                                  \
-    .task = {.future = {.size = sizeof(struct stage),                \
-                        .notify = notify,                            \
-                        .withdraw = withdraw,                        \
-                        .owns_sources = (has_own_sources),           \
-                        .needed_link = offsetof(struct stage, link), \
-                        .calls_back = true},                         \
-             .call = call,                                           \
-             .retire = retire,                                       \
-             .shows = FILCH_SHOWS_ARG},                              \
-    .runs_on = (outcomes), .apply = (applier)                        \
+#define STAGE_KIND(outcomes, applier, has_own_sources)                                    \
+  {                                                                                       \
+    .task = {.future = {FILCH_TASK_KIND, .size = sizeof(struct stage), .notify = notify,  \
+                        .withdraw = withdraw, .owns_sources = (has_own_sources),          \
+                        .needed_link = offsetof(struct stage, link), .calls_back = true}, \
+             .call = call,                                                                \
+             .retire = retire,                                                            \
+             .shows = FILCH_SHOWS_ARG},                                                   \
+    .runs_on = (outcomes), .apply = (applier)                                             \
   }
 
 static const struct stage_kind then_kind = STAGE_KIND(ON_VALUE, apply_then, false);
@@ -196,7 +193,7 @@ __attribute__((noinline)) static filch_status extend(filch_future **chain, filch
   struct filch_task_parts parts = {
       .executor =
           options->run_inline ? options->executor : filch_executor_or_common(options->executor),
-      .flags = FUTURE_HANDLE | FUTURE_PINS | (options->run_inline ? FUTURE_INLINE : 0),
+      .flags = FUTURE_HANDLE | FUTURE_DISPOSES | (options->run_inline ? FUTURE_INLINE : 0),
       .fn = fn,
       .arg = arg,
       .cleanup = options->cleanup,

@@ -10,7 +10,9 @@ static int call_plain(struct filch_task *task) {
 
 /* A task from filch_execute needs one of these only to carry its context. */
 static const struct filch_task_kind plain_kind = {
-    .future.size = sizeof(struct filch_task), .call = call_plain, .shows = FILCH_SHOWS_RUN};
+    .future = {FILCH_TASK_KIND, .size = sizeof(struct filch_task)},
+    .call = call_plain,
+    .shows = FILCH_SHOWS_RUN};
 
 filch_status filch_callable_check(const filch_callable *callable) {
   if (!callable) return filch_fail_null("callable");

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "executor/core/pool_client.h"
 #include "executor/future/body_context.h"
 #include "executor/future/listener.h"
 
@@ -12,8 +11,8 @@ void filch_task_capture(struct filch_task *task) {
   filch_executor *executor = task->executor;
   if (!executor->hooks.capture) return;
   uint64_t state = LOAD(&task->future.state, RELAXED);
-  if (!(state & FUTURE_PINS)) filch_executor_pin(executor);
-  STORE(&task->future.state, state | FUTURE_PINS, RELAXED);
+  if (!(state & FUTURE_DISPOSES)) filch_executor_pin(executor);
+  STORE(&task->future.state, state | FUTURE_DISPOSES, RELAXED);
   task->context = executor->hooks.capture(executor->hooks.user);
 }
 
@@ -25,7 +24,7 @@ static void release_context(struct filch_task *task) {
 
 void filch_task_unmake(struct filch_task *task) {
   release_context(task);
-  if (filch_future_flags(&task->future) & FUTURE_PINS) filch_executor_unpin(task->executor);
+  if (filch_future_flags(&task->future) & FUTURE_DISPOSES) filch_executor_unpin(task->executor);
   free(task);
 }
 
@@ -49,7 +48,7 @@ static inline bool start(struct filch_task *task, bool has_ticket) {
   }
   bool wins = !(state & FUTURE_STARTED);
   int discount = wins - (has_ticket && !(state & FUTURE_METERED));
-  if ((state & FUTURE_QUEUED) && discount) filch_executor_make_room(task->executor, discount);
+  if ((state & FUTURE_QUEUED) && discount) filch_injector_discount(task->executor->pool, discount);
   return wins;
 }
 
@@ -81,6 +80,12 @@ void filch_task_stop(struct filch_task *task) {
   filch_future_stop(future);
 }
 
+void filch_task_clean_up(filch_future *future) { filch_task_stop(filch_task_of(future)); }
+
+void filch_task_dispose(filch_future *future) {
+  filch_executor_unpin(filch_task_of(future)->executor);
+}
+
 static int call_callable(const struct filch_task *task, void **result) {
   return ((int (*)(void *, void **))task->fn)(task->arg, result);
 }
@@ -92,9 +97,10 @@ int filch_callable_call(struct filch_task *task) {
   return error;
 }
 
-const struct filch_task_kind filch_callable_kind = {.future.size = sizeof(struct filch_task),
-                                                    .call = filch_callable_call,
-                                                    .shows = FILCH_SHOWS_CALL};
+const struct filch_task_kind filch_callable_kind = {
+    .future = {FILCH_TASK_KIND, .size = sizeof(struct filch_task)},
+    .call = filch_callable_call,
+    .shows = FILCH_SHOWS_CALL};
 
 /* The usual submitted task. Nothing can tell its last steps apart, so they are one. */
 static inline void run_bare(struct filch_task *task, struct filch_worker *worker) {
@@ -150,7 +156,7 @@ void filch_task_miss_turn(struct filch_task *task) {
     filch_task_retire(task);
     return;
   }
-  FETCH_SUB(&task->executor->unqueued, 1, RELAXED);
+  FETCH_ADD(&task->executor->written_off, 1, RELAXED);
   repeat_or_end(task);
 }
 
@@ -158,7 +164,7 @@ void filch_task_run(struct filch_task *task, struct filch_worker *worker) {
   bool is_bare = LOAD(&task->future.state, RELAXED) & FUTURE_BARE;
   if (UNLIKELY(!start(task, true))) {
     if (worker && !(filch_future_flags(&task->future) & FUTURE_QUEUED)) {
-      FETCH_SUB(&task->executor->unqueued, 1, RELAXED); /* cancelled on its way to this worker */
+      FETCH_ADD(&task->executor->written_off, 1, RELAXED); /* cancelled on its way to this worker */
     }
     filch_task_retire(task);
   } else if (is_bare && worker && filch_task_kind(task) == &filch_callable_kind) {
@@ -179,7 +185,7 @@ void filch_metered_job(void *task) { filch_task_job(task); }
 void filch_task_settle_unrun(struct filch_task *task, filch_status status) {
   filch_future *future = &task->future;
   uint64_t state = FETCH_OR(&future->state, FUTURE_STARTED | FUTURE_SKIPPED, SEQ_CST);
-  if (state & FUTURE_QUEUED) FETCH_SUB(&task->executor->unqueued, 1, RELAXED);
+  if (state & FUTURE_QUEUED) FETCH_ADD(&task->executor->written_off, 1, RELAXED);
   if (filch_future_claim(future)) {
     if (status == FILCH_CANCELLED) FETCH_OR(&future->state, FUTURE_CANCELLED, SEQ_CST);
     filch_future_settle(future, (filch_outcome){.status = status});

@@ -40,6 +40,14 @@ static inline const struct filch_task_kind *filch_task_kind(const struct filch_t
   return (const struct filch_task_kind *)task->future.kind;
 }
 
+/* What every task's kind has in its `future`. */
+#define FILCH_TASK_KIND                                                 \
+  .dispose = filch_task_dispose, .revoke_queued = filch_backlog_revoke, \
+  .clean_up = filch_task_clean_up
+void filch_task_dispose(filch_future *future);
+bool filch_backlog_revoke(filch_future *future, uint64_t *state, uint64_t next);
+void filch_task_clean_up(filch_future *future);
+
 /* A task whose `fn` is a callable's. */
 extern const struct filch_task_kind filch_callable_kind;
 int filch_callable_call(struct filch_task *task);
@@ -52,8 +60,8 @@ static inline bool filch_has_task_hooks(const filch_executor_hooks *hooks) {
 /* What a task is made from. */
 struct filch_task_parts {
   filch_executor *executor;
-  uint64_t
-      flags; /* FUTURE_HANDLE and the like; FUTURE_PINS if it may outlast the executor unqueued */
+  uint64_t flags; /* FUTURE_HANDLE and the like; FUTURE_DISPOSES pins the executor, if it may
+                     outlast that unqueued */
   void (*fn)(void);
   void *arg;
   void (*cleanup)(void *arg);
@@ -69,7 +77,7 @@ static inline void *filch_task_create(size_t size, const struct filch_task_kind 
   filch_executor *executor = parts->executor;
   bool has_hooks = executor && filch_has_task_hooks(&executor->hooks);
   uint64_t flags = parts->flags | (has_hooks || parts->cleanup ? 0 : FUTURE_BARE);
-  if (!executor || executor->is_common) flags &= ~(uint64_t)FUTURE_PINS;
+  if (!executor || executor->is_common) flags &= ~(uint64_t)FUTURE_DISPOSES;
   struct filch_task *task = filch_future_allocate(
       size, &kind->future, flags, flags & FUTURE_HANDLE ? 2 : 1, parts->destroy_result);
   if (UNLIKELY(!task)) return NULL;
@@ -78,14 +86,14 @@ static inline void *filch_task_create(size_t size, const struct filch_task_kind 
   task->arg = parts->arg;
   task->cleanup = parts->cleanup;
   task->context = NULL;
-  if (flags & FUTURE_PINS) filch_executor_pin(executor);
+  if (flags & FUTURE_DISPOSES) filch_executor_pin(executor);
   if (UNLIKELY(has_hooks)) filch_task_capture(task);
   return task;
 }
 
 /* Whether the executor's `capture` hook has been called for it. */
 static inline bool filch_task_has_context(const struct filch_task *task) {
-  return (filch_future_flags(&task->future) & FUTURE_PINS) && task->executor->hooks.capture;
+  return (filch_future_flags(&task->future) & FUTURE_DISPOSES) && task->executor->hooks.capture;
 }
 
 /* Frees a task that was refused, and that no other thread has seen. Its cleanup does not run. */

@@ -4,14 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "executor/core/callback_pool.h"
+#include "runtime/base/list.h"
 #include "runtime/process/hooks.h"
+#include "runtime/time/timers.h"
 
 #define BATCH (FILCH_SHELF_ROOM / 2)
 
 /* The depot keeps this much of each size for good. The rest goes once it has lain for a period. */
 #define KEPT_BYTES ((size_t)64 << 10)
 #define PERIOD (100 * MILLISECONDS)
+/* The clock thread frees so many at a time, and then lets other timers expire. */
+#define TRIM_STEP 1024
 
 static const size_t sizes[] = {FILCH_BLOCK_SMALL, FILCH_BLOCK_MEDIUM, FILCH_BLOCK_LARGE,
                                FILCH_BLOCK_HUGE};
@@ -23,16 +26,17 @@ struct stack {
   _Atomic size_t count; /* also read without the lock, as a hint */
   size_t room;
   size_t untouched;             /* the lowest count since the last trim */
+  size_t unwanted;              /* yet to be freed by the trim under way */
   size_t traffic, past_traffic; /* blocks moved since then: in this period, and before it */
 };
 
-static void expire(struct filch_timer *timer);
+static void trim(struct filch_timer *timer);
 
 /* Whoever finds the lock taken turns to malloc or free instead. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct stack depot[FILCH_BLOCK_SIZES];
-static bool is_trim_due;
-static struct filch_timer trim_timer = {.expire = expire};
+static bool is_trim_due, is_trimming;
+static struct filch_timer trim_timer = {.expire = trim};
 
 static void free_all(void *const *blocks, size_t count) {
   for (size_t i = 0; i < count; i++) free(blocks[i]);
@@ -58,54 +62,50 @@ static bool is_in_mid_burst(struct stack *stack, size_t count) {
   return is_busy && stack->past_traffic < 4 * count;
 }
 
-/* Under the lock. True if there is more than is kept for good. */
-static bool trim_stack(unsigned grade) {
+static void end_period(unsigned grade) {
   struct stack *stack = &depot[grade];
   size_t count = LOAD(&stack->count, RELAXED);
-  if (is_in_mid_burst(stack, count)) return true;
-  size_t unwanted = stack->untouched > kept(grade) ? stack->untouched - kept(grade) : 0;
-  if (unwanted > 0) {
-    free_all(stack->blocks, unwanted);
-    count -= unwanted;
-    memmove(stack->blocks, stack->blocks + unwanted, count * sizeof(void *));
-    resize(stack, count);
-    STORE(&stack->count, count, RELAXED);
-  }
+  if (is_in_mid_burst(stack, count)) return;
+  stack->unwanted = stack->untouched > kept(grade) ? stack->untouched - kept(grade) : 0;
   stack->untouched = count;
   stack->past_traffic = 0;
-  return count > kept(grade);
 }
 
-static void trim_later(void) {
-  trim_timer.deadline = filch_now() + PERIOD;
+static void *const *pop(struct stack *stack, size_t count) {
+  size_t left = LOAD(&stack->count, RELAXED) - count;
+  STORE(&stack->count, left, RELAXED);
+  if (left < stack->untouched) stack->untouched = left;
+  if (left < stack->unwanted) stack->unwanted = left;
+  return stack->blocks + left;
+}
+
+static void shrink_if_sparse(struct stack *stack) {
+  if (stack->room * sizeof(void *) > KEPT_BYTES && LOAD(&stack->count, RELAXED) < stack->room / 4)
+    resize(stack, stack->room / 2);
+}
+
+static void trim_after(int64_t delay) {
+  trim_timer.deadline = filch_now() + delay;
   filch_timer_arm(&trim_timer, NULL);
 }
 
-static void trim(void *unused) {
-  (void)unused;
-  bool has_more = false;
+static void trim(struct filch_timer *timer) {
+  (void)timer;
   pthread_mutex_lock(&lock);
-  for (unsigned grade = 0; grade < FILCH_BLOCK_SIZES; grade++) has_more |= trim_stack(grade);
-  is_trim_due = has_more;
-  pthread_mutex_unlock(&lock);
-  if (has_more) trim_later();
-}
-
-static void expire(struct filch_timer *timer) { filch_relay(timer, trim, NULL); }
-
-/* A timer would keep an unattended process from ending. */
-static bool may_trim_later(void) {
-  return !filch_process_is_finalising() && !filch_process_is_unattended();
-}
-
-static void trim_now(void) {
-  pthread_mutex_lock(&lock);
+  bool was_trimming = is_trimming;
+  is_trimming = is_trim_due = false;
   for (unsigned grade = 0; grade < FILCH_BLOCK_SIZES; grade++) {
-    depot[grade].untouched = LOAD(&depot[grade].count, RELAXED);
-    depot[grade].traffic = 0;
+    struct stack *stack = &depot[grade];
+    if (!was_trimming) end_period(grade);
+    size_t step = stack->unwanted < TRIM_STEP ? stack->unwanted : TRIM_STEP;
+    stack->unwanted -= step;
+    if (step) free_all(pop(stack, step), step);
+    shrink_if_sparse(stack);
+    is_trimming |= stack->unwanted > 0;
+    is_trim_due |= is_trimming || LOAD(&stack->count, RELAXED) > kept(grade);
   }
+  if (is_trim_due) trim_after(is_trimming ? 0 : PERIOD);
   pthread_mutex_unlock(&lock);
-  if (filch_timer_disarm(&trim_timer)) trim(NULL);
 }
 
 /* The depot. */
@@ -117,7 +117,7 @@ static bool deposit(void *const *batch, unsigned grade) {
   size_t count = LOAD(&stack->count, RELAXED);
   bool needs_trim = count + BATCH > kept(grade) && !is_trim_due;
   bool accepts = (count + BATCH <= stack->room || resize(stack, 2 * (count + BATCH))) &&
-                 (!needs_trim || (may_trim_later() && !filch_relay_prepare()));
+                 (!needs_trim || (!filch_process_is_finalising() && filch_timers_start()));
   if (accepts) {
     memcpy(stack->blocks + count, batch, BATCH * sizeof(void *));
     STORE(&stack->count, count + BATCH, RELAXED);
@@ -125,24 +125,19 @@ static bool deposit(void *const *batch, unsigned grade) {
     is_trim_due |= needs_trim;
   }
   pthread_mutex_unlock(&lock);
-  if (accepts && needs_trim) trim_later();
+  if (accepts && needs_trim) trim_after(PERIOD);
   return accepts;
 }
 
 /* The batch goes under what is left on the shelf, which has been prefetched. */
 static void restock(struct filch_shelf *shelf, struct stack *stack) {
   if (pthread_mutex_trylock(&lock)) return;
-  size_t count = LOAD(&stack->count, RELAXED);
-  if (count >= BATCH) {
-    count -= BATCH;
+  if (LOAD(&stack->count, RELAXED) >= BATCH) {
     memcpy(shelf->blocks + BATCH, shelf->blocks, FILCH_SHELF_LOOK_AHEAD * sizeof(void *));
-    memcpy(shelf->blocks, stack->blocks + count, BATCH * sizeof(void *));
+    memcpy(shelf->blocks, pop(stack, BATCH), BATCH * sizeof(void *));
     shelf->count += BATCH;
     stack->traffic += BATCH;
-    STORE(&stack->count, count, RELAXED);
-    if (count < stack->untouched) stack->untouched = count;
-    if (stack->room * sizeof(void *) > KEPT_BYTES && count < stack->room / 4)
-      resize(stack, stack->room / 2);
+    shrink_if_sparse(stack);
   }
   pthread_mutex_unlock(&lock);
 }
@@ -153,11 +148,11 @@ static void restock(struct filch_shelf *shelf, struct stack *stack) {
 struct owner {
   struct filch_shelf shelves[FILCH_BLOCK_SIZES];
   struct filch_shelf **pointer; /* its thread's `filch_shelves` */
-  struct owner *next, **from;
+  struct filch_list_node node;
 };
 
 static pthread_mutex_t owners_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct owner *owners;
+static struct filch_list owners;
 static pthread_key_t key;
 static bool has_key;
 
@@ -166,8 +161,7 @@ static _Thread_local bool is_exiting __attribute__((tls_model("initial-exec")));
 
 static void dissolve(struct owner *owner) {
   *owner->pointer = NULL;
-  *owner->from = owner->next;
-  if (owner->next) owner->next->from = owner->from;
+  filch_list_remove(&owners, &owner->node);
   for (unsigned grade = 0; grade < FILCH_BLOCK_SIZES; grade++) {
     free_all(owner->shelves[grade].blocks, owner->shelves[grade].count);
   }
@@ -188,10 +182,7 @@ static void enlist(void) {
       has_key && !pthread_setspecific(key, &key) ? calloc(1, sizeof *owner) : NULL;
   if (!owner) return;
   owner->pointer = &filch_shelves;
-  owner->next = owners;
-  owner->from = &owners;
-  if (owners) owners->from = &owner->next;
-  owners = owner;
+  filch_list_append(&owners, &owner->node);
   filch_shelves = owner->shelves;
 }
 
@@ -229,9 +220,9 @@ static void forget(void) {
   pthread_mutex_init(&lock, NULL);
   pthread_mutex_init(&owners_lock, NULL);
   memset(depot, 0, sizeof depot);
-  is_trim_due = false;
-  trim_timer = (struct filch_timer){.expire = expire};
-  owners = NULL;
+  is_trim_due = is_trimming = false;
+  trim_timer = (struct filch_timer){.expire = trim};
+  owners = (struct filch_list){0};
   filch_shelves = NULL;
 }
 
@@ -240,21 +231,21 @@ __attribute__((destructor(101))) static void delete_key(void) {
   pthread_mutex_lock(&owners_lock);
   if (has_key) pthread_key_delete(key);
   has_key = false;
-  owners = NULL; /* their threads may end unnoticed now */
+  owners = (struct filch_list){0}; /* their threads may end unnoticed now */
   pthread_mutex_unlock(&owners_lock);
 }
 
 static void release(void) {
   pthread_mutex_lock(&owners_lock);
-  while (owners) dissolve(owners);
+  while (owners.first) dissolve(CONTAINER_OF(owners.first, struct owner, node));
   pthread_mutex_unlock(&owners_lock);
   for (unsigned grade = 0; grade < FILCH_BLOCK_SIZES; grade++) {
     free_all(depot[grade].blocks, LOAD(&depot[grade].count, RELAXED));
     free(depot[grade].blocks);
   }
   memset(depot, 0, sizeof depot);
-  is_trim_due = false;
-  trim_timer = (struct filch_timer){.expire = expire};
+  is_trim_due = is_trimming = false;
+  trim_timer = (struct filch_timer){.expire = trim};
 }
 
-FILCH_MODULE(FUTURES, .in_child = forget, .release = release, .unattended = trim_now)
+FILCH_MODULE(FUTURES, .in_child = forget, .release = release)

@@ -1,11 +1,8 @@
 #include "executor/future/cancel.h"
 
-#include "executor/core/backlog.h"
-#include "executor/core/task.h"
+#include "executor/future/changes.h"
 #include "executor/future/listener.h"
-#include "executor/get/help.h"
 #include "runtime/base/status.h"
-#include "runtime/rcu/rcu.h"
 
 static inline bool try_revoke(filch_future *future, uint64_t *state, uint64_t flags) {
   uint64_t next = *state | FUTURE_CLAIMED | flags;
@@ -16,16 +13,7 @@ static inline bool try_revoke(filch_future *future, uint64_t *state, uint64_t fl
   if ((*state & (FUTURE_QUEUED | FUTURE_STARTED)) != FUTURE_QUEUED) {
     return CAS(&future->state, state, next, SEQ_CST, SEQ_CST);
   }
-  /* Only the queued task keeps its executor from being destroyed. After that, this section does. */
-  filch_rcu_enter();
-  bool won = CAS(&future->state, state, next, SEQ_CST, SEQ_CST);
-  RACE_POINT("revoke queued");
-  filch_executor *executor = filch_task_of(future)->executor;
-  bool is_cluttered = won && filch_executor_write_off(executor, 1) % FILCH_TENDING_GAP == 0 &&
-                      filch_backlog_is_cluttered(executor) && filch_pool_try_pin(executor->pool);
-  filch_rcu_leave();
-  if (is_cluttered) filch_backlog_weed_later(executor);
-  return won;
+  return future->kind->revoke_queued(future, state, next);
 }
 
 static bool revoke_unless(filch_future *future, uint64_t too_late, uint64_t flags) {
@@ -34,7 +22,7 @@ static bool revoke_unless(filch_future *future, uint64_t too_late, uint64_t flag
     if (state & too_late) return false;
   } while (!try_revoke(future, &state, flags));
   filch_future_announce(future, state, flags);
-  if ((state & FUTURE_TRACED) && (flags & FUTURE_SETTLED)) filch_help_notice_revocation();
+  if ((state & FUTURE_TRACED) && (flags & FUTURE_SETTLED)) filch_future_note_revocation();
   /* For the waits of a running body, or for a submitter that is waiting for room. */
   bool is_running = (state & (FUTURE_STARTED | FUTURE_STOPPED)) == FUTURE_STARTED;
   if (is_running ? flags & FUTURE_INTERRUPTED
@@ -54,7 +42,7 @@ void filch_future_wind_up(filch_future *future) {
     if (state & FUTURE_BARE) {
       filch_future_stop(future);
     } else {
-      filch_task_stop(filch_task_of(future));
+      future->kind->clean_up(future);
     }
   }
   if (future->kind->withdraw) future->kind->withdraw(future);

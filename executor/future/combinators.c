@@ -2,9 +2,8 @@
 
 #include <filch/stage.h>
 
+#include "executor/future/changes.h"
 #include "executor/future/listener.h"
-#include "executor/get/help.h"
-#include "executor/get/in_place.h"
 #include "runtime/base/status.h"
 
 /* Each input may take a reference, and the state has room for twice as many. */
@@ -41,7 +40,7 @@ static bool is_searched_again(_Atomic uint64_t *last_search, size_t next, uint64
 }
 
 static filch_future *next_input_of_all(filch_future *future, size_t *next,
-                                       const struct filch_search *search) {
+                                       const struct filch_input_search *search) {
   struct all *all = (struct all *)future;
   if (is_searched_again(&all->last_search, *next, search->number)) return NULL;
   size_t readers = LOAD(&all->readers, RELAXED);
@@ -105,8 +104,9 @@ static const struct filch_future_kind pair_kind = {.notify = notify_all,
 
 static filch_future *gather_all(const struct filch_future_kind *kind, filch_future *const *futures,
                                 size_t count) {
-  struct all *all = filch_future_allocate(sizeof *all + count * sizeof(filch_future *), kind,
-                                          FUTURE_NO_BODY | FUTURE_HANDLE, 2, NULL);
+  struct all *all = filch_future_allocate(
+      sizeof *all + count * sizeof(filch_future *), kind,
+      FUTURE_NO_BODY | FUTURE_HANDLE | (kind->dispose ? FUTURE_DISPOSES : 0), 2, NULL);
   if (!all) return NULL;
   filch_link_init(&all->link, &all->future);
   all->count = all->unsettled = count;
@@ -148,51 +148,51 @@ static void notify_any(struct filch_link *link) {
       filch_future_forward(&any->future, source);
       withdraw_any(&any->future);
     } else if (!decides) {
-      filch_help_notice(&any->future, filch_future_flags(&any->future));
+      filch_future_note_change(&any->future, filch_future_flags(&any->future));
     }
     filch_future_unref(source);
   }
   filch_future_unref(&any->future);
 }
 
-static bool is_stuck_on(const filch_executor *home, filch_future *future, unsigned depth);
+static bool is_stuck(const struct filch_input_search *search, filch_future *future, unsigned depth);
 
 /* Whether each input is stuck, or else has failed and is out of the race. */
-static bool are_all_stuck_on(const filch_executor *home, struct any *any, unsigned depth) {
-  bool are_stuck = true;
-  for (size_t i = 0; i < any->count && are_stuck; i++) {
+static bool are_all_stuck(const struct filch_input_search *search, struct any *any,
+                          unsigned depth) {
+  bool stuck = true;
+  for (size_t i = 0; i < any->count && stuck; i++) {
     filch_future *input = filch_link_borrow_source(&any->links[i]);
     if (!input) continue;
     uint64_t state = filch_future_flags(input);
-    are_stuck = state & FUTURE_SETTLED ? any->future.kind->owns_sources && filch_status_in(state)
-                                       : is_stuck_on(home, input, depth);
+    stuck = state & FUTURE_SETTLED ? any->future.kind->owns_sources && filch_status_in(state)
+                                   : is_stuck(search, input, depth);
     filch_future_unref(input);
   }
-  return are_stuck;
+  return stuck;
 }
 
-/* Whether it cannot settle before a task in the queue of `home` has run. */
-static bool is_stuck_on(const filch_executor *home, filch_future *future, unsigned depth) {
+/* Whether it cannot settle before a runnable task has run. */
+static bool is_stuck(const struct filch_input_search *search, filch_future *future,
+                     unsigned depth) {
   if (depth == MOST_DEPTH) return true;
   uint64_t state = FETCH_OR(&future->state, FUTURE_AWAITED | FUTURE_SEARCHED, SEQ_CST);
   if (state & (FUTURE_SETTLED | FUTURE_TIMED)) return false;
-  if (filch_is_queued_on(home, future)) return true;
-  if (future->kind->is_race) return are_all_stuck_on(home, (struct any *)future, depth + 1);
-  size_t offset = future->kind->needed_link;
-  filch_future *source =
-      offset ? filch_link_borrow_source((struct filch_link *)(void *)((char *)future + offset))
-             : NULL;
-  bool is_stuck = source && is_stuck_on(home, source, depth + 1);
+  if (search->is_runnable(search->home, future)) return true;
+  if (future->kind->is_race) return are_all_stuck(search, (struct any *)future, depth + 1);
+  struct filch_link *link = filch_needed_link(future);
+  filch_future *source = link ? filch_link_borrow_source(link) : NULL;
+  bool stuck = source && is_stuck(search, source, depth + 1);
   if (source) filch_future_unref(source);
-  return is_stuck;
+  return stuck;
 }
 
 /* While any input could win by itself, to run another might be to wait for the loser. */
 static filch_future *next_input_of_any(filch_future *future, size_t *next,
-                                       const struct filch_search *search) {
+                                       const struct filch_input_search *search) {
   struct any *any = (struct any *)future;
   if (is_searched_again(&any->last_search, *next, search->number)) return NULL;
-  if (*next == 0 && !are_all_stuck_on(search->home, any, 0)) return NULL;
+  if (*next == 0 && !are_all_stuck(search, any, 0)) return NULL;
   filch_future *input = NULL;
   while (!input && *next < any->count) input = filch_link_borrow_source(&any->links[(*next)++]);
   return input;

@@ -47,6 +47,8 @@ static inline struct filch_link *notify_first(struct filch_link *links,
   return may_be_taken ? EXCHANGE(&held->first, NULL, ACQUIRE) : rest;
 }
 
+static void take_over(void *links, void *away);
+
 /* Depth first. Links that wait their turn are hidden from a nested flush, which would bury its
  * caller under them. */
 static void notify_all(struct filch_link *links, struct filch_held_links *held,
@@ -58,7 +60,7 @@ static void notify_all(struct filch_link *links, struct filch_held_links *held,
       links = filch_links_take();
     }
     if (UNLIKELY(may_notify) && !may_notify(links, context)) {
-      if (filch_hand_over_links(links, NULL)) return;
+      if (filch_hand_over(take_over, links, NULL)) return;
       may_notify = NULL;
     }
     filch_float_state_set(mode);
@@ -87,7 +89,7 @@ static void flush(struct filch_link *links, _Atomic size_t *away, filch_link_fil
 }
 
 static bool are_back(void *away) {
-  return LOAD((_Atomic size_t *)away, SEQ_CST) == 0; /* from filch_links_take_over */
+  return LOAD((_Atomic size_t *)away, SEQ_CST) == 0; /* from take_over */
 }
 
 void filch_links_flush_while(filch_link_filter *may_notify, void *context) {
@@ -99,7 +101,9 @@ void filch_links_flush_while(filch_link_filter *may_notify, void *context) {
   }
 }
 
-void filch_links_take_over(struct filch_link *links, _Atomic size_t *away) {
+/* For a list that another thread has let go of. */
+static void take_over(void *links, void *count) {
+  _Atomic size_t *away = count;
   flush(links, away, NULL, NULL);
   if (away && FETCH_SUB(away, 1, SEQ_CST) == 1) filch_gate_open(filch_gate_at(away));
 }
@@ -117,7 +121,7 @@ bool filch_links_are_held_back(void) {
 static void let_go_of(struct filch_link *links, _Atomic size_t *away) {
   if (!links) return;
   if (away) FETCH_ADD(away, 1, RELAXED);
-  if (!filch_hand_over_links(links, away)) filch_links_take_over(links, away);
+  if (!filch_hand_over(take_over, links, away)) take_over(links, away);
 }
 
 static bool release_callbacks(const struct filch_wait *wait, bool is_long) {

@@ -1,8 +1,7 @@
 #include "executor/future/future.h"
 
-#include "executor/core/task.h"
+#include "executor/future/changes.h"
 #include "executor/future/listener.h"
-#include "executor/get/help.h"
 
 #define NUMBER_STATUS(name, text) NUMBER_OF_##name,
 enum { FILCH_STATUSES(NUMBER_STATUS) STATUS_COUNT };
@@ -21,8 +20,7 @@ static void destroy(filch_future *future, uint64_t state) {
              !filch_status_in(state)) {
     destroy_value_of(future);
   }
-  if (state & FUTURE_PINS) filch_executor_unpin(filch_task_of(future)->executor);
-  if (kind->dispose) kind->dispose(future);
+  if (state & FUTURE_DISPOSES) kind->dispose(future);
   if (FILCH_RECYCLES(kind)) {
     filch_block_give(future, kind->size);
   } else {
@@ -121,7 +119,7 @@ void filch_future_forward(filch_future *future, filch_future *source) {
 void filch_future_forward_quietly(filch_future *future, filch_future *source) {
   filch_outcome outcome = filch_future_outcome(source);
   advance(future, outcome.status ? write_outcome(future, outcome) : write_carrier(future, source));
-  if (filch_future_flags(future) & FUTURE_TRACED) filch_help_notice_revocation();
+  if (filch_future_flags(future) & FUTURE_TRACED) filch_future_note_revocation();
 }
 
 void filch_future_notify(filch_future *future) { advance(future, FUTURE_NOTIFIED); }

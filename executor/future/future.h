@@ -30,8 +30,8 @@ enum {
   FUTURE_SEARCHED = 1 << 9, /* a helper with no other worker left has looked at it */
 
   /* The body. */
-  FUTURE_QUEUED = 1 << 10,  /* it counts against an executor's capacity until it is started */
-  FUTURE_METERED = 1 << 11, /* that capacity was bounded; see backlog.h */
+  FUTURE_QUEUED = 1 << 10,  /* it counts against a queue's capacity until it is started */
+  FUTURE_METERED = 1 << 11, /* that capacity was bounded */
   FUTURE_STARTED = 1 << 12, /* one thread has won the right to run it or drop it */
   FUTURE_DROPPED = 1 << 13, /* by a revocation, which then owes the cleanup */
   FUTURE_SKIPPED = 1 << 14, /* by the thread that could have run it */
@@ -48,8 +48,8 @@ enum {
   FUTURE_SHARED = 1 << 20, /* it has been retained */
 
   /* Fixed when it is made. */
-  FUTURE_BARE = 1 << 21, /* no cleanup or hook follows its body */
-  FUTURE_PINS = 1 << 22, /* it keeps its executor's memory alive */
+  FUTURE_BARE = 1 << 21,     /* no cleanup or hook follows its body */
+  FUTURE_DISPOSES = 1 << 22, /* its kind's `dispose` is to be called */
 
   /* Stages. */
   FUTURE_INLINE = 1 << 23,
@@ -64,9 +64,10 @@ enum {
 struct filch_link;
 
 /* One look through a future's inputs for a task that only the waiter could run. */
-struct filch_search {
+struct filch_input_search {
   uint64_t number;
-  const struct filch_executor *home; /* whose workers are all waiting */
+  bool (*is_runnable)(const void *home, filch_future *future);
+  const void *home;
 };
 
 /* What differs between promises, tasks, stages and the rest. Any member may be unset. */
@@ -79,6 +80,10 @@ struct filch_future_kind {
   void (*withdraw)(filch_future *future);
   /* It is about to be freed. */
   void (*dispose)(filch_future *future);
+  /* These two are for one with a body. The first is the compare-and-swap that revokes a queued one.
+   */
+  bool (*revoke_queued)(filch_future *future, uint64_t *state, uint64_t next);
+  void (*clean_up)(filch_future *future);
   /* Its sources exist for it alone, so detaching from one cancels that. */
   bool owns_sources;
   /* The offset of the link without whose source it cannot settle, if it has one. */
@@ -88,7 +93,7 @@ struct filch_future_kind {
    * gives each search its inputs only once, however many ways lead there.
    */
   filch_future *(*next_input)(filch_future *future, size_t *next,
-                              const struct filch_search *search);
+                              const struct filch_input_search *search);
   bool is_race;    /* one of those inputs is enough */
   bool calls_back; /* `notify` may call a function of the user's */
 };

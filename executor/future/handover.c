@@ -1,14 +1,12 @@
 #include "executor/future/handover.h"
-
-#include "executor/core/callback_pool.h"
 #include "executor/future/body_context.h"
-#include "executor/future/listener.h"
+#include "runtime/pool/phase.h"
+#include "runtime/scheduler/callback_pool.h"
 
 struct handover {
-  struct filch_task *task;
-  struct filch_link *links;
-  _Atomic size_t *away;
-  filch_pool *pool; /* its worker would have run them, so it does not end before they have */
+  void (*fn)(void *a, void *b);
+  void *a, *b;
+  filch_pool *pool; /* its worker would have run it, so it does not end before that is done */
 };
 
 static void take_over(void *context) {
@@ -17,33 +15,20 @@ static void take_over(void *context) {
   struct filch_context own = filch_context_fresh(NULL, handover.pool);
   own.pool = NULL; /* the relay's threads are not for forks */
   struct filch_outer_context outer = filch_context_enter(&own, NULL);
-  if (handover.links) filch_links_take_over(handover.links, handover.away);
-  if (handover.task) {
-    filch_task_stop(handover.task);
-    filch_future_unref(&handover.task->future);
-  }
-  filch_links_run();
+  handover.fn(handover.a, handover.b);
   filch_exit_if_forked();
   filch_context_leave(outer);
   if (handover.pool) filch_crew_let_go(handover.pool);
 }
 
-static bool hand_over(struct filch_task *task, struct filch_link *links, _Atomic size_t *away) {
+bool filch_hand_over(void (*fn)(void *a, void *b), void *a, void *b) {
   struct handover *handover = filch_relay_prepare() ? NULL : malloc(sizeof *handover);
   if (!handover) return false;
-  filch_pool *pool = filch_current_worker ? filch_current_worker->lane.pool : NULL;
-  *handover = (struct handover){task, links, away, pool};
-  if (task) filch_future_ref(&task->future);
+  filch_pool *pool = filch_worker_pool(filch_current_worker);
+  *handover = (struct handover){fn, a, b, pool};
   if (pool) filch_crew_hold(pool);
   if (filch_relay_run(take_over, handover)) return true;
   if (pool) filch_crew_let_go(pool);
-  if (task) filch_future_unref(&task->future);
   free(handover);
   return false;
 }
-
-bool filch_hand_over_links(struct filch_link *links, _Atomic size_t *away) {
-  return hand_over(NULL, links, away);
-}
-
-bool filch_hand_over_cleanup(struct filch_task *task) { return hand_over(task, NULL, NULL); }

@@ -1,9 +1,8 @@
 #include "executor/future/listener.h"
 
-#include <sched.h>
-
 #include "executor/future/cancel.h"
-#include "executor/get/help.h"
+#include "executor/future/changes.h"
+#include "runtime/os/thread.h"
 #include "runtime/sync/spin_lock.h"
 
 /* Only adding and removing links take this lock; settling never waits for it. False if too late. */
@@ -11,7 +10,7 @@ static bool lock_links(filch_future *source) {
   uint64_t state = filch_future_flags(source);
   for (;;) {
     if (state & FUTURE_LOCKED) {
-      sched_yield();
+      filch_thread_yield();
       state = filch_future_flags(source);
     } else if (state & FUTURE_NOTIFIED) {
       return false;
@@ -73,14 +72,14 @@ void filch_link_follow(struct filch_link *link, filch_future *source) {
   attach_last(link, source);
   RACE_POINT("link followed");
   uint64_t state = filch_future_flags(owner);
-  if (state & FUTURE_AWAITED) filch_help_notice(owner, state);
+  if (state & FUTURE_AWAITED) filch_future_note_change(owner, state);
   if (state & FUTURE_CLAIMED) owner->kind->withdraw(owner);
   filch_future_unref(owner);
 }
 
 /* Untested order (source): if it is stale, the exchange fails or the helper looks again. */
 filch_future *filch_link_borrow_source(struct filch_link *link) {
-  for (filch_future *source; (source = LOAD(&link->source, SEQ_CST)); sched_yield()) {
+  for (filch_future *source; (source = LOAD(&link->source, SEQ_CST)); filch_thread_yield()) {
     filch_future *lent = (filch_future *)((uintptr_t)source | FILCH_LINK_LENT);
     if (source == lent || !CAS(&link->source, &source, lent, SEQ_CST, RELAXED)) continue;
     RACE_POINT("link source lent");

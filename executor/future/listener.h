@@ -19,6 +19,12 @@ static inline void filch_link_init(struct filch_link *link, filch_future *owner)
   link->owner = owner;
 }
 
+/* NULL if its kind has none. */
+static inline struct filch_link *filch_needed_link(filch_future *owner) {
+  size_t offset = owner->kind->needed_link;
+  return offset ? (struct filch_link *)(void *)((char *)owner + offset) : NULL;
+}
+
 /* Takes over a handle to `source`. If that has settled, the link waits for filch_links_run. */
 void filch_link_attach(struct filch_link *link, filch_future *source);
 
@@ -80,9 +86,6 @@ void filch_links_flush_while(filch_link_filter *may_notify, void *context);
 static inline void filch_links_flush(void) {
   if (filch_due.first) filch_links_flush_while(NULL, NULL);
 }
-
-/* Notifies a list that another thread has let go of, and then lowers `away` unless that is NULL. */
-void filch_links_take_over(struct filch_link *links, _Atomic size_t *away);
 
 /* Whether other links are waiting their turn behind the callback that the calling code is part of.
  */

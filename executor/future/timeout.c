@@ -3,11 +3,11 @@
 #include <filch/schedule.h>
 #include <string.h>
 
-#include "executor/core/callback_pool.h"
 #include "executor/future/cancel.h"
 #include "executor/future/listener.h"
-#include "runtime/base/container_of.h"
+#include "runtime/base/list.h"
 #include "runtime/base/status.h"
+#include "runtime/scheduler/callback_pool.h"
 
 /* Its link and its timer each hold a reference. Whichever takes the link's source decides. */
 struct filch_timeout {

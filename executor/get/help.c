@@ -5,33 +5,14 @@
  */
 #include "executor/get/help.h"
 
+#include "executor/future/changes.h"
 #include "executor/future/listener.h"
 #include "executor/get/in_place.h"
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/wait.h"
 #include "runtime/time/timers.h"
 
-/* Helpers whose interest goes beyond the future that they sleep at. */
-static struct filch_waitlist helpers;
-/* Sequentially consistent, against subscribing to that list. */
-static _Atomic uint64_t revocations, changes_to_searched;
 static _Atomic uint64_t searches;
-
-void filch_help_notice(const filch_future *future, uint64_t state) {
-  filch_gate_open(filch_gate_at(future));
-  if (LIKELY(!(state & FUTURE_SEARCHED))) return;
-  FETCH_ADD(&changes_to_searched, 1, SEQ_CST);
-  filch_waitlist_wake(&helpers, NULL);
-}
-
-void filch_help_notice_revocation(void) {
-  FETCH_ADD(&revocations, 1, SEQ_CST);
-  filch_waitlist_wake(&helpers, NULL);
-}
-
-static void forget_helpers(void) { helpers = (struct filch_waitlist){0}; }
-
-FILCH_MODULE(HELPERS, .in_child = forget_helpers)
 
 #define NOWHERE SIZE_MAX
 
@@ -65,8 +46,7 @@ static filch_future *end_of(const struct filch_path *path) { return filch_path_l
 
 /* A timeout must be able to end the wait, so the sources below one are left to other workers. */
 static struct filch_link *link_to_follow(filch_future *future) {
-  size_t offset = is_timed(future) ? 0 : future->kind->needed_link;
-  return offset ? (struct filch_link *)(void *)((char *)future + offset) : NULL;
+  return is_timed(future) ? NULL : filch_needed_link(future);
 }
 
 static void cut_path(struct helper *helper, size_t length) {
@@ -76,7 +56,7 @@ static void cut_path(struct helper *helper, size_t length) {
 
 static void trace(struct helper *helper) {
   struct filch_path *path = &helper->path;
-  uint64_t revocations_now = LOAD(&revocations, SEQ_CST);
+  uint64_t revocations_now = LOAD(&filch_graph_changes.revocations, SEQ_CST);
   if (revocations_now != helper->revocations) cut_path(helper, 1);
   helper->revocations = revocations_now;
   while (path->length > 1 && has_settled(end_of(path))) cut_path(helper, path->length - 1);
@@ -122,12 +102,17 @@ static bool has_changed(void *context) {
   const struct filch_link *link = link_to_follow(end);
   return has_settled(end) || may_run_end(helper) ||
          (link && LOAD(&link->source, SEQ_CST) != helper->source) ||
-         LOAD(&revocations, SEQ_CST) != helper->revocations;
+         LOAD(&filch_graph_changes.revocations, SEQ_CST) != helper->revocations;
 }
 
 /* The last resort. */
 
-static filch_future *next_source(struct filch_path_step *step, const struct filch_search *search) {
+static bool is_queued_on(const void *executor, filch_future *future) {
+  return filch_is_queued_on(executor, future);
+}
+
+static filch_future *next_source(struct filch_path_step *step,
+                                 const struct filch_input_search *search) {
   filch_future *future = step->future;
   if (has_settled(future)) return NULL;
   if (future->kind->next_input) return future->kind->next_input(future, &step->next_input, search);
@@ -147,8 +132,9 @@ static bool search_on(struct helper *helper) {
     if (helper->first_race == NOWHERE && end_of(search)->kind->is_race) {
       helper->first_race = search->length - 1;
     }
-    filch_future *source = next_source(filch_path_last(search),
-                                       &(struct filch_search){helper->search_number, helper->home});
+    filch_future *source = next_source(
+        filch_path_last(search),
+        &(struct filch_input_search){helper->search_number, is_queued_on, helper->home});
     if (!source) {
       cut_search(helper, search->length - 1);
       continue;
@@ -174,7 +160,7 @@ static void end_search(struct helper *helper) {
 
 static bool search_inputs(struct helper *helper) {
   filch_future *fork = helper->path.steps[helper->first_fork].future;
-  uint64_t changes = LOAD(&changes_to_searched, SEQ_CST);
+  uint64_t changes = LOAD(&filch_graph_changes.to_searched, SEQ_CST);
   if (helper->has_search && helper->search.steps[0].future == fork) {
     if (search_on(helper)) return true;
     if (changes == helper->changes_seen) return false;
@@ -232,14 +218,15 @@ static filch_status await_change(struct helper *helper) {
   bool is_alone = helper->home == helper->own && filch_pool_would_starve(helper->home->pool);
   if (is_alone && find_last_resort(helper)) return FILCH_WOULD_DEADLOCK;
   bool looks_further = helper->path.length > 1 || helper->first_fork != NOWHERE;
-  return filch_wait(&(struct filch_wait){.is_ready = has_changed,
-                                         .arg = helper,
-                                         .gate = filch_gate_at(end_of(&helper->path)),
-                                         .timeout_ns = FILCH_FOREVER,
-                                         .is_interruptible = true,
-                                         .also = looks_further ? &helpers : NULL,
-                                         .last_resort = find_last_resort,
-                                         .last_resort_in = helper->home->pool});
+  return filch_wait(
+      &(struct filch_wait){.is_ready = has_changed,
+                           .arg = helper,
+                           .gate = filch_gate_at(end_of(&helper->path)),
+                           .timeout_ns = FILCH_FOREVER,
+                           .is_interruptible = true,
+                           .also = looks_further ? &filch_graph_changes.waiters : NULL,
+                           .last_resort = find_last_resort,
+                           .last_resort_in = helper->home->pool});
 }
 
 static filch_status take_step(struct helper *helper) {
@@ -260,8 +247,9 @@ static filch_status take_step(struct helper *helper) {
 }
 
 static filch_executor *home_executor(void) {
-  filch_pool *home = filch_flag_home(filch_current_flag());
-  return home ? filch_executor_of(filch_pool_front(home)) : filch_own_executor();
+  struct filch_home *home = filch_flag_home(filch_current_flag());
+  return home ? filch_executor_of(filch_pool_front(filch_pool_of_home(home)))
+              : filch_own_executor();
 }
 
 /* A promise or a plain task has no sources, and is never queued later. */

@@ -13,10 +13,4 @@ bool filch_may_help(filch_future *future);
  */
 filch_status filch_help_until_settled(filch_future *future);
 
-/* A future that is FUTURE_AWAITED has been queued, turned to another source or lost an input. */
-void filch_help_notice(const filch_future *future, uint64_t state);
-
-/* A future that is FUTURE_TRACED has been revoked, and may lie anywhere on a helper's path. */
-void filch_help_notice_revocation(void);
-
 #endif

@@ -3,6 +3,7 @@
 #include "executor/future/body_context.h"
 #include "executor/future/handover.h"
 #include "executor/future/listener.h"
+#include "runtime/pool/threads.h"
 
 bool filch_is_queued_on(const filch_executor *executor, filch_future *future) {
   const struct filch_task *task = filch_task_of(future);
@@ -11,17 +12,15 @@ bool filch_is_queued_on(const filch_executor *executor, filch_future *future) {
          !filch_executor_is_stopping(executor);
 }
 
-static size_t stack_left(void) {
+static bool has_quarters_left(size_t quarters) {
   const struct filch_worker *worker = filch_current_worker;
-  return worker->stack_size -
-         ((uintptr_t)worker->stack_base - (uintptr_t)__builtin_frame_address(0));
+  return filch_worker_stack_left(worker) >
+         filch_pool_stack_size(filch_worker_pool(worker)) / 4 * quarters;
 }
 
-static size_t usual_stack(void) { return filch_current_worker->lane.pool->crew.stack_size; }
+bool filch_stack_has_room(void) { return has_quarters_left(3); }
 
-bool filch_stack_has_room(void) { return stack_left() > usual_stack() / 4 * 3; }
-
-bool filch_stack_is_nearly_full(void) { return stack_left() < usual_stack() / 4; }
+bool filch_stack_is_nearly_full(void) { return !has_quarters_left(1); }
 
 /* A cleanup comes after its future has settled, so the waiter does not need it. */
 static bool has_cleanup(filch_future *future) {
@@ -46,6 +45,13 @@ static bool is_harmless(struct filch_link *link, void *context) {
          !has_cleanup(owner);
 }
 
+static void stop_and_unref(void *task, void *unused) {
+  (void)unused;
+  filch_task_stop(task);
+  filch_future_unref(task);
+  filch_links_run();
+}
+
 void filch_run_in_place(const struct filch_path_step *steps, size_t length) {
   filch_future *future = steps[length - 1].future;
   struct filch_task *task = filch_task_of(future);
@@ -58,7 +64,12 @@ void filch_run_in_place(const struct filch_path_step *steps, size_t length) {
   if (!has_run) return;
 
   if (filch_due.first) filch_links_flush_while(is_harmless, &(struct ascent){steps, length - 1});
-  if (!has_cleanup(future) || !filch_hand_over_cleanup(task)) filch_task_stop(task);
+  if (LIKELY(!has_cleanup(future))) {
+    filch_task_stop(task);
+    return;
+  }
+  filch_future_ref(future);
+  if (!filch_hand_over(stop_and_unref, task, NULL)) stop_and_unref(task, NULL);
 }
 
 static void stand_in(void *future) {

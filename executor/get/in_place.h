@@ -7,8 +7,8 @@
 
 /* The executor whose worker the calling thread is, or NULL. */
 static inline filch_executor *filch_own_executor(void) {
-  const struct filch_worker *worker = filch_current_worker;
-  struct filch_front *front = worker ? filch_pool_front(worker->lane.pool) : NULL;
+  const filch_pool *pool = filch_worker_pool(filch_current_worker);
+  struct filch_front *front = pool ? filch_pool_front(pool) : NULL;
   return front ? filch_executor_of(front) : NULL;
 }
 

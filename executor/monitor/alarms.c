@@ -24,9 +24,9 @@ static bool is_due(const struct alarms *alarms, size_t kind) {
 
 static bool assess(struct filch_monitor *monitor, const struct filch_reading *reading) {
   struct alarms *alarms = (struct alarms *)monitor;
-  const struct filch_crew *crew = &monitor->executor->pool->crew;
+  struct filch_crew_limits limits = filch_crew_limits(monitor->executor->pool);
   note(&alarms->saved[FILCH_ALARM_UTILISATION],
-       filch_monitor_utilisation(monitor, LOAD(&crew->core, RELAXED), LOAD(&crew->most, RELAXED)));
+       filch_monitor_utilisation(monitor, limits.core, limits.most));
   note(&alarms->saved[FILCH_ALARM_QUEUE_DEPTH], reading->deepest_queue);
   note(&alarms->saved[FILCH_ALARM_REJECTIONS], reading->rejections);
   size_t kind = 0;

@@ -19,8 +19,8 @@ struct sizes {
 };
 
 static struct sizes present_sizes(const filch_executor *executor) {
-  const struct filch_crew *crew = &executor->pool->crew;
-  return (struct sizes){LOAD(&crew->core, RELAXED), LOAD(&crew->most, RELAXED)};
+  struct filch_crew_limits limits = filch_crew_limits(executor->pool);
+  return (struct sizes){limits.core, limits.most};
 }
 
 static struct sizes starting_sizes(const filch_executor *executor) {

@@ -4,9 +4,6 @@
 
 #include <filch/metrics.h>
 
-/* Takes no lock. */
-unsigned filch_metrics_busy_threads(const filch_pool *pool);
-
 struct filch_snapshots {
   filch_metrics *all; /* for the caller to free */
   size_t count;

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "executor/core/callback_pool.h"
 #include "executor/future/body_context.h"
-#include "executor/monitor/metrics.h"
-#include "runtime/base/container_of.h"
+#include "runtime/base/list.h"
 #include "runtime/base/status.h"
 #include "runtime/pool/wait.h"
+#include "runtime/scheduler/callback_pool.h"
+#include "runtime/scheduler/snapshot.h"
 
 /* A stopped monitor may still be in the hands of the clock or the relay. */
 static _Atomic size_t monitor_count;
@@ -53,7 +53,7 @@ static bool end_pause(struct filch_monitor *monitor) {
 
 static bool may_pause(const struct filch_monitor *monitor) {
   /* Against a worker's start and against retire, which look at `is_paused` afterwards. */
-  return filch_process_is_unattended() && !LOAD(&monitor->executor->pool->crew.size, SEQ_CST) &&
+  return filch_process_is_unattended() && !filch_pool_thread_count(monitor->executor->pool) &&
          !LOAD(&monitor->is_stopped, SEQ_CST);
 }
 
@@ -73,8 +73,7 @@ static void pause_or_go_on(struct filch_monitor *monitor) {
   begin_interval(monitor);
 }
 
-void filch_monitors_resume(filch_executor *executor) {
-  if (!LOAD(&monitor_count, SEQ_CST)) return; /* against may_pause */
+static void resume(filch_executor *executor) {
   pthread_mutex_lock(&executor->config_lock);
   if (executor->scaler && end_pause(executor->scaler)) begin_interval(executor->scaler);
   if (executor->alarms && end_pause(executor->alarms)) begin_interval(executor->alarms);
@@ -108,10 +107,9 @@ static void relay_action(struct filch_timer *timer) {
 static void look(struct filch_timer *timer) {
   struct filch_monitor *monitor = monitor_of(timer);
   struct filch_reading *reading = &monitor->reading;
-  const filch_pool *pool = monitor->executor->pool;
-  size_t queued = filch_queue_discounted_size(&pool->queue);
-  if (queued > reading->deepest_queue) reading->deepest_queue = queued;
-  reading->busy[monitor->looks++] = filch_metrics_busy_threads(pool);
+  struct filch_snapshot now = filch_pool_snapshot(monitor->executor->pool);
+  if (now.queued > reading->deepest_queue) reading->deepest_queue = now.queued;
+  reading->busy[monitor->looks++] = now.busy_threads;
   if (monitor->looks < FILCH_MONITOR_LOOKS) {
     look_later(monitor);
     return;
@@ -128,7 +126,7 @@ static void look(struct filch_timer *timer) {
 
 unsigned filch_monitor_utilisation(const struct filch_monitor *monitor, unsigned core,
                                    unsigned most) {
-  bool grows_first = LOAD(&monitor->executor->pool->hands_off, RELAXED);
+  bool grows_first = filch_crew_limits(monitor->executor->pool).hands_off;
   unsigned threads = grows_first ? most : core > 0 ? core : 1;
   unsigned busy = 0;
   for (size_t i = 0; i < FILCH_MONITOR_LOOKS; i++) busy += monitor->reading.busy[i];
@@ -175,7 +173,8 @@ filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor 
   struct filch_monitor *made = malloc(model->kind->size);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
   memcpy(made, model, model->kind->size);
-  FETCH_ADD(&monitor_count, 1, SEQ_CST); /* to filch_monitors_resume */
+  FETCH_ADD(&monitor_count, 1, RELAXED);
+  STORE(&executor->resume_monitors, resume, SEQ_CST); /* before may_pause counts the threads */
   made->executor = executor;
   filch_executor_pin(executor);
   made->rejected_before = LOAD(&executor->rejected, RELAXED);

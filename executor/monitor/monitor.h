@@ -5,6 +5,7 @@
 #include <filch/monitor.h>
 
 #include "executor/core/executor.h"
+#include "runtime/pool/threads.h"
 #include "runtime/time/timers.h"
 
 #define FILCH_MONITOR_LOOKS 8
@@ -50,9 +51,6 @@ filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor 
 
 /* Empties the slot. Waits for an action under way, unless that is the caller. */
 void filch_monitor_stop(filch_executor *executor, struct filch_monitor **slot);
-
-/* For a worker that has just started. A monitor may have paused while there was none. */
-void filch_monitors_resume(filch_executor *executor);
 
 /* In percent and rounded down, had the executor had these sizes. Takes no lock. */
 unsigned filch_monitor_utilisation(const struct filch_monitor *monitor, unsigned core,

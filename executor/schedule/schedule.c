@@ -3,11 +3,12 @@
 #include <filch/schedule.h>
 
 #include "executor/core/admission.h"
-#include "executor/core/callback_pool.h"
 #include "executor/core/submit.h"
 #include "executor/future/listener.h"
 #include "executor/schedule/timetable.h"
 #include "runtime/base/status.h"
+#include "runtime/pool/phase.h"
+#include "runtime/scheduler/callback_pool.h"
 
 struct periodic_kind {
   struct filch_task_kind task;
@@ -24,17 +25,6 @@ static struct filch_timetable *timetable_of(const struct filch_delayed *delayed)
 
 static bool is_swept(const struct filch_delayed *delayed) {
   return is_periodic(delayed) && ((const struct filch_periodic_task *)delayed)->next_swept;
-}
-
-/*
- * An executor's `scheduled` counts tasks in steps of two, and is odd until it is shut down. It is
- * written under the clock's lock, which arming and disarming take anyway.
- */
-enum { ACCEPTING = 1, ONE_TASK = 2 };
-
-void filch_schedule_open(filch_executor *executor) {
-  atomic_init(&executor->scheduled, ACCEPTING);
-  filch_crew_hold(executor->pool); /* until that count reaches zero */
 }
 
 static void finish_and_unlock(filch_executor *executor) {
@@ -59,11 +49,11 @@ static inline void count_down_and_unlock(filch_executor *executor, size_t amount
 
 void filch_schedule_close(filch_executor *executor) {
   filch_timers_lock();
-  count_down_and_unlock(executor, ACCEPTING);
+  count_down_and_unlock(executor, FILCH_ACCEPTING);
 }
 
 size_t filch_schedule_count(const filch_executor *executor) {
-  return LOAD(&executor->scheduled, RELAXED) / ONE_TASK;
+  return LOAD(&executor->scheduled, RELAXED) / FILCH_ONE_SCHEDULED;
 }
 
 /* Under the clock's lock. Whoever makes this false takes that lock afterwards, to disarm. */
@@ -147,14 +137,14 @@ static void withdraw(filch_future *future) {
     return;
   }
   filch_timer_set_remove(&timetable_of(delayed)->waiting, &delayed->timer);
-  count_down_and_unlock(delayed->task.executor, ONE_TASK);
+  count_down_and_unlock(delayed->task.executor, FILCH_ONE_SCHEDULED);
   filch_future_unref(future);
 }
 
 static void retire(struct filch_task *task) {
   filch_timers_lock();
   filch_timetable_unqueue(&((struct filch_delayed *)task)->timer);
-  count_down_and_unlock(task->executor, ONE_TASK);
+  count_down_and_unlock(task->executor, FILCH_ONE_SCHEDULED);
 }
 
 /* Periodic tasks. */
@@ -208,7 +198,7 @@ static bool repeat(struct filch_task *task) {
 }
 
 #define SCHEDULED_KIND(bytes, call, repeat, shows) \
-  { {.size = (bytes), .withdraw = withdraw}, call, repeat, retire, shows }
+  { {FILCH_TASK_KIND, .size = (bytes), .withdraw = withdraw}, call, repeat, retire, shows }
 
 static const struct filch_task_kind delayed_kind =
     SCHEDULED_KIND(sizeof(struct filch_delayed), filch_callable_call, NULL, FILCH_SHOWS_CALL);
@@ -244,7 +234,7 @@ static inline filch_status enter(struct filch_delayed *delayed, bool is_due,
     if (!*timetable) status = FILCH_NO_MEMORY;
   }
   if (!status) {
-    STORE(&executor->scheduled, LOAD(&executor->scheduled, RELAXED) + ONE_TASK, RELAXED);
+    STORE(&executor->scheduled, LOAD(&executor->scheduled, RELAXED) + FILCH_ONE_SCHEDULED, RELAXED);
     if (future) *future = &delayed->task.future;
     if (is_due) {
       note_as_queued(delayed);

@@ -4,8 +4,7 @@
 
 #include "executor/core/drops.h"
 
-/* The pool is held open from the first call until the second, and the last scheduled task's end. */
-void filch_schedule_open(filch_executor *executor);
+/* Refuses new tasks. The executor's pool is closed when the last scheduled one has ended. */
 void filch_schedule_close(filch_executor *executor);
 
 size_t filch_schedule_count(const filch_executor *executor);

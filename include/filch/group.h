@@ -46,6 +46,13 @@ FILCH_API filch_status filch_group_spawn(filch_group *group, int (*fn)(void *arg
 FILCH_API filch_status filch_group_wait(filch_group *group, int *error);
 
 /**
+ * `filch_group_wait` for at most `timeout_ns`. Unless that is `FILCH_FOREVER` it runs no task, since
+ * one could outlast the timeout.
+ * @return also `FILCH_TIMED_OUT`; the group then goes on as before.
+ */
+FILCH_API filch_status filch_group_wait_for(filch_group *group, int64_t timeout_ns, int *error);
+
+/**
  * Stops the group for good: its unstarted tasks are dropped, and so are those of nested groups.
  * Running tasks go on. Any thread, or a task; never waits. NULL is a no-op.
  */

@@ -101,7 +101,7 @@ static float cells_per_tile(const struct tiling *tiling) {
 static bool wants_more_tiles(const struct tiling *tiling, struct filch_lane *lane) {
   if (tiling->count >= ENOUGH_TILES) return false;
   const struct filch_cost *cost = filch_costs_find(&lane->costs, (uintptr_t)tiling->body);
-  size_t threads = LOAD(&lane->pool->crew.size, RELAXED) + (size_t)1;
+  size_t threads = filch_pool_thread_count(lane->pool) + (size_t)1;
   size_t pieces = tiling->count / filch_most(tiling->options->min_grain, 1);
   return !cost || cost->nanoseconds * cells_per_tile(tiling) > BRIEF_TILE ||
          pieces < TILES_PER_THREAD * threads;

@@ -70,7 +70,7 @@ static void plan_rounds(struct scan *scan) {
   struct filch_blocks *blocks = &scan->blocks;
   scan->width = blocks->count;
   if (blocks->length <= CACHED_BLOCK || blocks->options->any_grouping) return;
-  size_t threads = LOAD(&filch_current_lane->pool->crew.size, RELAXED) + (size_t)1;
+  size_t threads = filch_pool_thread_count(filch_current_lane->pool) + (size_t)1;
   scan->width = filch_least(blocks->count - 1, threads * BLOCKS_PER_THREAD);
   filch_blocks_cut(blocks, CACHED_BLOCK);
 }

@@ -38,7 +38,7 @@ struct offered_part {
   size_t begin, end;
   size_t grain, most_grain;
 };
-_Static_assert(sizeof(struct offered_part) <= FILCH_FRAME_BYTES, "a part travels in a frame");
+_Static_assert(sizeof(struct offered_part) <= FILCH_OFFER_BYTES, "a part travels in a frame");
 
 struct timing {
   int64_t clock;          /* its latest reading */
@@ -150,7 +150,7 @@ static void cover_part(const struct part *part, size_t grain, filch_frame *curso
   cover(&sweep, part->begin, part->end, cursor);
 }
 
-void filch_split_offered(void *payload, filch_frame *cursor) {
+static void run_offered(void *payload, filch_frame *cursor) {
   struct offered_part offered;
   __builtin_memcpy(&offered, payload, sizeof offered);
   struct part part = {&offered.loop, offered.begin, offered.end, offered.most_grain, false};
@@ -175,7 +175,7 @@ struct call {
 /* One thread's fair share. Long ones end where vectors and cache lines are likely to. */
 static inline size_t share_of(const struct call *call, const filch_pool *pool) {
   size_t count = call->end - call->begin;
-  size_t threads = filch_most(LOAD(&pool->crew.size, RELAXED), 1) + 1;
+  size_t threads = filch_most(filch_pool_thread_count(pool), 1) + 1;
   size_t share = threads == 2 ? count - count / 2 : filch_divide_up(count, threads);
   if (share >= 256) share = (share + 15) & ~(size_t)15;
   return filch_most(share, call->loop->least);
@@ -186,7 +186,7 @@ static bool cover_with_offer(struct sweep *sweep, size_t begin, size_t middle, s
                              filch_frame *frame) {
   *(struct offered_part *)(void *)frame->payload =
       (struct offered_part){*sweep->loop, middle, end, sweep->grain, sweep->most_grain};
-  filch_frame *cursor = filch_offer_make(sweep->lane, frame);
+  filch_frame *cursor = filch_offer_make(sweep->lane, frame, run_offered);
   if (!cursor) return false;
   sweep->timing->clock = filch_clock_now();
   cover(sweep, begin, middle, cursor);

@@ -4,6 +4,10 @@
 
 #include <stddef.h>
 
+/* From a member, such as a node, back to the struct that holds it. */
+#define CONTAINER_OF(pointer, type, member) \
+  ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
 struct filch_list_node {
   struct filch_list_node *next, *previous;
 };
@@ -13,10 +17,17 @@ struct filch_list {
   struct filch_list_node *first, *last;
 };
 
+/* A NULL `previous` puts it first. */
+static inline void filch_list_insert_after(struct filch_list *list,
+                                           struct filch_list_node *previous,
+                                           struct filch_list_node *node) {
+  *node = (struct filch_list_node){previous ? previous->next : list->first, previous};
+  *(previous ? &previous->next : &list->first) = node;
+  *(node->next ? &node->next->previous : &list->last) = node;
+}
+
 static inline void filch_list_append(struct filch_list *list, struct filch_list_node *node) {
-  *node = (struct filch_list_node){NULL, list->last};
-  *(list->last ? &list->last->next : &list->first) = node;
-  list->last = node;
+  filch_list_insert_after(list, list->last, node);
 }
 
 static inline void filch_list_remove(struct filch_list *list, const struct filch_list_node *node) {

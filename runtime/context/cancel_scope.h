@@ -5,6 +5,7 @@
 #ifndef FILCH_RUNTIME_CONTEXT_CANCEL_SCOPE_H
 #define FILCH_RUNTIME_CONTEXT_CANCEL_SCOPE_H
 
+#include <filch/base.h>
 #include "deque/reclaimer.h"
 #include "runtime/context/flag.h"
 

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "runtime/pool/pool.h"
-
 struct source {
   struct filch_subscriber subscriber;
   struct filch_shared_flag *copy;
@@ -16,7 +14,7 @@ struct filch_shared_flag {
   _Atomic uint64_t word;
   _Atomic size_t holders;            /* the task, and the groups */
   const struct filch_flag *original; /* for `sources` alone, which end before it does */
-  filch_pool *home;                  /* pinned */
+  struct filch_home *home;           /* pinned */
   struct source sources[FILCH_FLAG_SOURCES];
   struct filch_waitlist sleepers;
 };
@@ -28,7 +26,7 @@ static struct filch_shared_flag *copy_of(const struct filch_flag *flag) {
 /* Sequentially consistent, against those who raise the flag and then look for subscribers. */
 static uint64_t own_bits(const struct filch_flag *flag) {
   uint64_t bits = flag->word ? LOAD(flag->word, SEQ_CST) : 0;
-  if (flag->pool && LOAD(&flag->pool->is_interrupted, SEQ_CST)) bits |= FILCH_FLAG_RAISED;
+  if (flag->home && LOAD(&flag->home->is_interrupted, SEQ_CST)) bits |= FILCH_FLAG_RAISED;
   return bits & (FILCH_FLAG_RAISED | FILCH_FLAG_TIMED);
 }
 
@@ -44,10 +42,10 @@ bool filch_flag_is_raised(const struct filch_flag *flag) {
 
 bool filch_flag_is_timed(const struct filch_flag *flag) { return bits_of(flag) & FILCH_FLAG_TIMED; }
 
-filch_pool *filch_flag_home(const struct filch_flag *flag) {
+struct filch_home *filch_flag_home(const struct filch_flag *flag) {
   if (!flag) return NULL;
   const struct filch_shared_flag *copy = copy_of(flag);
-  if (flag->pool || !copy) return flag->pool;
+  if (flag->home || !copy) return flag->home;
   return LOAD(&copy->word, RELAXED) & ENDED ? NULL : copy->home;
 }
 
@@ -59,7 +57,7 @@ void filch_flag_sources(const struct filch_flag *flag, struct filch_gate *gate,
   if (!flag) return;
   subscribers[0].key = flag->word;
   if (flag->word) subscribers[0].list = filch_waitlist_at(flag->word);
-  if (flag->pool) subscribers[1].list = &flag->pool->interruptible;
+  if (flag->home) subscribers[1].list = &flag->home->sleepers;
   struct filch_shared_flag *copy = copy_of(flag);
   if (copy) subscribers[2].list = &copy->sleepers;
 }
@@ -78,10 +76,10 @@ static struct filch_shared_flag *make_copy(const struct filch_flag *flag) {
   if (!copy) return NULL;
   atomic_init(&copy->holders, 1);
   copy->original = flag;
-  copy->home = flag->pool;
-  if (copy->home) filch_pool_pin(copy->home);
+  copy->home = flag->home;
+  if (copy->home) filch_home_pin(copy->home);
   struct filch_subscriber sources[FILCH_FLAG_SOURCES];
-  filch_flag_sources(&(struct filch_flag){.word = flag->word, .pool = flag->pool}, NULL, sources);
+  filch_flag_sources(&(struct filch_flag){.word = flag->word, .home = flag->home}, NULL, sources);
   for (size_t i = 0; i < FILCH_FLAG_SOURCES; i++) {
     sources[i].notify = on_source_woken;
     copy->sources[i] = (struct source){sources[i], copy};
@@ -99,7 +97,7 @@ static void end_copy(struct filch_shared_flag *copy) {
 
 bool filch_flag_share(struct filch_flag *flag, struct filch_shared_flag **shared) {
   *shared = flag ? copy_of(flag) : NULL;
-  if (flag && !*shared && (flag->word || flag->pool)) {
+  if (flag && !*shared && (flag->word || flag->home)) {
     struct filch_shared_flag *made = make_copy(flag);
     if (!made) return false;
     if (CAS(&flag->shared, shared, made, RELEASE, ACQUIRE)) { /* to copy_of */
@@ -123,6 +121,6 @@ void filch_shared_flag_hold(struct filch_shared_flag *shared) {
 void filch_shared_flag_release(struct filch_shared_flag *shared) {
   /* Every use comes before the last. */
   if (!shared || FETCH_SUB(&shared->holders, 1, ACQ_REL) > 1) return;
-  if (shared->home) filch_pool_unpin(shared->home);
+  if (shared->home) filch_home_unpin(shared->home);
   free(shared);
 }

@@ -2,8 +2,6 @@
 #ifndef FILCH_RUNTIME_CONTEXT_FLAG_H
 #define FILCH_RUNTIME_CONTEXT_FLAG_H
 
-#include <filch/pool.h>
-
 #include "runtime/sync/waitlist.h"
 
 /* The bits of a task's word that mean something here. The others are its owner's. */
@@ -12,11 +10,31 @@ enum {
   FILCH_FLAG_TIMED = 1 << 1, /* a timeout is going to raise it */
 };
 
+/* What the tasks of one executor share. It is part of that executor's pool. */
+struct filch_home {
+  _Atomic bool is_interrupted;    /* raises the flags of them all */
+  struct filch_waitlist sleepers; /* their waits, which that ends */
+  _Atomic size_t pins;            /* each keeps its memory alive */
+  void (*free)(struct filch_home *home);
+};
+
+static inline void filch_home_pin(struct filch_home *home) { FETCH_ADD(&home->pins, 1, RELAXED); }
+
+static inline void filch_home_unpin(struct filch_home *home) {
+  if (FETCH_SUB(&home->pins, 1, ACQ_REL) == 1)
+    home->free(home); /* every use comes before the last */
+}
+
+static inline void filch_home_interrupt(struct filch_home *home) {
+  STORE(&home->is_interrupted, true, SEQ_CST); /* against waiters, who subscribe and then look */
+  filch_waitlist_wake(&home->sleepers, NULL);
+}
+
 /* For one run of one task, on the stack of the thread that runs it. */
 struct filch_flag {
   /* Whoever raises it there then wakes the waitlist at that address. NULL without a future. */
   const _Atomic uint64_t *word;
-  filch_pool *pool; /* an executor's, whose `is_interrupted` raises it too; or NULL */
+  struct filch_home *home; /* NULL unless it is a task of an executor that can shut down */
   _Atomic(struct filch_shared_flag *) shared; /* NULL until one of its pieces makes a group */
 };
 
@@ -24,8 +42,8 @@ struct filch_flag {
 bool filch_flag_is_raised(const struct filch_flag *flag);
 bool filch_flag_is_timed(const struct filch_flag *flag);
 
-/* The pool of the executor whose task it is, or NULL. */
-filch_pool *filch_flag_home(const struct filch_flag *flag);
+/* NULL if the task has none, or has ended. */
+struct filch_home *filch_flag_home(const struct filch_flag *flag);
 
 /* Fills in, but does not subscribe, what opens `gate` when the flag is raised. */
 #define FILCH_FLAG_SOURCES 3

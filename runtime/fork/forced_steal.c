@@ -46,7 +46,7 @@ static void fence_frames(struct filch_lane *victim, filch_frame *oldest) {
     STORE(&frame->watch, &filch_always_raised, SEQ_CST);
   }
   RACE_POINT("rescue mark");
-  filch_fence_owners(victim->pool);
+  filch_fence_owners(victim->arena);
 
   filch_frame *frame = oldest;
   for (size_t i = 0; frame && i < count; i++, frame = filch_frame_above(frame)) {

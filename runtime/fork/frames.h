@@ -6,7 +6,7 @@
 
 #include "deque/atomics/atomics.h"
 #include "deque/reclaimer.h"
-#include "runtime/base/container_of.h"
+#include "runtime/base/list.h"
 
 /* The low bits of a frame's state. It only moves down this list, until its join resets it. */
 enum filch_frame_stage {

@@ -1,16 +1,14 @@
 #include "runtime/fork/owner_fence.h"
 
-#include "runtime/pool/pool.h"
-
 /*
  * No lane is left calm by a holder who knows of the refusal. So once all have been raised, and
  * after one last barrier, no fork or join in the pool takes the fast path.
  * Untested order (fence): a new lane's holder must not be missed, but no scenario adds one so late.
  */
-static void make_owners_fence(filch_pool *pool) {
+static void make_owners_fence(struct filch_arena *arena) {
   atomic_thread_fence(SEQ_CST); /* against filch_lane_lower_attention, on a lane that is new */
   struct filch_lane *lane;
-  for (size_t i = 0; (lane = filch_roster_at(&pool->lanes, i)); i++) {
+  for (size_t i = 0; (lane = filch_roster_at(&arena->lanes, i)); i++) {
     filch_lane_raise_attention(lane);
   }
   filch_barrier_slowly();
@@ -20,11 +18,11 @@ static void make_owners_fence(filch_pool *pool) {
  * Untested order (all_fence): it passes on another thief's slow barrier. In the model the fence
  * does so too, as C11 does not promise.
  */
-void filch_fence_owners(filch_pool *pool) {
+void filch_fence_owners(struct filch_arena *arena) {
   if (filch_barrier()) return;
-  struct filch_lane *oldest = filch_roster_at(&pool->lanes, 0);
+  struct filch_lane *oldest = filch_roster_at(&arena->lanes, 0);
   if (!LOAD(&oldest->all_fence, ACQUIRE)) { /* from the store below */
-    make_owners_fence(pool);
+    make_owners_fence(arena);
     STORE(&oldest->all_fence, true, RELEASE); /* to the load above */
   }
   atomic_thread_fence(SEQ_CST); /* against filch_fence_own_frame */

@@ -9,7 +9,7 @@
 #include "runtime/os/barrier.h"
 
 /* The thief's side: as if every thread that holds one of the pool's lanes had run a full fence. */
-void filch_fence_owners(filch_pool *pool);
+void filch_fence_owners(struct filch_arena *arena);
 
 /* The owner's side, first thing in the slow path of a fork or join. */
 static inline __attribute__((always_inline)) void filch_fence_own_frame(filch_frame *frame) {

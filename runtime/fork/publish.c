@@ -2,8 +2,6 @@
 
 #include "runtime/fork/ancestry.h"
 #include "runtime/fork/owner_fence.h"
-#include "runtime/group/group.h"
-#include "runtime/pool/idle.h"
 
 /* Bounds what one answer costs. Thieves that want more ask again. */
 #define MOST_PER_ANSWER CAPACITY(64, 2)
@@ -34,11 +32,11 @@ static bool publish_frame(struct filch_lane *lane, filch_frame *frame) {
  */
 static void wake_joiners_above(struct filch_lane *lane) {
   /* Against the stores in has_news. */
-  if (!LOAD(&lane->pool->sleeping_joiners, SEQ_CST)) return;
+  if (!LOAD(&lane->arena->sleeping_joiners, SEQ_CST)) return;
   for (filch_frame *frame = LOAD(&lane->scope, RELAXED); frame;
        frame = LOAD(&frame->parent, RELAXED)) {
     if (!filch_chunk_of(frame)) { /* a group's root, which is the last */
-      filch_gate_open(&filch_group_of_root(frame)->news);
+      filch_gate_open(&filch_root_of(frame)->news);
       return;
     }
     struct filch_lane *owner = filch_chunk_of(frame)->lane;
@@ -60,7 +58,7 @@ void filch_lane_publish(struct filch_lane *lane, filch_frame *end) {
     STORE(&lane->boundary, frame, RELEASE); /* to rescuers, who then see the deque */
   }
   filch_lane_advertise(lane);
-  filch_supply(lane->pool, FILCH_DEMAND_PIECE);
+  lane->arena->on_work(lane->pool);
   wake_joiners_above(lane);
 }
 

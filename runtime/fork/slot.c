@@ -1,18 +1,19 @@
 #include "runtime/fork/slot.h"
 
 #include "runtime/os/barrier.h"
-#include "runtime/rcu/grace_period.h"
 #include "runtime/rcu/rcu.h"
 
 #define LEAST_DEQUE CAPACITY(256, 2)
 
 _Thread_local struct filch_lane *filch_held_lanes __attribute__((tls_model("initial-exec")));
 
-void filch_lane_init(struct filch_lane *lane, filch_pool *pool, struct filch_worker *worker) {
+void filch_lane_init(struct filch_lane *lane, filch_pool *pool, struct filch_arena *arena,
+                     struct filch_worker *worker) {
   atomic_init(&lane->attention, FILCH_ATTENTION_ASKED);
   atomic_init(&lane->all_fence, !filch_barrier_works());
   filch_frames_init(&lane->frames);
   lane->pool = pool;
+  lane->arena = arena;
   lane->worker = worker;
   filch_deque_init(&lane->forks, LEAST_DEQUE, &filch_rcu);
   filch_deque_init(&lane->spawns, LEAST_DEQUE, &filch_rcu);
@@ -45,5 +46,4 @@ void filch_lane_release(struct filch_lane *lane) {
   filch_lane_withdraw(lane);
   filch_frames_release(lane);
   release_deques(lane);
-  if (lane->worker) filch_grace_depart();
 }

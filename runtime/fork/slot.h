@@ -8,6 +8,30 @@
 #include "runtime/fork/frames.h"
 #include "runtime/sync/bitmap.h"
 #include "runtime/sync/eventcount.h"
+#include "runtime/sync/spin_lock.h"
+
+struct filch_joiner;
+
+/* The lanes of one pool. Forks and joins know the pool only through this. */
+struct filch_arena {
+  struct filch_roster lanes;         /* flagged: may hold work */
+  void (*on_work)(filch_pool *pool); /* a fork has been published, and should get a thread */
+  void (*wait)(struct filch_joiner *joiner); /* until filch_joiner_has_news */
+
+  alignas(2 * CACHE_LINE) _Atomic unsigned sleeping_joiners;
+  struct filch_spin_lock prune_lock; /* for dismissing empty lanes; nobody waits for it */
+};
+
+/* What the forks of a group's tasks descend from, in place of a stolen frame. */
+struct filch_root {
+  filch_frame frame;                          /* it is in no chunk */
+  struct filch_shared_subset helpers;         /* lanes that have run those tasks or their forks */
+  alignas(CACHE_LINE) struct filch_gate news; /* where its joiners sleep */
+};
+
+static inline struct filch_root *filch_root_of(const filch_frame *frame) {
+  return CONTAINER_OF(frame, struct filch_root, frame);
+}
 
 enum filch_attention {
   FILCH_ATTENTION_CALM,
@@ -24,10 +48,12 @@ struct filch_lane {
   bool is_advertised;       /* since it last withdrew, though it may have been dismissed */
   bool may_have_grown;      /* it has added frames or published since a guest last found it small */
   struct filch_lane *outer; /* the lane that this thread held when it borrowed this one */
+  _Atomic uint64_t steals;  /* anyone may read it */
   struct filch_costs costs;
   alignas(CACHE_LINE) filch_pool *pool;
+  struct filch_arena *arena;
   struct filch_worker *worker;   /* NULL in a guest lane */
-  struct filch_roster_seat seat; /* in pool->lanes; none if there was no memory to join it */
+  struct filch_roster_seat seat; /* in arena->lanes; none if there was no memory to join it */
 
   /* What thieves look at. */
   alignas(2 * CACHE_LINE) struct filch_deque forks; /* published frames */
@@ -69,7 +95,8 @@ static inline struct filch_lane *filch_lane_in(const filch_pool *pool) {
 }
 
 /* `lane` is zeroed. Allocates nothing. */
-void filch_lane_init(struct filch_lane *lane, filch_pool *pool, struct filch_worker *worker);
+void filch_lane_init(struct filch_lane *lane, filch_pool *pool, struct filch_arena *arena,
+                     struct filch_worker *worker);
 
 /* Both are ordered against filch_lane_lower_attention. */
 

@@ -4,7 +4,6 @@
 #include "runtime/fork/forced_steal.h"
 #include "runtime/fork/owner_fence.h"
 #include "runtime/fork/publish.h"
-#include "runtime/group/group.h"
 #include "runtime/rcu/rcu.h"
 
 static enum filch_take claim_published(struct filch_lane *thief, struct filch_lane *victim,
@@ -41,12 +40,12 @@ bool filch_steal_fork(struct filch_lane *thief, struct filch_lane *victim,
     filch_rcu_leave();
   } while (outcome == FILCH_TAKE_LOST);
   if (outcome != FILCH_TAKE_JOB) return false;
-  if (thief->worker) COUNT(&thief->worker->steals);
+  COUNT(&thief->steals);
   return true;
 }
 
 bool filch_steal_looks_possible(struct filch_lane *victim, bool insist) {
-  if (!filch_deque_is_empty(&victim->spawns) || !filch_deque_is_empty(&victim->forks)) return true;
+  if (!filch_deque_is_empty(&victim->forks)) return true;
   if (!filch_lane_is_asked(victim)) {
     filch_lane_raise_attention(victim);
     return false;
@@ -59,15 +58,6 @@ bool filch_steal_looks_possible(struct filch_lane *victim, bool insist) {
   return may_rescue;
 }
 
-bool filch_steal_among(struct filch_lane *thief, const struct filch_subset *lanes,
-                       const filch_frame *ancestor, bool insist, struct filch_job *fork) {
-  struct filch_roster_walk walk = filch_roster_walk_among(&thief->pool->lanes, lanes);
-  for (struct filch_lane *victim; (victim = filch_roster_next(&walk));) {
-    if (victim != thief && filch_steal_fork(thief, victim, ancestor, insist, fork)) return true;
-  }
-  return false;
-}
-
 /*
  * Tells whoever waits for an ancestor where to look. A sleeper says so and then reads `helpers`;
  * this comes before the lane's first fork, which looks for sleepers.
@@ -75,7 +65,7 @@ bool filch_steal_among(struct filch_lane *thief, const struct filch_subset *lane
 static void enrol_as_helper(const struct filch_lane *lane, const filch_frame *frame) {
   for (const filch_frame *parent; (parent = LOAD(&frame->parent, RELAXED)); frame = parent) {
     if (!filch_chunk_of(parent)) { /* a group's root, which is the last */
-      filch_subset_enrol(&filch_group_of_root(parent)->helpers, lane->seat.index);
+      filch_subset_enrol(&filch_root_of(parent)->helpers, lane->seat.index);
       return;
     }
     filch_subset_enrol(&filch_chunk_of(frame)->lane->helpers,
@@ -118,37 +108,31 @@ void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_fram
   if (LOAD(&owner->sleeps_on, SEQ_CST) == frame) filch_gate_open(&owner->news);
 }
 
-void filch_help_with_stolen(struct filch_lane *lane, struct filch_job fork, filch_frame *cursor) {
-  filch_float_state own = filch_float_state_get();
-  filch_run_stolen(lane, fork, cursor);
-  filch_float_state_set(own);
-}
-
-bool filch_lane_holds_work(struct filch_lane *lane) {
+bool filch_lane_holds_forks(struct filch_lane *lane) {
   filch_rcu_enter();
   /* Frames move from latent to published, so look in that order. */
   bool latent = filch_rescue_candidate(lane);
   filch_rcu_leave();
-  return latent || !filch_deque_is_empty(&lane->forks) || !filch_deque_is_empty(&lane->spawns);
+  return latent || !filch_deque_is_empty(&lane->forks);
 }
 
-static void ask_listed_lanes(filch_pool *pool, const struct filch_subset *lanes,
+static void ask_listed_lanes(struct filch_arena *arena, const struct filch_subset *lanes,
                              const struct filch_lane *own) {
   bool asked = false;
-  struct filch_roster_walk walk = filch_roster_walk_among(&pool->lanes, lanes);
+  struct filch_roster_walk walk = filch_roster_walk_among(&arena->lanes, lanes);
   for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
     filch_lane_raise_attention(lane);
     asked |= lane != own;
   }
   /* A fork writes its frame and then reads attention, with no fence of its own. */
-  if (asked) filch_fence_owners(pool);
+  if (asked) filch_fence_owners(arena);
 }
 
 /* Their attention is raised, so the next fork lists them again. */
-static void dismiss_empty_lanes(filch_pool *pool, const struct filch_subset *lanes) {
-  struct filch_roster_walk walk = filch_roster_walk_among(&pool->lanes, lanes);
+static void dismiss_empty_lanes(struct filch_arena *arena, const struct filch_subset *lanes) {
+  struct filch_roster_walk walk = filch_roster_walk_among(&arena->lanes, lanes);
   for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
-    if (filch_lane_holds_work(lane)) continue;
+    if (filch_lane_holds_forks(lane) || !filch_deque_is_empty(&lane->spawns)) continue;
     RACE_POINT("lane dismiss");
     filch_roster_dismiss(lane->seat);
   }
@@ -159,12 +143,12 @@ static void dismiss_empty_lanes(filch_pool *pool, const struct filch_subset *lan
  * Untested order (is_being_pruned): one pruner's dismissals must precede the next one's doubts, and
  * the model never reorders updates of one word.
  */
-void filch_ask_lanes(filch_pool *pool, const struct filch_subset *lanes,
+void filch_ask_lanes(struct filch_arena *arena, const struct filch_subset *lanes,
                      const struct filch_lane *own) {
-  if (!filch_roster_any_flagged(&pool->lanes)) return;
-  bool prunes = !EXCHANGE(&pool->is_being_pruned, true, ACQUIRE); /* from the store below */
-  if (prunes) filch_roster_doubt(&pool->lanes, lanes);
-  ask_listed_lanes(pool, lanes, own);
-  if (prunes) dismiss_empty_lanes(pool, lanes);
-  if (prunes) STORE(&pool->is_being_pruned, false, RELEASE); /* to the next pruner */
+  if (!filch_roster_any_flagged(&arena->lanes)) return;
+  bool prunes = filch_spin_try_lock(&arena->prune_lock);
+  if (prunes) filch_roster_doubt(&arena->lanes, lanes);
+  ask_listed_lanes(arena, lanes, own);
+  if (prunes) dismiss_empty_lanes(arena, lanes);
+  if (prunes) filch_spin_unlock(&arena->prune_lock);
 }

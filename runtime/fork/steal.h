@@ -15,28 +15,21 @@
 bool filch_steal_fork(struct filch_lane *thief, struct filch_lane *victim,
                       const filch_frame *ancestor, bool insist, struct filch_job *fork);
 
-/* Whether the victim seems to have a fork or spawned task to take. If not, it asks for some. */
+/* Whether the victim seems to have a fork to take. If not, it asks for some. */
 bool filch_steal_looks_possible(struct filch_lane *victim, bool insist);
-
-/* filch_steal_fork, from whichever of `lanes` has such a fork. */
-bool filch_steal_among(struct filch_lane *thief, const struct filch_subset *lanes,
-                       const filch_frame *ancestor, bool insist, struct filch_job *fork);
 
 /* Runs a fork that the lane's holder has stolen, and tells its owner. Leaves its floating-point
  * mode. */
 void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_frame *cursor);
 
-/* The same for a thread that is waiting, and has a mode of its own to go back to. */
-void filch_help_with_stolen(struct filch_lane *lane, struct filch_job fork, filch_frame *cursor);
-
 /* It disturbs nobody, and may miss a fork unless the lane has been asked. */
-bool filch_lane_holds_work(struct filch_lane *lane);
+bool filch_lane_holds_forks(struct filch_lane *lane);
 
 /*
  * For a thread about to sleep. Afterwards each fork in `lanes` is either plain to see, or will be
  * announced by its owner. Lanes that prove to be empty are taken off the list.
  */
-void filch_ask_lanes(filch_pool *pool, const struct filch_subset *lanes,
+void filch_ask_lanes(struct filch_arena *arena, const struct filch_subset *lanes,
                      const struct filch_lane *own);
 
 #endif

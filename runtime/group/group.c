@@ -2,6 +2,8 @@
 #include "runtime/group/group.h"
 
 #include "runtime/base/status.h"
+#include "runtime/pool/wait.h"
+#include "runtime/scheduler/common_pool.h"
 
 filch_status filch_group_create(filch_pool *pool, const filch_group_config *config,
                                 filch_group **group) {
@@ -34,23 +36,35 @@ filch_status filch_group_spawn(filch_group *group, int (*fn)(void *arg), void *a
   return filch_group_push(group, fn, arg) ? FILCH_OK : filch_fail(FILCH_NO_MEMORY);
 }
 
-static filch_status await_from_outside(filch_group *group) {
+static bool is_done(void *group) { return filch_group_is_done(group); }
+
+static filch_status await_from_outside(filch_group *group, int64_t timeout_ns) {
   if (filch_is_inherited(group->generation)) return filch_fail(FILCH_INHERITED);
   if (filch_group_is_done(group)) return FILCH_OK;
   if (filch_cancel_scope_encloses_caller(group->scope) ||
       (filch_group_is_running(group) && filch_caller_holds_up(group))) {
     return filch_fail_because(FILCH_WOULD_DEADLOCK, "a group cannot be awaited by its own task");
   }
-  filch_group_await(group);
-  return FILCH_OK;
+  if (timeout_ns == FILCH_FOREVER) {
+    filch_group_await(group);
+    return FILCH_OK;
+  }
+  /* It runs no task, since any could outlast the timeout. */
+  filch_status status = filch_wait(&(struct filch_wait){
+      .is_ready = is_done, .arg = group, .gate = &group->done, .timeout_ns = timeout_ns});
+  return status ? filch_fail(status) : FILCH_OK;
 }
 
-filch_status filch_group_wait(filch_group *group, int *error) {
+filch_status filch_group_wait_for(filch_group *group, int64_t timeout_ns, int *error) {
   int unwanted;
   if (!error) error = &unwanted;
   *error = 0;
-  filch_status status = group ? await_from_outside(group) : filch_fail_null("group");
+  filch_status status = group ? await_from_outside(group, timeout_ns) : filch_fail_null("group");
   return status ? status : filch_cancel_scope_verdict(group->scope, error);
+}
+
+filch_status filch_group_wait(filch_group *group, int *error) {
+  return filch_group_wait_for(group, FILCH_FOREVER, error);
 }
 
 void filch_group_cancel(filch_group *group) {
@@ -64,7 +78,7 @@ bool filch_group_is_stopped(const filch_group *group) {
 
 filch_status filch_group_destroy(filch_group *group) {
   if (!group) return FILCH_OK;
-  filch_status status = await_from_outside(group);
+  filch_status status = await_from_outside(group, FILCH_FOREVER);
   if (status) return status;
   if (!filch_cancel_scope_close(group->scope)) group->scope = NULL;
   filch_group_give_back_record(group);

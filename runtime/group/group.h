@@ -5,12 +5,12 @@
 #include <filch/group.h>
 
 #include "runtime/context/cancel_scope.h"
-#include "runtime/pool/pool.h"
+#include "runtime/sources/posted.h"
 
 /* Where a runner keeps the tasks that its own tasks spawn. */
 struct filch_tray {
   struct filch_deque tasks;
-  _Atomic bool is_taken; /* by the runner that owns the deque for now */
+  struct filch_spin_lock lock; /* held by the runner that owns the deque for now */
   struct filch_tray *next;
 };
 
@@ -21,33 +21,28 @@ struct filch_group {
   /* Read for every task, and seldom written. */
   alignas(2 * CACHE_LINE) struct filch_cancel_scope *scope;
   _Atomic(struct filch_tray *) trays; /* runners add to the list */
-  struct filch_gate news;             /* where waiters sleep */
-  _Atomic bool is_listed;             /* it has an entry in its pool's queue of pieces */
+  struct filch_gate done;             /* where timed waiters sleep */
+  _Atomic bool is_listed;             /* it has an entry in its pool's queue of posted jobs */
   filch_pool *pool;                   /* pinned */
   uint64_t pool_serial;
   uint32_t generation;          /* of the process that made it */
   filch_float_state float_mode; /* of the code that made it */
   void (*on_drop)(void *arg);
-  struct filch_shared_subset helpers; /* lanes that have run its tasks or their forks */
 
   /* Runs that have begun, in the high half, and that are under way, in the low. */
   alignas(2 * CACHE_LINE) _Atomic uint64_t runs;
   _Atomic unsigned waiters;
   _Atomic size_t holders; /* its handle or vacancy, and each of the pool's lists that it is on */
   _Atomic bool is_oversized;
-  filch_group *next_vacant, *next_oversized, *next_overflow;
+  filch_group *next_vacant, *next_oversized;
+  struct filch_post post;
 
-  /* The scope of the workers that run its tasks. It is in no chunk. */
-  alignas(2 * CACHE_LINE) filch_frame root;
+  alignas(2 * CACHE_LINE) struct filch_root root; /* the scope of the workers that run its tasks */
 };
-
-static inline filch_group *filch_group_of_root(const filch_frame *root) {
-  return CONTAINER_OF(root, filch_group, root);
-}
 
 /* Whether its pool has ended. */
 static inline bool filch_group_is_orphan(const filch_group *group) {
-  return LOAD(&group->pool->serial, SEQ_CST) != group->pool_serial; /* against filch_groups_close */
+  return LOAD(&group->pool->serial, SEQ_CST) != group->pool_serial; /* against close_cache */
 }
 
 /* records.c */
@@ -62,35 +57,11 @@ void filch_group_release(filch_group *group);
 
 /* Has its containers shrunk once the pool has calmed down. */
 void filch_group_note_oversized(filch_group *group);
-void filch_groups_shrink(filch_pool *pool);
-
-/* After the pool's end. A group that has not been destroyed outlives it. */
-void filch_groups_close(filch_pool *pool);
 
 /* listing.c */
 
 /* Asks for a worker, unless it has done so already. */
 void filch_group_list(filch_group *group);
-
-/* Sequentially consistent, so a sleeper may rely on it. */
-static inline bool filch_pool_has_pieces(const filch_pool *pool) {
-  return !filch_queue_is_empty(&pool->pieces) || GLANCE(&pool->group_records.overflow, SEQ_CST);
-}
-
-bool filch_take_overflowed_group(filch_pool *pool, struct filch_job *job);
-
-/* The job is a turn at running some group's tasks, or a guest's spawn. */
-static inline bool filch_take_piece(filch_pool *pool, struct filch_queue_reader *reader,
-                                    struct filch_job *job) {
-  reader->streak = 0; /* entries are no stream to stand back from */
-  return (UNLIKELY(LOAD(&pool->group_records.overflow, RELAXED)) &&
-          filch_take_overflowed_group(pool, job)) ||
-         filch_queue_take(&pool->pieces, reader, job);
-}
-
-/* For a pool without workers. The first runs the groups' tasks, and the second leaves them. */
-void filch_groups_serve_all(filch_pool *pool);
-void filch_groups_discard_entries(filch_pool *pool);
 
 /* runner.c */
 

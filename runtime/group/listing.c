@@ -1,7 +1,9 @@
-/* How a group asks its pool for workers: with one entry, at most, in the pool's queue of pieces. */
+/* How a group asks its pool for workers: with one entry, at most, in the pool's queue of posted
+ * jobs. */
 #include "runtime/group/group.h"
 #include "runtime/pool/idle.h"
 #include "runtime/scheduler/job.h"
+#include "runtime/sync/spin.h"
 
 /* A worker that has caught up with a spawner stays off its cache lines for this long. */
 #define BACK_OFF (4 * MICROSECONDS)
@@ -20,8 +22,8 @@ static void run_a_turn(void *payload, filch_frame *cursor) {
   filch_group *group = payload;
   struct filch_lane *lane = filch_current_lane;
   filch_frame *outer_scope = LOAD(&lane->scope, RELAXED);
-  STORE(&lane->scope, &group->root, RELEASE); /* to rescuers */
-  filch_lane_raise_attention(lane);           /* so that the first fork wakes a sleeping waiter */
+  STORE(&lane->scope, &group->root.frame, RELEASE); /* to rescuers */
+  filch_lane_raise_attention(lane); /* so that the first fork wakes a sleeping waiter */
   bool has_more = filch_group_run_tasks(group);
   STORE(&lane->scope, outer_scope, RELEASE);
   if (!has_more) back_off(group);
@@ -38,62 +40,23 @@ static void serve(void *context) {
   if (!filch_is_inherited(group->generation)) filch_group_release(group);
 }
 
-/* Without memory for the queue, entries go on a stack that needs none. */
-static void overflow(filch_group *group) {
-  _Atomic(filch_group *) *stack = &group->pool->group_records.overflow;
-  group->next_overflow = LOAD(stack, RELAXED);
-  while (!CAS(stack, &group->next_overflow, group, SEQ_CST, RELAXED)) { /* as for a push */
-  }
-}
-
-static void enter(filch_group *group) {
-  struct filch_job entry = {serve, group};
-  if (filch_queue_push(&group->pool->pieces, entry, FILCH_QUEUE_UNBOUNDED) != FILCH_PUSH_DONE) {
-    overflow(group);
+/* No worker is left to take them. The tasks stay for whoever waits for each group. */
+static void discard_entries(filch_pool *pool) {
+  for (struct filch_job job; filch_posted_pop(pool, &job);) {
+    if (job.fn != serve) {
+      job.fn(job.arg);
+      continue;
+    }
+    filch_group *group = job.arg;
+    STORE(&group->is_listed, false, SEQ_CST);
+    filch_group_release(group);
   }
 }
 
 void filch_group_list(filch_group *group) {
   if (EXCHANGE(&group->is_listed, true, SEQ_CST)) return;
   filch_group_hold(group);
-  enter(group);
-  /* Nobody else would take the entry if the pool has just ended. */
-  if (UNLIKELY(filch_group_is_orphan(group))) filch_groups_discard_entries(group->pool);
+  group->post.job = (struct filch_job){serve, group};
+  filch_post(group->pool, &group->post);
+  if (UNLIKELY(filch_group_is_orphan(group))) discard_entries(group->pool);
 }
-
-bool filch_take_overflowed_group(filch_pool *pool, struct filch_job *job) {
-  filch_group *group = EXCHANGE(&pool->group_records.overflow, NULL, SEQ_CST);
-  if (!group) return false;
-  bool has_others = group->next_overflow;
-  for (filch_group *newer; group->next_overflow; enter(newer)) {
-    newer = group;
-    group = newer->next_overflow;
-  }
-  if (has_others) filch_supply(pool, FILCH_DEMAND_PIECE);
-  *job = (struct filch_job){serve, group};
-  return true;
-}
-
-static bool take_entry(filch_pool *pool, struct filch_job *job) {
-  struct filch_queue_reader reader = {0};
-  bool took = filch_take_piece(pool, &reader, job);
-  filch_queue_release_reader(&pool->pieces, &reader);
-  return took;
-}
-
-static void take_entries(filch_pool *pool, bool finishes_tasks) {
-  for (struct filch_job job; take_entry(pool, &job);) {
-    if (job.fn != serve) {
-      job.fn(job.arg);
-      continue;
-    }
-    filch_group *group = job.arg;
-    if (finishes_tasks && filch_group_has_tasks(group)) filch_group_await(group);
-    STORE(&group->is_listed, false, SEQ_CST);
-    filch_group_release(group);
-  }
-}
-
-void filch_groups_serve_all(filch_pool *pool) { take_entries(pool, true); }
-
-void filch_groups_discard_entries(filch_pool *pool) { take_entries(pool, false); }

@@ -4,7 +4,7 @@
 
 #include "runtime/group/group.h"
 #include "runtime/os/memory.h"
-#include "runtime/pool/idle.h"
+#include "runtime/pool/trim.h"
 #include "runtime/rcu/rcu.h"
 
 #define LEAST_RING 32
@@ -12,6 +12,8 @@
 
 /* So many vacant records are kept for good. */
 #define KEPT CAPACITY(16, 1)
+
+static void trim_cache(filch_pool *pool, bool has_ended);
 
 static filch_group *make_record(filch_pool *pool) {
   filch_group *group = filch_allocate_lines(sizeof *group);
@@ -21,7 +23,8 @@ static filch_group *make_record(filch_pool *pool) {
   group->pool_serial = LOAD(&pool->serial, RELAXED);
   group->generation = filch_process_generation;
   atomic_init(&group->holders, 1);
-  atomic_init(&group->root.run, filch_frame_placeholder);
+  STORE(&pool->groups.trim, trim_cache, RELAXED);
+  atomic_init(&group->root.frame.run, filch_frame_placeholder);
   filch_pool_pin(pool);
   return group;
 }
@@ -42,64 +45,60 @@ void filch_group_release(filch_group *group) {
 }
 
 /* NULL unless there are more than `kept`. */
-static filch_group *take_vacant(struct filch_group_records *records, size_t kept) {
-  filch_spin_lock(&records->lock);
-  filch_group *group = records->vacancies > kept ? records->vacant : NULL;
+static filch_group *take_vacant(struct filch_group_cache *cache, size_t kept) {
+  filch_spin_lock(&cache->lock);
+  filch_group *group = cache->vacancies > kept ? cache->vacant : NULL;
   if (group) {
-    records->vacant = group->next_vacant;
-    records->vacancies--;
+    cache->vacant = group->next_vacant;
+    cache->vacancies--;
   }
-  filch_spin_unlock(&records->lock);
+  filch_spin_unlock(&cache->lock);
   return group;
 }
 
 filch_group *filch_group_take_record(filch_pool *pool) {
-  filch_group *group = take_vacant(&pool->group_records, 0);
+  filch_group *group = take_vacant(&pool->groups, 0);
   if (!group) return make_record(pool);
-  filch_subset_clear(&group->helpers);
+  filch_subset_clear(&group->root.helpers);
   return group;
 }
 
 void filch_group_give_back_record(filch_group *group) {
   filch_pool *pool = group->pool;
-  struct filch_group_records *records = &pool->group_records;
-  filch_spin_lock(&records->lock);
+  struct filch_group_cache *cache = &pool->groups;
+  filch_spin_lock(&cache->lock);
   bool is_kept = !filch_group_is_orphan(group);
   if (is_kept) {
-    group->next_vacant = records->vacant;
-    records->vacant = group;
+    group->next_vacant = cache->vacant;
+    cache->vacant = group;
   }
-  bool is_surplus = is_kept && ++records->vacancies > KEPT;
+  bool is_surplus = is_kept && ++cache->vacancies > KEPT;
   if (is_surplus) filch_pool_pin(pool); /* the record's own pin may go as the lock does */
-  filch_spin_unlock(&records->lock);
+  filch_spin_unlock(&cache->lock);
   if (!is_kept) filch_group_release(group);
   if (!is_surplus) return;
-  filch_idle_request_tidy(pool);
+  filch_trim_later(pool);
   filch_pool_unpin(pool);
 }
 
 void filch_group_note_oversized(filch_group *group) {
   if (EXCHANGE(&group->is_oversized, true, ACQUIRE)) return; /* from shrink_oversized */
   filch_group_hold(group);
-  _Atomic(filch_group *) *list = &group->pool->group_records.oversized;
+  _Atomic(filch_group *) *list = &group->pool->groups.oversized;
   group->next_oversized = LOAD(list, RELAXED);
   while (!CAS(list, &group->next_oversized, group, SEQ_CST, RELAXED)) { /* against closing */
   }
-  filch_idle_request_tidy(group->pool);
+  filch_trim_later(group->pool);
 }
 
-/*
- * Untested order (is_taken): it passes one runner's tray on to the next, in a window that no search
- * has reached.
- */
 static void shrink_tray(struct filch_tray *tray) {
-  if (EXCHANGE(&tray->is_taken, true, ACQUIRE)) return; /* from its last owner */
+  if (!filch_spin_try_lock(&tray->lock)) return;
   if (filch_deque_is_oversized(&tray->tasks)) filch_deque_shrink(&tray->tasks);
-  STORE(&tray->is_taken, false, RELEASE);
+  filch_spin_unlock(&tray->lock);
 }
 
-static void shrink_oversized(struct filch_group_records *records) {
-  for (filch_group *group = EXCHANGE(&records->oversized, NULL, SEQ_CST), *next; group;
+static void shrink_oversized(struct filch_group_cache *cache) {
+  for (filch_group *group = EXCHANGE(&cache->oversized, NULL, SEQ_CST), *next; group;
        group = next) {
     next = group->next_oversized;
     STORE(&group->is_oversized, false, RELEASE); /* to filch_group_note_oversized */
@@ -110,22 +109,18 @@ static void shrink_oversized(struct filch_group_records *records) {
   }
 }
 
-static void free_vacant(struct filch_group_records *records, size_t kept) {
-  for (filch_group *group; (group = take_vacant(records, kept));) filch_group_release(group);
-}
-
-void filch_groups_shrink(filch_pool *pool) {
-  shrink_oversized(&pool->group_records);
-  free_vacant(&pool->group_records, KEPT);
-}
-
-void filch_groups_close(filch_pool *pool) {
-  /* Tasks are left only if the pool had no worker for them. */
-  filch_groups_serve_all(pool);
-  filch_spin_lock(&pool->group_records.lock);
+/* A group that has not been destroyed outlives its pool, and takes no more tasks. */
+static void close_cache(filch_pool *pool) {
+  filch_spin_lock(&pool->groups.lock);
   filch_pool_renew_serial(pool);
-  filch_spin_unlock(&pool->group_records.lock);
-  filch_groups_serve_all(pool);
-  shrink_oversized(&pool->group_records);
-  free_vacant(&pool->group_records, 0);
+  filch_spin_unlock(&pool->groups.lock);
+  /* Groups that listed themselves just too late for a worker. */
+  for (struct filch_job job; filch_posted_pop(pool, &job);) job.fn(job.arg);
+}
+
+static void trim_cache(filch_pool *pool, bool has_ended) {
+  if (has_ended) close_cache(pool);
+  shrink_oversized(&pool->groups);
+  for (filch_group *group; (group = take_vacant(&pool->groups, has_ended ? 0 : KEPT));)
+    filch_group_release(group);
 }

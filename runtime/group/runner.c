@@ -1,7 +1,7 @@
 /* A runner is a worker or a waiter while it takes a group's tasks, one at a time, and runs them. */
 #include "runtime/group/group.h"
 #include "runtime/os/memory.h"
-#include "runtime/pool/idle.h"
+#include "runtime/pool/supply.h"
 #include "runtime/rcu/rcu.h"
 
 /* After this long, a worker goes back for other work, and a waiter for the group's older tasks. */
@@ -36,7 +36,7 @@ static struct filch_tray *add_tray(filch_group *group) {
   struct filch_tray *tray = filch_allocate_lines(sizeof *tray);
   if (!tray) return NULL;
   filch_deque_init(&tray->tasks, LEAST_TRAY, &filch_rcu);
-  atomic_init(&tray->is_taken, true);
+  filch_spin_lock(&tray->lock);
   tray->next = first_tray(group);
   while (!CAS(&group->trays, &tray->next, tray, SEQ_CST, SEQ_CST)) {
   }
@@ -45,8 +45,7 @@ static struct filch_tray *add_tray(filch_group *group) {
 
 static struct filch_tray *take_tray(filch_group *group) {
   for (struct filch_tray *tray = first_tray(group); tray; tray = tray->next) {
-    /* From its last owner, with the deque. */
-    if (!LOAD(&tray->is_taken, RELAXED) && !EXCHANGE(&tray->is_taken, true, ACQUIRE)) return tray;
+    if (!filch_spin_is_locked(&tray->lock) && filch_spin_try_lock(&tray->lock)) return tray;
   }
   return add_tray(group);
 }
@@ -55,7 +54,7 @@ static struct filch_tray *take_tray(filch_group *group) {
 static inline void announce(filch_group *group) {
   if (!GLANCE(&group->is_listed, SEQ_CST)) filch_group_list(group);
   filch_supply(group->pool, FILCH_DEMAND_PIECE);
-  filch_gate_open(&group->news);
+  filch_gate_open(&group->root.news);
 }
 
 bool filch_group_push(filch_group *group, task_fn *fn, void *arg) {
@@ -138,12 +137,12 @@ static bool run_for_a_turn(struct runner *runner, struct filch_job task) {
 static bool run_in_context(struct runner *runner, struct filch_job first) {
   filch_group *group = runner->group;
   if (!filch_is_inherited(group->generation)) { /* see abandon_runs */
-    filch_subset_enrol(&group->helpers, filch_current_lane->seat.index);
+    filch_subset_enrol(&group->root.helpers, filch_current_lane->seat.index);
     /* A worker has used up the group's entry, and any of its tasks may block. */
     if (!LOAD(&group->is_listed, SEQ_CST) && filch_group_has_tasks(group)) announce(group);
   }
 
-  runner->flag.pool = group->pool->is_executors ? group->pool : NULL;
+  runner->flag.home = filch_pool_home(group->pool);
   atomic_init(&runner->flag.shared, group->scope->flag);
   runner->context = filch_context_fresh(&runner->flag, group);
   runner->context.scope = group->scope;
@@ -163,12 +162,14 @@ static void end_run(struct runner *runner) {
   filch_queue_release_reader(&group->queue, &runner->reader);
   if (runner->tray) {
     is_untidy |= filch_deque_is_oversized(&runner->tray->tasks);
-    STORE(&runner->tray->is_taken, false, RELEASE); /* to take_tray */
+    filch_spin_unlock(&runner->tray->lock);
   }
   if (is_untidy && !filch_is_inherited(group->generation)) filch_group_note_oversized(group);
   bool was_last = (uint32_t)FETCH_SUB(&group->runs, 1, SEQ_CST) == 1; /* to filch_group_is_done */
   RACE_POINT("group run ended");
-  if (was_last) filch_gate_open(&group->news);
+  if (!was_last) return;
+  filch_gate_open(&group->root.news);
+  filch_gate_open(&group->done);
 }
 
 bool filch_group_run_tasks(filch_group *group) {

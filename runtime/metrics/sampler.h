@@ -5,10 +5,9 @@
 #include "deque/queue.h"
 #include "runtime/metrics/histogram.h"
 #include "runtime/metrics/sample_rate.h"
+#include "runtime/sync/spin_lock.h"
 
 #define FILCH_SAMPLER_NOTES 64
-
-struct filch_worker;
 
 struct filch_sample {
   int64_t submitted_at;
@@ -26,15 +25,28 @@ struct filch_sampler {
     _Atomic uint32_t weight;
   } notes[FILCH_SAMPLER_NOTES];
 
-  alignas(2 * CACHE_LINE) _Atomic bool is_held; /* by the writer of notes and pace; nobody waits */
+  alignas(2 * CACHE_LINE) _Atomic uint64_t mark; /* the position from which a push is timed */
+  struct filch_queue *queue;
+
+  alignas(CACHE_LINE) struct filch_spin_lock
+      lock; /* for writing notes, mark and pace; nobody waits for it */
   struct filch_pace pace;
 
   alignas(2 * CACHE_LINE) struct filch_live_histogram queue_wait;
   struct filch_live_histogram run_time;
 };
 
-/* After the pool's queue. */
-void filch_sampler_init(filch_pool *pool);
+void filch_sampler_init(struct filch_sampler *sampler, struct filch_queue *queue);
+
+/* How many more tasks may be pushed as usual. If none, the next goes through filch_sampler_push. */
+static inline int64_t filch_sampler_gap(const struct filch_sampler *sampler,
+                                        const struct filch_queue *queue) {
+  return (int64_t)(LOAD(&sampler->mark, RELAXED) - filch_queue_tail(queue)) /
+         (int64_t)FILCH_QUEUE_STEP;
+}
+
+enum filch_push filch_sampler_push(struct filch_sampler *sampler, struct filch_job job,
+                                   size_t limit);
 
 static inline size_t filch_sampler_note_for(uint64_t position) {
   return position / FILCH_QUEUE_STEP % FILCH_SAMPLER_NOTES;
@@ -50,14 +62,17 @@ static inline bool filch_sampler_peek(const struct filch_sampler *sampler, uint6
   return true;
 }
 
-/*
- * For whoever hands a task to a worker. Sets `worker->sample`, with no weight if it is
- * not timed.
- */
-void filch_sampler_hand(struct filch_worker *worker);
+/* Goes back to timing every task if a flood has ended. */
+void filch_sampler_refresh(struct filch_sampler *sampler, int64_t now);
 
-/* Both go back to timing every task if a flood has ended. The second is for the worker itself. */
-void filch_sampler_refresh(filch_pool *pool, int64_t now);
-void filch_sampler_refresh_worker(struct filch_worker *worker, int64_t now);
+/* For tasks that are handed straight to one worker. One thread at a time. */
+struct filch_hand_off_sampler {
+  uint32_t untimed; /* before the next that is timed */
+  struct filch_pace pace;
+};
+
+/* It has no weight if that task is not to be timed. */
+struct filch_sample filch_hand_off_sample(struct filch_hand_off_sampler *sampler);
+void filch_hand_off_sampler_refresh(struct filch_hand_off_sampler *sampler, int64_t now);
 
 #endif

@@ -38,6 +38,11 @@ void filch_free_to_system(void *block) {
   free(block);
 }
 
+bool filch_can_map(size_t size) {
+  void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return pages != MAP_FAILED && munmap(pages, size) == 0;
+}
+
 static size_t thread_locals_size;
 
 static int add_thread_locals(struct dl_phdr_info *object, size_t size, void *unused) {

@@ -2,6 +2,7 @@
 #ifndef FILCH_RUNTIME_OS_MEMORY_H
 #define FILCH_RUNTIME_OS_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Zeroed, and aligned to a pair of cache lines, which some CPUs fetch together. NULL on failure. */
@@ -16,5 +17,8 @@ void filch_free_to_system(void *block);
 /* About how much of each new thread's stack glibc takes for the program's thread-local variables.
  */
 size_t filch_thread_locals_size(void);
+
+/* Whether the process could map that many more bytes just now. */
+bool filch_can_map(size_t size);
 
 #endif

@@ -7,7 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <sys/prctl.h>
 #include "deque/atomics/atomics.h"
+#include "runtime/base/list.h"
 #include "runtime/os/cancel_guard.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/futex.h"
@@ -24,14 +26,15 @@ static _Atomic filch_signal_set open_in_process;
 
 /* A thread's storage lasts until it is joined, so this can stay in a list after its end. */
 static _Thread_local struct own_thread {
+  struct filch_list_node node;
   bool is_serving, is_demoted;
   pthread_t thread;
-  struct own_thread *next_disowned;
+  const void *owner;
 } self __attribute__((tls_model("initial-exec")));
 
 /* Not detached, since only a join tells that a thread has left the library's code for good. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct own_thread *disowned;
+static struct filch_list finished;
 static bool is_unloading;
 
 void filch_thread_set_open_signals(filch_signal_set signals) {
@@ -125,54 +128,59 @@ void filch_thread_begin(const char *name) {
 
 bool filch_thread_is_demoted(void) { return self.is_demoted; }
 
-void filch_thread_join(pthread_t thread) {
-  struct filch_shield shield = filch_shield_raise();
-  pthread_join(thread, NULL);
-  filch_shield_lower(shield);
-}
+void filch_thread_yield(void) { sched_yield(); }
+
+void filch_thread_want_exact_sleeps(void) { prctl(PR_SET_TIMERSLACK, 1UL); }
 
 /* Under the lock. Takes off the list each thread for which `let_go` gives no error. */
 static void prune(int (*let_go)(pthread_t)) {
-  for (struct own_thread **from = &disowned; *from;) {
-    struct own_thread *next = (*from)->next_disowned;
-    if (let_go((*from)->thread) == 0) {
-      *from = next;
-    } else {
-      from = &(*from)->next_disowned;
-    }
+  for (struct filch_list_node *node = finished.first, place; node; node = place.next) {
+    place = *node; /* a join frees the node */
+    if (let_go(((struct own_thread *)node)->thread) == 0) filch_list_remove(&finished, &place);
   }
 }
 
 static int join_if_gone(pthread_t thread) { return pthread_tryjoin_np(thread, NULL); }
 
-void filch_thread_disown(void) {
+void filch_thread_finish(const void *owner) {
   self.is_serving = false; /* the last thread of a process goes on to run its exit handlers */
   self.thread = pthread_self();
+  self.owner = filch_process_is_unattended() ? NULL : owner; /* and must then not be waited for */
   pthread_mutex_lock(&lock);
   prune(join_if_gone);
   if (is_unloading) {
     pthread_detach(self.thread);
   } else {
-    self.next_disowned = disowned;
-    disowned = &self;
+    filch_list_append(&finished, &self.node);
   }
   pthread_mutex_unlock(&lock);
 }
 
-/* With no lock held, since a thread's destructors may call anything. */
-static void join_disowned(void) {
+/* A NULL `owner` picks any thread. */
+static bool take_finished(const void *owner, pthread_t *thread) {
   pthread_mutex_lock(&lock);
-  struct own_thread *first = disowned;
-  disowned = NULL;
-  pthread_mutex_unlock(&lock);
-  for (struct own_thread *next; first; first = next) {
-    next = first->next_disowned;
-    if (first != &self) filch_thread_join(first->thread);
+  struct own_thread *found = (struct own_thread *)finished.first;
+  while (found && (found == &self || (owner && found->owner != owner)))
+    found = (struct own_thread *)found->node.next;
+  if (found) {
+    filch_list_remove(&finished, &found->node);
+    *thread = found->thread;
   }
+  pthread_mutex_unlock(&lock);
+  return found != NULL;
 }
+
+/* It joins with no lock held, since a thread's destructors may call anything. */
+void filch_threads_join(const void *owner) {
+  struct filch_shield shield = filch_shield_raise();
+  for (pthread_t thread; take_finished(owner, &thread);) pthread_join(thread, NULL);
+  filch_shield_lower(shield);
+}
+
+static void join_all(void) { filch_threads_join(NULL); }
 
 /* ThreadSanitizer would report the threads that nobody has joined as leaks. */
-__attribute__((destructor(101))) static void detach_disowned(void) {
+__attribute__((destructor(101))) static void detach_finished(void) {
   /* A thread that is just starting may have the lock. One that is stuck must not delay the end. */
   for (int tries = 0; pthread_mutex_trylock(&lock) != 0; tries++) {
     if (tries == 250) return;
@@ -183,13 +191,13 @@ __attribute__((destructor(101))) static void detach_disowned(void) {
   pthread_mutex_unlock(&lock);
 }
 
-static void forget_disowned(void) {
+static void forget_finished(void) {
   pthread_mutex_init(&lock, NULL);
-  disowned = NULL;
+  finished = (struct filch_list){0};
   self.is_serving = false;
 }
 
-FILCH_MODULE(THREADS, .in_child = forget_disowned, .release = join_disowned,
+FILCH_MODULE(THREADS, .in_child = forget_finished, .release = join_all,
              .unattended = watch_for_exit)
 
 void filch_thread_name(pthread_t thread, const char *prefix, unsigned number) {

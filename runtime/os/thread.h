@@ -26,14 +26,20 @@ void filch_thread_begin(const char *name);
 /* Whether the calling thread is stuck below the process's priority, as its starter was. */
 bool filch_thread_is_demoted(void);
 
-/* Unlike pthread_join, it is no cancellation point. */
-void filch_thread_join(pthread_t thread);
+/* Lets another thread have the CPU. */
+void filch_thread_yield(void);
+
+/* Asks the kernel to end the calling thread's sleeps on time. By default it may add 50 us. */
+void filch_thread_want_exact_sleeps(void);
 
 /*
- * In place of pthread_detach, for a thread that nobody will join, before it tells anyone that
- * it is leaving. filch_finalise then waits until it is gone.
+ * A thread's last call, before it tells anyone that it is leaving. It will be joined by a later
+ * thread that finishes, by filch_threads_join or by filch_finalise. `owner` is only compared.
  */
-void filch_thread_disown(void);
+void filch_thread_finish(const void *owner);
+
+/* Waits until the threads that have finished with this `owner` are gone. */
+void filch_threads_join(const void *owner);
 
 /* Names it "PREFIX-NUMBER", cutting the prefix to fit the kernel's 15 bytes. */
 void filch_thread_name(pthread_t thread, const char *prefix, unsigned number);

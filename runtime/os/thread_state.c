@@ -25,3 +25,5 @@ bool filch_thread_is_asleep(pid_t id) {
   const char *name_end = length > 0 ? strrchr(start, ')') : NULL;
   return name_end && name_end[1] && (name_end[2] == 'S' || name_end[2] == 'D');
 }
+
+pid_t filch_thread_id(void) { return gettid(); }

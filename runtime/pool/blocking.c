@@ -3,7 +3,9 @@
 
 #include <filch/blocking.h>
 
+#include "runtime/pool/spares.h"
 #include "runtime/pool/supply.h"
+#include "runtime/pool/threads.h"
 #include "runtime/rcu/rcu.h"
 
 void filch_blocking_begin(void) {
@@ -16,8 +18,7 @@ void filch_blocking_begin(void) {
   FETCH_ADD(&pool->spares.declared, 1, SEQ_CST);
   filch_spares_top_up(pool);
   /* The spare that it counts on may be one that was started for a lender. */
-  filch_supply_recheck(pool, FILCH_DEMAND_TASK);
-  filch_supply_recheck(pool, FILCH_DEMAND_PIECE);
+  filch_supply_recheck_all(pool);
 }
 
 void filch_blocking_end_all(struct filch_worker *worker) {
@@ -39,8 +40,7 @@ void filch_blocking_end(void) {
 static void begin_lending(filch_pool *pool, _Atomic unsigned *count) {
   FETCH_ADD(count, 1, SEQ_CST);
   FETCH_ADD(&pool->reserves, FILCH_RESERVE_LENDER, SEQ_CST);
-  filch_supply_recheck(pool, FILCH_DEMAND_TASK);
-  filch_supply_recheck(pool, FILCH_DEMAND_PIECE);
+  filch_supply_recheck_all(pool);
 }
 
 static void end_lending(filch_pool *pool, _Atomic unsigned *count) {
@@ -52,7 +52,7 @@ static void end_lending(filch_pool *pool, _Atomic unsigned *count) {
 /* The common pool is one worker short because callers take part, which a sleeping one does not. */
 static bool may_lend_cpu(void) {
   const filch_pool *common = &filch_the_common_pool;
-  return filch_common_pool_has_started() && !filch_process_is_finalising() &&
+  return filch_once_is_done(&filch_common_pool_once) && !filch_process_is_finalising() &&
          LOAD(&common->crew.core, RELAXED) < common->cpus;
 }
 
@@ -111,15 +111,7 @@ bool filch_blocked_retry(void) {
   return filch_current_worker && filch_spares_retry(filch_current_worker->lane.pool);
 }
 
-bool filch_pool_is_starved(const filch_pool *pool) {
-  return LOAD(&pool->spares.untimed_sleepers, SEQ_CST) >= LOAD(&pool->crew.size, SEQ_CST);
-}
-
 bool filch_pool_would_starve(const filch_pool *pool) {
   return LOAD(&pool->spares.untimed_sleepers, SEQ_CST) + 1 >= LOAD(&pool->crew.size, SEQ_CST) &&
          filch_crew_has_enough(pool, FILCH_HIRE_BELOW_CORE) && !LOAD(&pool->spares.cap, RELAXED);
-}
-
-void filch_pool_check_starvation(filch_pool *pool) {
-  if (filch_pool_is_starved(pool)) filch_waitlist_wake(&pool->last_resorts, NULL);
 }

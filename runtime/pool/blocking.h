@@ -29,13 +29,7 @@ bool filch_blocked_retry(void);
 /* Closes the regions that a task has left open. */
 void filch_blocking_end_all(struct filch_worker *worker);
 
-/* Whether every worker sleeps in an untimed wait of the library's, so no queued task can start. */
-bool filch_pool_is_starved(const filch_pool *pool);
-
-/* Whether it would be, were one more worker to wait. */
+/* Whether the pool would be starved, were one more worker to wait. */
 bool filch_pool_would_starve(const filch_pool *pool);
-
-/* After it may have become so. */
-void filch_pool_check_starvation(filch_pool *pool);
 
 #endif

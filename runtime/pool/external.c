@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "runtime/os/memory.h"
-#include "runtime/pool/blocking.h"
-#include "runtime/pool/idle.h"
+#include "runtime/pool/phase.h"
+#include "runtime/pool/trim.h"
 #include "runtime/pool/wait.h"
 
 /* Sharing a job costs both threads some cache misses, which a shorter one does not repay. */
@@ -37,13 +37,13 @@ static struct filch_lane *add_lane(filch_pool *pool) {
   if (filch_pool_is_inherited(pool)) return NULL; /* its lock and its workers were left behind */
   struct filch_lane *lane = filch_allocate_lines(sizeof *lane);
   if (!lane) return NULL;
-  filch_lane_init(lane, pool, NULL);
+  filch_lane_init(lane, pool, &pool->arena, NULL);
   atomic_init(&lane->loan, LENT);
 
   pthread_mutex_lock(&pool->lock);
-  bool added = filch_roster_reserve(&pool->lanes);
+  bool added = filch_roster_reserve(&pool->arena.lanes);
   if (added) {
-    filch_roster_add(&pool->lanes, lane, &lane->seat);
+    filch_roster_add(&pool->arena.lanes, lane, &lane->seat);
     lane->next_guest = first_guest(pool);
     STORE(&pool->guests, lane, RELEASE); /* to first_guest */
   }
@@ -79,7 +79,7 @@ void filch_guest_give_back(struct filch_lane *lane) {
   filch_pool *pool = lane->pool;
   bool holds_crew = lane->holds_crew;
   if (lane->may_have_grown) lane->may_have_grown = filch_lane_is_oversized(lane);
-  if (lane->may_have_grown) filch_idle_request_tidy(pool);
+  if (lane->may_have_grown) filch_trim_later(pool);
   give_back(lane);
   if (LIKELY(!holds_crew) || filch_pool_is_inherited(pool)) return;
   filch_pool_check_starvation(pool); /* a wait for room may have been counting on this guest */
@@ -100,7 +100,7 @@ static void apply_if_free(struct filch_lane *lane, void (*action)(struct filch_l
 }
 
 void filch_guests_withdraw(filch_pool *pool) {
-  struct filch_roster_walk walk = filch_roster_walk(&pool->lanes, 0);
+  struct filch_roster_walk walk = filch_roster_walk(&pool->arena.lanes, 0);
   for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
     if (!lane->worker) apply_if_free(lane, filch_lane_withdraw);
   }

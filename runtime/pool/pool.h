@@ -2,11 +2,11 @@
 #ifndef FILCH_RUNTIME_POOL_POOL_H
 #define FILCH_RUNTIME_POOL_POOL_H
 
+#include "runtime/os/thread.h"
 #include "runtime/pool/client.h"
-#include "runtime/pool/spares.h"
-#include "runtime/pool/threads.h"
+#include "runtime/pool/worker.h"
 #include "runtime/process/hooks.h"
-#include "runtime/scheduler/registry.h"
+#include "runtime/process/once.h"
 #include "runtime/sync/eventcount.h"
 #include "runtime/sync/spin_lock.h"
 #include "runtime/sync/waitlist.h"
@@ -22,40 +22,125 @@ enum {
   FILCH_RESERVE_LENDER = 32,     /* the unit of a count of sleepers; see spares.h */
 };
 
-/* See parallel/records.c and parallel/listing.c. */
-struct filch_group_records {
-  _Atomic(filch_group *) overflow, oversized;
-  alignas(CACHE_LINE) struct filch_spin_lock lock; /* for the next two */
+/* What wants a thread. Each is the mask of the `reserves` that can serve it. */
+enum filch_demand {
+  /* A queued task. In an executor, admission has applied Java's rules to it already. */
+  FILCH_DEMAND_TASK = ~(FILCH_RESERVE_BELOW_MOST | FILCH_RESERVE_WATCH_ACTIVE),
+  /* A fork, a loop's half, a worker's spawn or a group's task. */
+  FILCH_DEMAND_PIECE = ~FILCH_RESERVE_WATCH_ACTIVE,
+};
+
+/* The ways to ask whether there is work. */
+enum filch_look {
+  FILCH_LOOK_GLANCE,     /* it disturbs nobody, and may miss a fork */
+  FILCH_LOOK_LAST,       /* if it sees nothing, whoever makes work next will call filch_supply */
+  FILCH_LOOK_FOR_THREAD, /* the same, but for work that is worth a new thread */
+};
+
+/* What the pool's threads run. It is given when the pool is made; see scheduler/. */
+struct filch_scheduler {
+  void *(*worker_main)(void *worker);
+  bool (*has_work)(filch_pool *pool, enum filch_demand demand, enum filch_look look);
+};
+
+struct filch_crew_limits {
+  unsigned least; /* idle workers beyond this many retire after `keep_alive_ns` */
+  unsigned core;  /* below this many, each outside task starts a worker */
+  unsigned most;  /* workers beyond this many retire after their task */
+  int64_t keep_alive_ns;
+  bool spares_are_extra; /* or else they count against `most` */
+  bool hands_off;        /* a task goes straight to an idle worker if there is one */
+  bool grows_first;      /* and otherwise to a new one, before the queue is tried */
+};
+
+enum filch_phase { FILCH_PHASE_OPEN, FILCH_PHASE_CLOSED, FILCH_PHASE_ENDING, FILCH_PHASE_ENDED };
+
+/*
+ * Written under the pool's lock. The queue is open only while the phase is, and there is a worker,
+ * so an accepted task always has a thread to run it.
+ */
+struct filch_crew {
+  _Atomic unsigned size;     /* workers that have not retired */
+  _Atomic unsigned starting; /* those hired as searchers that have yet to search, and say so */
+  _Atomic unsigned largest;
+  _Atomic unsigned least, core, most;
+  _Atomic int64_t keep_alive_ns;
+  _Atomic int64_t lowered_at; /* when `least` or the keep-alive last fell, which restarts that */
+  bool spares_are_extra;      /* it never changes in a pool that has workers */
+  _Atomic bool hands_off, grows_first;
+  _Atomic uint32_t phase;
+  _Atomic bool
+      forks_while_closed; /* so an idle worker stays a moment, or each loop would start one */
+  struct filch_gate ended;
+
+  unsigned holds; /* what keeps the pool from ending: each thread until it has left, and others */
+  unsigned started;
+  struct filch_worker *vacant;
+  _Atomic bool is_permanent; /* it is the library's own, and ends only in filch_finalise */
+
+  size_t stack_size;
+  struct filch_thread_traits traits;
+  pthread_mutex_t name_lock; /* apart from the pool's, which is held while threads start */
+  char name[FILCH_MAX_NAME_LENGTH + 1];
+};
+
+/* A spare is a count and not a kind of thread: any worker may be the one to retire. */
+struct filch_spares {
+  _Atomic unsigned hired; /* written under the pool's lock */
+  _Atomic unsigned cap;
+  _Atomic bool has_watch; /* these two are written under the stall watch's lock */
+  struct filch_list_node watched;
+
+  /* Each of these gets a spare at once. */
+  alignas(CACHE_LINE) _Atomic unsigned declared; /* workers inside a blocking region */
+  _Atomic unsigned stalled;                      /* others that the watch has found blocked */
+
+  /* Lenders, who get one only when work is waiting. */
+  _Atomic unsigned joiners;       /* workers asleep in a join: one spare if no worker is running */
+  _Atomic unsigned host_sleepers; /* of the common pool: one spare for all of them */
+
+  _Atomic unsigned untimed_sleepers; /* see filch_pool_is_starved */
+  _Atomic int64_t kept_until;        /* no spare retires before this */
+  _Atomic uint64_t cap_hits;
+};
+
+typedef void filch_trim_fn(filch_pool *pool, bool has_ended);
+
+/* Group records that are kept for the next groups; see group/records.c, which sets `trim`. */
+struct filch_group_cache {
+  _Atomic(filch_trim_fn *) trim;
+  _Atomic(filch_group *) oversized;
+  struct filch_spin_lock lock; /* for the next two */
   filch_group *vacant;
   size_t vacancies;
 };
 
 struct filch_pool {
-  struct filch_queue queue;    /* tasks from outside */
-  struct filch_queue pieces;   /* the groups that want workers, and guests' spawns in an executor */
-  struct filch_roster lanes;   /* flagged: may hold work */
+  /* Where work waits; see sources/. */
+  struct filch_queue queue;  /* tasks from outside */
+  struct filch_queue posted; /* groups that want a worker, and guests' spawns in an executor */
+  struct filch_arena arena;  /* forks, and workers' spawns */
+
   struct filch_roster workers; /* flagged: asleep, and not yet claimed by a waker */
-  struct filch_group_records group_records;
 
   /* Workers that look for work, and those that a waker has sent to. */
   alignas(2 * CACHE_LINE) _Atomic unsigned searching;
   _Atomic(filch_frame *) offer; /* its taker writes both, so they share a line */
 
-  /* Each changes once per sleep. */
   alignas(2 * CACHE_LINE) _Atomic unsigned awake;
-  _Atomic unsigned sleeping_joiners;
-  _Atomic bool is_being_pruned; /* some thread is dismissing empty lanes */
+  _Atomic uint64_t bypassed; /* tasks from outside that went straight to a worker */
+  alignas(CACHE_LINE) struct filch_group_cache groups;
 
   /* Seldom written. */
   alignas(2 * CACHE_LINE) _Atomic uint64_t serial; /* never reused, and renewed as the pool ends */
   _Atomic unsigned reserves;
-  bool is_executors;           /* it was made for an executor, and ends when that does */
-  _Atomic bool is_interrupted; /* raises the flags of all its tasks */
+  bool is_executors; /* it was made for an executor, and ends when that does */
   unsigned cpus;
-  uint32_t generation;                 /* of the process that made it */
-  _Atomic(struct filch_front *) front; /* NULL unless an executor feeds the pool */
-  _Atomic bool hands_off;              /* workers should be quick to offer themselves for that */
-  struct filch_gate room;              /* opened when a task that did not fit may do so now */
+  uint32_t generation; /* of the process that made it */
+  const struct filch_scheduler *scheduler;
+  _Atomic(struct filch_front *) front;   /* NULL unless an executor feeds the pool */
+  _Atomic(struct filch_post *) overflow; /* what `posted` had no memory for */
+  struct filch_gate room;                /* opened when a task that did not fit may do so now */
   _Atomic(struct filch_lane *) guests;
   _Atomic bool is_untidy;
   _Atomic bool quiet_is_awaited;
@@ -63,18 +148,20 @@ struct filch_pool {
   struct filch_crew crew;
   struct filch_spares spares;
   pthread_mutex_t lock; /* for adding lanes and for the crew; never held around user code */
-  struct filch_waitlist interruptible; /* its tasks' waits, for `is_interrupted` */
-  struct filch_waitlist last_resorts;  /* see filch_pool_is_starved */
-  _Atomic size_t pins;
-  struct filch_listing listing;
+  struct filch_waitlist last_resorts; /* see filch_pool_is_starved */
+  struct filch_home home;
+  struct filch_list_node registered; /* these two are under the registry's lock */
+  unsigned id;
   struct filch_sampler sampler;
 };
 
-/* Makes zeroed memory a pool with no workers and no limits yet. Allocates nothing. */
-void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size);
+/* Zeroed until first use, and again after a fork or finalising. Programs may keep its address. */
+extern filch_pool filch_the_common_pool __attribute__((visibility("hidden")));
+extern struct filch_once filch_common_pool_once __attribute__((visibility("hidden")));
 
-/* Once the pool has ended, frees all but the struct itself. */
-void filch_pool_finish(filch_pool *pool);
+static inline bool filch_pool_is_common(const filch_pool *pool) {
+  return pool == &filch_the_common_pool;
+}
 
 /* A pin keeps a pool's memory alive, though not its threads. It is made with one. */
 void filch_pool_pin(filch_pool *pool);
@@ -85,28 +172,41 @@ void filch_pool_unpin(filch_pool *pool);
  * it. */
 void filch_pool_renew_serial(filch_pool *pool);
 
-/* In a child, for a pool of its parent: sends every later call down a path that checks for that. */
-void filch_pool_disinherit(filch_pool *pool);
-
-/* Zeroed until first use, and again after a fork or finalising. Programs may keep its address. */
-extern filch_pool filch_the_common_pool __attribute__((visibility("hidden")));
-
-static inline bool filch_pool_is_common(const filch_pool *pool) {
-  return pool == &filch_the_common_pool;
+/* For the flags of its tasks. NULL unless it is an executor's. */
+static inline struct filch_home *filch_pool_home(filch_pool *pool) {
+  return pool->is_executors ? &pool->home : NULL;
 }
 
-/* The pool that a public call means, started if it is the common one. */
-static inline filch_pool *filch_pool_or_default(const filch_pool *pool) {
-  if (!pool && filch_current_context && filch_current_context->pool) {
-    return filch_current_context->pool;
-  }
-  return pool && !filch_pool_is_common(pool) ? (filch_pool *)pool : filch_common_pool();
+static inline filch_pool *filch_pool_of_home(struct filch_home *home) {
+  return CONTAINER_OF(home, filch_pool, home);
 }
 
-bool filch_common_pool_has_started(void);
+/* NULL past the last. It may have no thread at present. */
+static inline struct filch_worker *filch_pool_worker(const filch_pool *pool, size_t index) {
+  return filch_roster_at(&pool->workers, index);
+}
+
+static inline unsigned filch_pool_thread_count(const filch_pool *pool) {
+  return LOAD(&pool->crew.size,
+              SEQ_CST); /* against a worker that retires, and then looks for work */
+}
+
+/* Whether every worker sleeps in an untimed wait of the library's, so no queued task can start. */
+static inline bool filch_pool_is_starved(const filch_pool *pool) {
+  return LOAD(&pool->spares.untimed_sleepers, SEQ_CST) >= filch_pool_thread_count(pool);
+}
+
+/* After it may have become so. */
+static inline void filch_pool_check_starvation(filch_pool *pool) {
+  if (filch_pool_is_starved(pool)) filch_waitlist_wake(&pool->last_resorts, NULL);
+}
+
+static inline enum filch_phase filch_pool_phase(const filch_pool *pool) {
+  return (enum filch_phase)LOAD(&pool->crew.phase, SEQ_CST);
+}
 
 static inline bool filch_pool_has_ended(const filch_pool *pool) {
-  return LOAD(&pool->crew.phase, SEQ_CST) >= FILCH_PHASE_ENDING;
+  return filch_pool_phase(pool) >= FILCH_PHASE_ENDING;
 }
 
 /* Its threads and locks were left behind by a fork. Never true of the common pool. */
@@ -126,17 +226,9 @@ static inline struct filch_front *filch_pool_front(const filch_pool *pool) {
   return LOAD(&pool->front, ACQUIRE); /* from the executor that installs it */
 }
 
-static inline struct filch_crew_limits filch_pool_fixed_size(unsigned workers) {
-  return (struct filch_crew_limits){workers, workers, workers, FILCH_FOREVER, true};
-}
-
-static inline bool filch_crew_is_below_core(const filch_pool *pool) {
-  return LOAD(&pool->crew.size, RELAXED) < LOAD(&pool->crew.core, RELAXED);
-}
-
-static inline bool filch_crew_may_be_too_large(const filch_pool *pool) {
-  return LOAD(&pool->crew.size, RELAXED) > LOAD(&pool->crew.most, RELAXED) ||
-         LOAD(&pool->spares.hired, RELAXED);
+static inline void filch_pool_announce(filch_pool *pool, enum filch_pool_event event) {
+  struct filch_front *front = filch_pool_front(pool);
+  if (front) front->announce(front, event);
 }
 
 #endif

@@ -1,30 +1,15 @@
 #include "runtime/pool/spares.h"
 
-#include <filch/blocking.h>
-
-#include "runtime/base/status.h"
 #include "runtime/pool/idle.h"
 #include "runtime/pool/stall_watch.h"
+#include "runtime/pool/supply.h"
+#include "runtime/pool/threads.h"
 
 void filch_spares_configure(filch_pool *pool, unsigned cap, bool stall_watch) {
   STORE(&pool->spares.cap, cap, SEQ_CST);
   filch_stall_watch_set(pool, stall_watch && cap > 0);
   filch_spares_top_up(pool);
   if (LOAD(&pool->spares.hired, SEQ_CST)) filch_idle_wake_all(pool);
-}
-
-filch_status filch_pool_set_spares(filch_pool *pool, unsigned max_spares, bool stall_watch) {
-  pool = filch_pool_or_default(pool);
-  if (filch_pool_check_own(pool)) return FILCH_INHERITED;
-  if (max_spares > FILCH_MAX_WORKERS) {
-    return filch_fail_because(FILCH_INVALID, "max_spares is %u, above the limit of %u", max_spares,
-                              FILCH_MAX_WORKERS);
-  }
-  if (filch_pool_front(pool) && !filch_pool_is_common(pool)) {
-    return filch_fail_because(FILCH_INVALID, "an executor's spares are set in its config");
-  }
-  filch_spares_configure(pool, max_spares, stall_watch);
-  return FILCH_OK;
 }
 
 /*
@@ -81,8 +66,7 @@ bool filch_spares_retry(filch_pool *pool) {
   if (!is_owed(pool)) return false;
   FETCH_AND(&pool->reserves, ~(unsigned)FILCH_RESERVE_SPARE_OWED, SEQ_CST); /* before the counts */
   filch_spares_top_up(pool);
-  filch_supply_recheck(pool, FILCH_DEMAND_TASK);
-  filch_supply_recheck(pool, FILCH_DEMAND_PIECE);
+  filch_supply_recheck_all(pool);
   return is_owed(pool);
 }
 

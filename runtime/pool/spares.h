@@ -2,35 +2,13 @@
 #ifndef FILCH_RUNTIME_POOL_SPARES_H
 #define FILCH_RUNTIME_POOL_SPARES_H
 
-#include <filch/pool.h>
-
-#include "deque/atomics/atomics.h"
 #include "runtime/os/clock.h"
+#include "runtime/pool/pool.h"
 
 /* Long enough that a stream of short blocks does not start a thread for each. */
 #define FILCH_SPARE_LINGER (500 * MILLISECONDS)
 /* A lender that is back competes with its spare for a CPU, so that one goes sooner. */
 #define FILCH_LENT_LINGER (10 * MILLISECONDS)
-
-/* A spare is a count and not a kind of thread: any worker may be the one to retire. */
-struct filch_spares {
-  _Atomic unsigned hired; /* written under the pool's lock */
-  _Atomic unsigned cap;
-  _Atomic bool has_watch; /* these two are written under the stall watch's lock */
-  filch_pool *next_watched;
-
-  /* Each of these gets a spare at once. */
-  alignas(CACHE_LINE) _Atomic unsigned declared; /* workers inside a blocking region */
-  _Atomic unsigned stalled;                      /* others that the watch has found blocked */
-
-  /* Lenders, who get one only when work is waiting. */
-  _Atomic unsigned joiners;       /* workers asleep in a join: one spare if no worker is running */
-  _Atomic unsigned host_sleepers; /* of the common pool: one spare for all of them */
-
-  _Atomic unsigned untimed_sleepers; /* see filch_pool_is_starved */
-  _Atomic int64_t kept_until;        /* no spare retires before this */
-  _Atomic uint64_t cap_hits;
-};
 
 void filch_spares_configure(filch_pool *pool, unsigned cap, bool stall_watch);
 

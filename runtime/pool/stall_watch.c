@@ -2,18 +2,18 @@
 
 #include "runtime/os/thread_state.h"
 #include "runtime/pool/idle.h"
-#include "runtime/scheduler/search.h"
+#include "runtime/pool/spares.h"
 #include "runtime/time/timers.h"
 
 /* Looks come quickly while a worker seems blocked, and thin out while all are computing. */
 #define LEAST_GAP (500 * MICROSECONDS)
 #define MOST_GAP (4 * MILLISECONDS)
 
-static void look(struct filch_timer *expired);
+static void tick(struct filch_timer *expired);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static filch_pool *watched; /* the pools whose watch is active */
-static struct filch_timer timer = {.expire = look};
+static struct filch_list watched; /* the pools whose watch is active */
+static struct filch_timer timer = {.expire = tick};
 static bool is_ticking;
 static int64_t gap;
 
@@ -61,48 +61,47 @@ static unsigned count_stalled(filch_pool *pool, bool *has_new_suspect) {
   return stalled;
 }
 
-static void clear_suspects(filch_pool *pool) {
+static void unwatch(filch_pool *pool) {
+  filch_list_remove(&watched, &pool->spares.watched);
   struct filch_worker *worker;
   for (size_t i = 0; (worker = filch_roster_at(&pool->workers, i)); i++) worker->is_suspect = false;
   /* Sleepers set their alarms by that count. */
   if (EXCHANGE(&pool->spares.stalled, 0, SEQ_CST)) filch_idle_wake_all(pool);
 }
 
-static bool work_waits(filch_pool *pool, bool is_last_look) {
+static bool work_waits(filch_pool *pool, enum filch_look look) {
   if (filch_supply_has_free_worker(pool) || filch_pool_has_ended(pool)) return false;
-  if (has_watch(pool) && filch_queue_size(&pool->queue) > 0) return true;
+  if (has_watch(pool) && pool->scheduler->has_work(pool, FILCH_DEMAND_TASK, look)) return true;
   if (!has_watch(pool) && !filch_supply_is_below_most(pool)) return false;
-  return is_last_look ? filch_search_sees_pieces(pool, NULL) : filch_search_glimpses_pieces(pool);
+  return pool->scheduler->has_work(pool, FILCH_DEMAND_PIECE, look);
 }
 
 /* The same last look as a sleeper's. A free worker alerts the watch if it leaves work behind. */
 static bool goes_dormant(filch_pool *pool) {
-  if (work_waits(pool, false)) return false;
+  if (work_waits(pool, FILCH_LOOK_GLANCE)) return false;
   set_active(pool, false);
-  if (!work_waits(pool, true)) return true;
+  if (!work_waits(pool, FILCH_LOOK_LAST)) return true;
   set_active(pool, true);
   return false;
 }
 
-static void look(struct filch_timer *expired) {
+static void tick(struct filch_timer *expired) {
   (void)expired;
   bool looks_again_soon = false;
   pthread_mutex_lock(&lock);
-  for (filch_pool **from = &watched, *pool; (pool = *from);) {
+  for (struct filch_list_node *node = watched.first; node; node = node->next) {
+    filch_pool *pool = CONTAINER_OF(node, filch_pool, spares.watched);
     if (goes_dormant(pool)) {
-      clear_suspects(pool);
-      *from = pool->spares.next_watched;
+      unwatch(pool);
       continue;
     }
     unsigned stalled = count_stalled(pool, &looks_again_soon);
     looks_again_soon |= EXCHANGE(&pool->spares.stalled, stalled, SEQ_CST) < stalled;
     if (!filch_spares_retry(pool) && stalled) filch_spares_top_up(pool);
-    if (stalled) filch_supply_recheck(pool, FILCH_DEMAND_TASK);
-    if (stalled) filch_supply_recheck(pool, FILCH_DEMAND_PIECE);
-    from = &pool->spares.next_watched;
+    if (stalled) filch_supply_recheck_all(pool);
   }
   is_ticking = false;
-  if (watched) tick_after(looks_again_soon ? LEAST_GAP : 2 * gap);
+  if (watched.first) tick_after(looks_again_soon ? LEAST_GAP : 2 * gap);
   pthread_mutex_unlock(&lock);
 }
 
@@ -121,8 +120,7 @@ void filch_stall_watch_activate(filch_pool *pool, enum filch_demand demand) {
   pthread_mutex_lock(&lock);
   if (needs_activating(pool, demand)) {
     set_active(pool, true);
-    pool->spares.next_watched = watched;
-    watched = pool;
+    filch_list_append(&watched, &pool->spares.watched);
     if (!is_ticking) tick_after(2 * LEAST_GAP);
   }
   pthread_mutex_unlock(&lock);
@@ -130,22 +128,17 @@ void filch_stall_watch_activate(filch_pool *pool, enum filch_demand demand) {
 
 void filch_stall_watch_set(filch_pool *pool, bool on) {
   pthread_mutex_lock(&lock);
-  if (LOAD(&pool->reserves, RELAXED) & FILCH_RESERVE_WATCH_ACTIVE) {
-    filch_pool **from = &watched;
-    while (*from != pool) from = &(*from)->spares.next_watched;
-    *from = pool->spares.next_watched;
-    clear_suspects(pool);
-  }
+  if (LOAD(&pool->reserves, RELAXED) & FILCH_RESERVE_WATCH_ACTIVE) unwatch(pool);
   STORE(&pool->spares.has_watch, on, RELAXED);
   set_active(pool, false);
   pthread_mutex_unlock(&lock);
-  if (work_waits(pool, true)) filch_stall_watch_activate(pool, FILCH_DEMAND_PIECE);
+  if (work_waits(pool, FILCH_LOOK_LAST)) filch_stall_watch_activate(pool, FILCH_DEMAND_PIECE);
 }
 
 static void forget(void) {
   pthread_mutex_init(&lock, NULL);
-  watched = NULL;
-  timer = (struct filch_timer){.expire = look};
+  watched = (struct filch_list){0};
+  timer = (struct filch_timer){.expire = tick};
   is_ticking = false;
 }
 

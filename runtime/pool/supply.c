@@ -1,34 +1,36 @@
 #include "runtime/pool/supply.h"
 
 #include "runtime/pool/idle.h"
+#include "runtime/pool/spares.h"
 #include "runtime/pool/stall_watch.h"
-#include "runtime/scheduler/search.h"
-
-static bool is_waiting(filch_pool *pool, enum filch_demand demand) {
-  return demand == FILCH_DEMAND_TASK ? filch_queue_discounted_size(&pool->queue) > 0
-                                     : filch_search_sees_pieces(pool, NULL);
-}
+#include "runtime/pool/threads.h"
 
 /*
  * Threads start one at a time. Each begins by searching, and supplies the next if it leaves work
  * behind, so a burst of forks starts no more threads than it can keep busy.
  */
-void filch_supply_thread(filch_pool *pool, enum filch_demand demand) {
+static void start_thread_if_wanted(filch_pool *pool, enum filch_demand demand) {
   enum filch_hire_below reason = FILCH_HIRE_BELOW_CORE;
   if (demand == FILCH_DEMAND_PIECE && !pool->crew.spares_are_extra) reason = FILCH_HIRE_FOR_PIECES;
   if (filch_crew_has_enough(pool, reason)) reason = FILCH_HIRE_SPARE_FOR_WORK;
   if (filch_crew_has_enough(pool, reason) || LOAD(&pool->crew.starting, SEQ_CST)) return;
-  if (is_waiting(pool, demand)) filch_crew_hire_searcher(pool, reason);
+  if (pool->scheduler->has_work(pool, demand, FILCH_LOOK_FOR_THREAD))
+    filch_crew_hire_searcher(pool, reason);
 }
 
 void filch_supply_slowly(filch_pool *pool, enum filch_demand demand) {
   if (filch_idle_wake_one(pool)) return;
   filch_spares_retry(pool);
-  filch_supply_thread(pool, demand);
+  start_thread_if_wanted(pool, demand);
   filch_stall_watch_activate(pool, demand);
 }
 
 void filch_supply_recheck(filch_pool *pool, enum filch_demand demand) {
   if (filch_supply_has_free_worker(pool)) return;
-  filch_supply_thread(pool, demand);
+  start_thread_if_wanted(pool, demand);
+}
+
+void filch_supply_recheck_all(filch_pool *pool) {
+  filch_supply_recheck(pool, FILCH_DEMAND_TASK);
+  filch_supply_recheck(pool, FILCH_DEMAND_PIECE);
 }

@@ -7,14 +7,6 @@
 
 #include "runtime/pool/pool.h"
 
-/* What wants a thread. Each is the mask of the pool's `reserves` that can serve it. */
-enum filch_demand {
-  /* A queued task. In an executor, admission has applied Java's rules to it already. */
-  FILCH_DEMAND_TASK = ~(FILCH_RESERVE_BELOW_MOST | FILCH_RESERVE_WATCH_ACTIVE),
-  /* A fork, a loop's half, a worker's spawn or a group's task. */
-  FILCH_DEMAND_PIECE = ~FILCH_RESERVE_WATCH_ACTIVE,
-};
-
 /* Whether there is a sleeper to wake, or may be something else to do. */
 static inline bool filch_supply_has_reserves(const filch_pool *pool, enum filch_demand demand) {
   return filch_roster_any_flagged(&pool->workers) ||
@@ -35,8 +27,7 @@ static inline void filch_supply(filch_pool *pool, enum filch_demand demand) {
 /* The other side: call after adding to the reserves, for work whose producer came too early. */
 void filch_supply_recheck(filch_pool *pool, enum filch_demand demand);
 
-/* Starts a thread for work that is waiting, if the pool may have another. */
-void filch_supply_thread(filch_pool *pool, enum filch_demand demand);
+void filch_supply_recheck_all(filch_pool *pool);
 
 /* Whether an executor has threads left that its pieces could use, were its workers blocked. */
 static inline bool filch_supply_is_below_most(const filch_pool *pool) {

@@ -2,16 +2,13 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include <filch/blocking.h>
 #include "runtime/os/memory.h"
-#include "runtime/pool/blocking.h"
+#include "runtime/os/thread_state.h"
 #include "runtime/pool/idle.h"
-#include "runtime/pool/wait.h"
-
-/* How long a worker stays idle if it would keep the process alive, or has too low a priority. */
-#define EARLY_LEAVE (100 * MILLISECONDS)
+#include "runtime/pool/spares.h"
+#include "runtime/pool/supply.h"
 
 /* So that a long chain of tasks that wait for each other needs few stand-ins. */
 #define STAND_IN_STACK ((size_t)16 << 20)
@@ -52,10 +49,22 @@ void filch_crew_set_limits(filch_pool *pool, const struct filch_crew_limits *lim
   STORE(&crew->most, limits->most, SEQ_CST);
   STORE(&crew->keep_alive_ns, limits->keep_alive_ns, SEQ_CST);
   if (limits->spares_are_extra) crew->spares_are_extra = true;
+  STORE(&crew->grows_first, limits->grows_first, SEQ_CST);
+  STORE(&crew->hands_off, limits->hands_off, SEQ_CST);
   update_reserves(pool);
   pthread_mutex_unlock(&pool->lock);
   filch_idle_wake_all(pool);
   filch_supply_recheck(pool, FILCH_DEMAND_PIECE);
+  filch_gate_open(&pool->room);
+}
+
+struct filch_crew_limits filch_crew_limits(const filch_pool *pool) {
+  const struct filch_crew *crew = &pool->crew;
+  return (struct filch_crew_limits){
+      LOAD(&crew->least, RELAXED),      LOAD(&crew->core, RELAXED),
+      LOAD(&crew->most, RELAXED),       LOAD(&crew->keep_alive_ns, RELAXED),
+      crew->spares_are_extra,           LOAD(&crew->hands_off, RELAXED),
+      LOAD(&crew->grows_first, RELAXED)};
 }
 
 /* Leaves a worker without a thread at the head of the vacant list. */
@@ -63,13 +72,13 @@ static bool make_vacancy(filch_pool *pool) {
   if (pool->crew.vacant) return true;
   struct filch_worker *worker = filch_allocate_lines(sizeof *worker);
   if (!worker) return false;
-  filch_lane_init(&worker->lane, pool, worker);
+  filch_lane_init(&worker->lane, pool, &pool->arena, worker);
   worker->random = (uintptr_t)worker;
-  if (!filch_roster_reserve(&pool->lanes) || !filch_roster_reserve(&pool->workers)) {
+  if (!filch_roster_reserve(&pool->arena.lanes) || !filch_roster_reserve(&pool->workers)) {
     free(worker);
     return false;
   }
-  filch_roster_add(&pool->lanes, &worker->lane, &worker->lane.seat);
+  filch_roster_add(&pool->arena.lanes, &worker->lane, &worker->lane.seat);
   filch_roster_add(&pool->workers, worker, &worker->seat);
   pool->crew.vacant = worker;
   return true;
@@ -80,17 +89,17 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first,
   struct filch_crew *crew = &pool->crew;
   if (!make_vacancy(pool)) return FILCH_NO_MEMORY;
   struct filch_worker *worker = crew->vacant;
-  worker->handed = first;
+  filch_worker_hand(worker, first);
   worker->beginning = beginning;
-  if (first.fn) filch_sampler_hand(worker);
+
   worker->number = crew->started + 1;
   unsigned size = FETCH_ADD(&crew->size, 1, SEQ_CST) + 1;
   update_reserves(pool);
   FETCH_ADD(&pool->awake, 1, SEQ_CST);
   size_t extra_stack = beginning == FILCH_BEGIN_STANDING_IN ? STAND_IN_STACK : 0;
   worker->stack_size = crew->stack_size + extra_stack;
-  if (filch_thread_start(&worker->thread, worker->stack_size, &crew->traits, filch_worker_main,
-                         worker)) {
+  if (filch_thread_start(&worker->thread, worker->stack_size, &crew->traits,
+                         pool->scheduler->worker_main, worker)) {
     worker->number = 0;
     FETCH_SUB(&crew->size, 1, SEQ_CST);
     update_reserves(pool);
@@ -163,6 +172,7 @@ static filch_status hire(filch_pool *pool, enum filch_hire_below below, struct f
   bool is_spare = below == FILCH_HIRE_SPARE || below == FILCH_HIRE_SPARE_FOR_WORK;
   if (is_spare) FETCH_ADD(&pool->spares.hired, 1, SEQ_CST);
   filch_status status = start_worker(pool, first, beginning);
+  if (!status && first.fn && below != FILCH_HIRE_STAND_IN) FETCH_ADD(&pool->bypassed, 1, RELAXED);
   if (is_spare && status) FETCH_SUB(&pool->spares.hired, 1, SEQ_CST);
   if (status && (is_spare || beginning == FILCH_BEGIN_SEARCHING)) filch_spares_note_failure(pool);
   return status;
@@ -213,19 +223,14 @@ void filch_crew_rename(filch_pool *pool, const char *name) {
   pthread_mutex_unlock(&pool->lock);
 }
 
-static void announce(filch_pool *pool, enum filch_pool_event event) {
-  struct filch_front *front = filch_pool_front(pool);
-  if (front) front->announce(front, event);
-}
-
 void filch_crew_arrive(struct filch_worker *worker) {
   struct filch_crew *crew = &worker->lane.pool->crew;
-  STORE(&worker->thread_id, gettid(), RELAXED);
+  STORE(&worker->thread_id, filch_thread_id(), RELAXED);
   pthread_mutex_lock(&crew->name_lock);
   filch_thread_name(pthread_self(), crew->name, worker->number);
   pthread_mutex_unlock(&crew->name_lock);
   filch_thread_begin(NULL);
-  announce(worker->lane.pool, FILCH_THREAD_STARTED);
+  filch_pool_announce(worker->lane.pool, FILCH_THREAD_STARTED);
 }
 
 /*
@@ -236,153 +241,29 @@ bool filch_crew_is_over_ceiling(const filch_pool *pool) {
   return LOAD(&pool->crew.size, SEQ_CST) > ceiling(pool, LOAD(&pool->spares.hired, SEQ_CST));
 }
 
-/* Untested order (size, least, lowered_at, keep_alive_ns): filch_crew_is_over_ceiling has acquired
- * them. */
-static int64_t usual_retirement_time(const filch_pool *pool, int64_t idle_since) {
-  const struct filch_crew *crew = &pool->crew;
-  if (filch_crew_is_over_ceiling(pool)) return 0;
-  int64_t as_spare = filch_spares_retirement_time(pool, idle_since);
-  if (idle_since == FILCH_FOREVER) return as_spare;
-  if (LOAD(&crew->phase, SEQ_CST) != FILCH_PHASE_OPEN) {
-    bool lingers = LOAD(&crew->forks_while_closed, RELAXED) && LOAD(&crew->size, SEQ_CST) > 1;
-    return lingers ? idle_since + FILCH_LENT_LINGER : 0;
-  }
-  unsigned standing_in = filch_spares_wanted(pool);
-  if (LOAD(&crew->size, SEQ_CST) <= LOAD(&crew->least, SEQ_CST) + standing_in) return as_spare;
-  int64_t lowered_at = LOAD(&crew->lowered_at, SEQ_CST);
-  if (idle_since < lowered_at) idle_since = lowered_at;
-  int64_t as_idle = filch_clock_add(idle_since, LOAD(&crew->keep_alive_ns, SEQ_CST));
-  return as_idle < as_spare ? as_idle : as_spare;
-}
-
-int64_t filch_crew_retirement_time(const filch_pool *pool, int64_t idle_since) {
-  int64_t usual = usual_retirement_time(pool, idle_since);
-  if (!filch_process_is_unattended() && !filch_thread_is_demoted()) return usual;
-  int64_t early = filch_clock_add(idle_since, EARLY_LEAVE);
-  return early < usual ? early : usual;
-}
-
-bool filch_crew_retire(filch_pool *pool, int64_t idle_since) {
+void filch_crew_count_out(filch_pool *pool) {
   struct filch_crew *crew = &pool->crew;
-  int64_t due = filch_crew_retirement_time(pool, idle_since);
-  if (due == FILCH_FOREVER) return false;
-  int64_t now = filch_clock_now();
-  if (due > now) return false;
-  pthread_mutex_lock(&pool->lock);
-  unsigned size = LOAD(&crew->size, RELAXED);
-  bool retires = filch_crew_retirement_time(pool, idle_since) <= now;
-  bool is_surplus = size > 1 && filch_crew_retirement_time(pool, FILCH_FOREVER) <= now;
-  if (retires && !is_surplus) {
-    RACE_POINT("crew retire");
-    retires =
-        size == 1 ? filch_queue_close_if_empty(&pool->queue) : filch_queue_size(&pool->queue) == 0;
+  /* A stand-in's place goes first, since the spares may still be needed. */
+  bool is_stand_in = crew->spares_are_extra && filch_crew_is_over_ceiling(pool);
+  STORE(&crew->size, LOAD(&crew->size, RELAXED) - 1, SEQ_CST);
+  if (LOAD(&pool->spares.hired, RELAXED) && !is_stand_in) {
+    FETCH_SUB(&pool->spares.hired, 1, SEQ_CST);
   }
-  if (retires) {
-    /* A stand-in's place goes first, since the spares may still be needed. */
-    bool is_stand_in = crew->spares_are_extra && filch_crew_is_over_ceiling(pool);
-    STORE(&crew->size, size - 1, SEQ_CST);
-    if (LOAD(&pool->spares.hired, RELAXED) && !is_stand_in) {
-      FETCH_SUB(&pool->spares.hired, 1, SEQ_CST);
-    }
-    update_reserves(pool);
-    if (LOAD(&pool->spares.hired, RELAXED) < filch_spares_wanted(pool) && crew->spares_are_extra) {
-      filch_spares_note_failure(pool); /* it has left early */
-    }
+  update_reserves(pool);
+  if (LOAD(&pool->spares.hired, RELAXED) < filch_spares_wanted(pool) && crew->spares_are_extra) {
+    filch_spares_note_failure(pool); /* it has left early */
   }
-  pthread_mutex_unlock(&pool->lock);
-  if (!retires) return false;
-  filch_gate_open(&pool->room);
-  /* Whoever made work a moment ago saw neither a sleeper nor room for another thread. */
-  filch_supply_recheck(pool, FILCH_DEMAND_TASK);
-  filch_supply_recheck(pool, FILCH_DEMAND_PIECE);
-  filch_pool_check_starvation(pool);
-  return true;
 }
 
-/* Unlocks the pool, and ends it if it is closed and nothing holds it. */
-static void unlock_and_try_to_end(filch_pool *pool) {
-  struct filch_crew *crew = &pool->crew;
-  bool ends = LOAD(&crew->phase, RELAXED) == FILCH_PHASE_CLOSED && crew->holds == 0;
-  if (ends) STORE(&crew->phase, FILCH_PHASE_ENDING, RELAXED);
-  pthread_mutex_unlock(&pool->lock);
-  if (!ends) return;
-  announce(pool, FILCH_POOL_ENDING);
-  /* The pool may be freed once the phase is seen, but not while its lock is held. */
-  pthread_mutex_lock(&pool->lock);
-  STORE(&crew->phase, FILCH_PHASE_ENDED, SEQ_CST);
-  filch_gate_open(&crew->ended);
-  pthread_mutex_unlock(&pool->lock);
-}
-
-void filch_crew_hold(filch_pool *pool) {
-  pthread_mutex_lock(&pool->lock);
-  pool->crew.holds++;
-  pthread_mutex_unlock(&pool->lock);
-}
-
-bool filch_crew_try_hold(filch_pool *pool) {
-  pthread_mutex_lock(&pool->lock);
-  bool holds = !filch_pool_has_ended(pool);
-  pool->crew.holds += holds;
-  pthread_mutex_unlock(&pool->lock);
-  return holds;
-}
-
-void filch_crew_let_go(filch_pool *pool) {
-  pthread_mutex_lock(&pool->lock);
-  pool->crew.holds--;
-  unlock_and_try_to_end(pool);
-}
-
-void filch_crew_depart(struct filch_worker *worker) {
+void filch_crew_vacate(struct filch_worker *worker) {
   filch_pool *pool = worker->lane.pool;
-  struct filch_crew *crew = &pool->crew;
-  announce(pool, FILCH_THREAD_LEAVING);
+  filch_pool_announce(pool, FILCH_THREAD_LEAVING);
   filch_idle_count_out(pool);
-
+  filch_thread_finish(LOAD(&pool->crew.is_permanent, RELAXED) ? NULL : pool);
   pthread_mutex_lock(&pool->lock);
   worker->number = 0;
-  worker->next_vacant = crew->vacant;
-  crew->vacant = worker;
-  crew->holds--;
-  /* In an unattended process, this thread may be the one to run the exit handlers. */
-  bool is_chained = !LOAD(&crew->is_permanent, RELAXED) && !filch_process_is_unattended();
-  bool has_predecessor = crew->has_departed;
-  pthread_t predecessor = crew->departed;
-  crew->has_departed = is_chained;
-  crew->departed = pthread_self();
-  if (!is_chained) filch_thread_disown();
-  unlock_and_try_to_end(pool);
-  if (has_predecessor) pthread_join(predecessor, NULL);
-}
-
-void filch_crew_close(filch_pool *pool) {
-  pthread_mutex_lock(&pool->lock);
-  filch_queue_close(&pool->queue);
-  uint32_t open = FILCH_PHASE_OPEN;
-  CAS(&pool->crew.phase, &open, FILCH_PHASE_CLOSED, SEQ_CST, RELAXED); /* against sleepers' flags */
-  filch_idle_wake_all(pool);
-  unlock_and_try_to_end(pool);
-}
-
-static bool has_ended(void *crew) {
-  return LOAD(&((struct filch_crew *)crew)->phase, SEQ_CST) == FILCH_PHASE_ENDED;
-}
-
-void filch_crew_await_end(filch_pool *pool) {
-  struct filch_crew *crew = &pool->crew;
-  filch_wait_until(has_ended, crew, &crew->ended);
-  pthread_mutex_lock(&pool->lock); /* whoever ended it has let go */
-  bool has_departed = crew->has_departed;
-  crew->has_departed = false;
-  pthread_mutex_unlock(&pool->lock);
-  if (has_departed) filch_thread_join(crew->departed);
-}
-
-void filch_crew_detach(filch_pool *pool) {
-  if (pthread_mutex_trylock(&pool->lock) != 0) return;
-  if (pool->crew.has_departed) pthread_detach(pool->crew.departed);
-  pool->crew.has_departed = false;
+  worker->next_vacant = pool->crew.vacant;
+  pool->crew.vacant = worker;
   pthread_mutex_unlock(&pool->lock);
 }
 

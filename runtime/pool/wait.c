@@ -4,6 +4,7 @@
 
 #include "runtime/base/status.h"
 #include "runtime/context/flag.h"
+#include "runtime/fork/joiner.h"
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/idle.h"
 #include "runtime/process/once.h"
@@ -149,6 +150,15 @@ filch_status filch_wait(const struct filch_wait *wait) {
   struct filch_spin spin = filch_spin_begin(spin_style(wait));
   if (wait->timeout_ns > 0 && spin_until_ready(wait, &spin)) return FILCH_OK;
   return sleep_until(wait, filch_clock_add(spin.start, wait->timeout_ns));
+}
+
+void filch_wait_in_join(struct filch_joiner *joiner) {
+  filch_wait(&(struct filch_wait){.poll = filch_joiner_poll,
+                                  .is_ready = filch_joiner_has_news,
+                                  .arg = joiner,
+                                  .gate = joiner->news,
+                                  .timeout_ns = FILCH_FOREVER,
+                                  .joins_in = joiner->lane->pool});
 }
 
 bool filch_is_interrupted(void) { return filch_flag_is_raised(filch_current_flag()); }

@@ -52,6 +52,10 @@ static inline void filch_wait_until(bool (*is_ready)(void *), void *arg, struct 
       .is_ready = is_ready, .arg = arg, .gate = gate, .timeout_ns = FILCH_FOREVER});
 }
 
+/* An arena's `wait`. */
+struct filch_joiner;
+void filch_wait_in_join(struct filch_joiner *joiner);
+
 /*
  * Set by a layer whose callbacks queue up on the thread that is to run them. It passes them on to
  * another thread, since the sleeper may be waiting for one. If it returns true it has kept some,

@@ -23,13 +23,14 @@ struct filch_worker {
 
   /* For its thread alone, though anyone may read the counters. */
   alignas(2 * CACHE_LINE) struct filch_queue_reader reader;
-  struct filch_queue_reader piece_reader;
+  struct filch_queue_reader posted_reader;
   uint64_t random;
   const char *stack_base;
+  unsigned turns;   /* of its busy loop */
   bool took_offer;  /* as its latest search ended */
   bool is_in_child; /* its task has called fork(), and this is the copy */
   int64_t tidy_at;  /* when to give back the memory of a burst; 0 if there is none */
-  _Atomic uint64_t steals, sleeps, outside_tasks;
+  _Atomic uint64_t sleeps, outside_tasks;
   _Atomic uint64_t tasks_completed; /* these two are kept by the front */
   _Atomic bool is_active;
   _Atomic unsigned blocking_depth;
@@ -48,9 +49,8 @@ struct filch_worker {
   enum filch_beginning beginning;
   size_t stack_size;
   struct filch_roster_seat seat; /* in pool->workers */
-  uint32_t untimed_hand_offs;    /* before the next that is timed */
   struct filch_sample sample;    /* of FILCH_WORK_TIMED; the thread writes it too, while awake */
-  struct filch_pace hand_off_pace;
+  struct filch_hand_off_sampler hand_offs;
 
   /* Under the pool's lock. */
   pthread_t thread;
@@ -69,16 +69,43 @@ extern _Thread_local struct filch_worker *filch_current_worker
 /* The worker whose task the context is part of, or NULL if that runs on a thread of the host. */
 const struct filch_worker *filch_worker_under(const struct filch_context *context);
 
-/* Lets go of the rings that it has been reading. */
-void filch_worker_release_readers(struct filch_worker *worker);
+/* For whoever starts or wakes the thread. */
+static inline void filch_worker_hand(struct filch_worker *worker, struct filch_job job) {
+  worker->handed = job;
+  if (job.fn) worker->sample = filch_hand_off_sample(&worker->hand_offs);
+}
 
-/* What a worker has found to do. */
-struct filch_work {
-  enum { FILCH_WORK_OUTSIDE, FILCH_WORK_TIMED, FILCH_WORK_SPAWNED, FILCH_WORK_FORK } kind;
-  struct filch_job job;
-};
+static inline filch_pool *filch_worker_pool(const struct filch_worker *worker) {
+  return worker ? worker->lane.pool : NULL;
+}
 
-/* The thread's entry point, and the one worker loop. `context` is its worker. */
-void *filch_worker_main(void *context);
+static inline const filch_group *filch_worker_awaited_group(const struct filch_worker *worker) {
+  return LOAD(&worker->awaited_group, RELAXED);
+}
+
+/* The rest is for a worker's own thread. */
+
+static inline size_t filch_worker_stack_left(const struct filch_worker *worker) {
+  return worker->stack_size -
+         ((uintptr_t)worker->stack_base - (uintptr_t)__builtin_frame_address(0));
+}
+
+/* The floating-point mode in which tasks start on the calling thread. */
+static inline filch_float_state filch_task_float_mode(void) {
+  return filch_current_worker ? filch_current_worker->context.float_mode : FILCH_DEFAULT_FLOAT_MODE;
+}
+
+/* The result is for filch_count_end, since a task may run another that it waits for. */
+static inline bool filch_count_start(struct filch_worker *worker) {
+  bool was_active = LOAD(&worker->is_active, RELAXED);
+  STORE(&worker->is_active, true, RELAXED);
+  return was_active;
+}
+
+static inline void filch_count_end(struct filch_worker *worker, bool was_active) {
+  STORE(&worker->is_active, was_active, RELAXED);
+  /* Whoever reads the count, in filch_executor_get_counters, also sees what the task did. */
+  STORE(&worker->tasks_completed, LOAD(&worker->tasks_completed, RELAXED) + 1, RELEASE);
+}
 
 #endif

@@ -16,8 +16,12 @@ struct filch_once {
 
 void filch_once_run(struct filch_once *once, void (*action)(void));
 
+static inline bool filch_once_is_done(const struct filch_once *once) {
+  return LOAD(&once->is_done, ACQUIRE); /* from filch_once_run */
+}
+
 static inline void filch_once(struct filch_once *once, void (*action)(void)) {
-  if (UNLIKELY(!LOAD(&once->is_done, ACQUIRE))) filch_once_run(once, action); /* from that */
+  if (UNLIKELY(!filch_once_is_done(once))) filch_once_run(once, action);
 }
 
 /* No other thread is using it, though one that a fork left behind may have been. */

@@ -1,5 +1,6 @@
 #include "runtime/rcu/counted_readers.h"
 
+#include "deque/atomics/atomics.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/futex.h"
 

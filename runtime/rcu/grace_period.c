@@ -2,9 +2,9 @@
 
 #include <urcu/urcu-bp.h>
 
+#include "deque/atomics/atomics.h"
 #include "runtime/os/barrier.h"
 #include "runtime/os/cancel_guard.h"
-#include "runtime/pool/worker.h"
 #include "runtime/rcu/counted_readers.h"
 #include "runtime/rcu/rcu.h"
 #include "runtime/rcu/registration.h"
@@ -13,8 +13,8 @@
 extern int urcu_bp_has_sys_membarrier;
 
 static _Thread_local enum {
-  UNDECIDED,
   COUNTED,
+  UNDECIDED, /* it may register, and has had no read section yet */
   REGISTERED
 } reader __attribute__((tls_model("initial-exec")));
 static _Atomic unsigned has_registered;
@@ -23,7 +23,7 @@ static char sections;    /* for ThreadSanitizer, which cannot see inside liburcu
 
 __attribute__((cold, noinline)) static void decide(void) {
   struct filch_shield shield = filch_shield_raise();
-  bool may_register = filch_current_worker && !is_forsaken && filch_barrier_works();
+  bool may_register = !is_forsaken && filch_barrier_works();
   reader = may_register && filch_registration_begin() ? REGISTERED : COUNTED;
   if (reader == REGISTERED) FETCH_OR(&has_registered, 1, ACQUIRE); /* from await_registered */
   filch_shield_lower(shield);
@@ -72,7 +72,9 @@ bool filch_grace_may_await(void) {
   return !LOAD(&has_registered, RELAXED) && !filch_readers_is_inside();
 }
 
-void filch_grace_depart(void) {
+void filch_rcu_begin_thread(void) { reader = UNDECIDED; }
+
+void filch_rcu_end_thread(void) {
   if (reader == REGISTERED) filch_registration_end();
   reader = COUNTED; /* its destructors may still call the library */
 }

@@ -13,9 +13,6 @@ void filch_grace_await(void);
 /* False if that might wait for the calling thread itself. */
 bool filch_grace_may_await(void);
 
-/* For a worker whose thread is about to end. */
-void filch_grace_depart(void);
-
 void filch_grace_before_fork(void);
 void filch_grace_in_parent(void);
 /* The other threads are gone, and will never leave their sections. */

@@ -52,7 +52,7 @@ static void stop_collecting(void) {
 /* Runs for as long as there is something to free. */
 static void *collect(void *unused) {
   filch_thread_begin("filch-reclaim");
-  filch_thread_disown();
+  filch_thread_finish(NULL);
   do {
     filch_park(&hurry, filch_clock_now() + BATCH_TIME);
     free_batch();

@@ -11,4 +11,8 @@ void filch_rcu_retire(struct filch_retired *block);
 /* The three above, for containers. */
 extern const struct filch_reclaimer filch_rcu;
 
+/* Around the life of a worker. Its read sections then cost no atomic update. */
+void filch_rcu_begin_thread(void);
+void filch_rcu_end_thread(void);
+
 #endif

@@ -2,11 +2,12 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <urcu/urcu-bp.h>
 
+#include "deque/atomics/atomics.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/futex.h"
+#include "runtime/os/memory.h"
 
 /* More than liburcu's registry grows by at a time, up to 4,096 threads. */
 #define ROOM_TO_MAP ((size_t)2 << 20)
@@ -42,9 +43,7 @@ __attribute__((destructor(101))) static void delete_key(void) {
 
 static bool has_room(void) {
   void *volatile block = malloc(ROOM_TO_ALLOCATE); /* volatile, or the compiler assumes success */
-  void *pages = mmap(NULL, ROOM_TO_MAP, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  bool found = block && pages != MAP_FAILED;
-  if (pages != MAP_FAILED) munmap(pages, ROOM_TO_MAP);
+  bool found = block && filch_can_map(ROOM_TO_MAP);
   free(block);
   return found;
 }

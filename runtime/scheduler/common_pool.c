@@ -1,18 +1,21 @@
-/* The process's shared pool, and how it is sized. */
+#include "runtime/scheduler/common_pool.h"
+
 #include <filch/blocking.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/group/group.h"
-#include "runtime/pool/idle.h"
+#include "runtime/pool/phase.h"
+#include "runtime/pool/threads.h"
 #include "runtime/process/once.h"
+#include "runtime/scheduler/lifecycle.h"
+#include "runtime/scheduler/registry.h"
+#include "runtime/scheduler/sleep.h"
 
 #define BLANKS " \t\r\n"
 
-filch_pool filch_the_common_pool;
 static filch_pool *const common = &filch_the_common_pool;
-static struct filch_once once = FILCH_ONCE_INIT;
+
 static char sizing[200];
 
 /* What the program has set outlasts a fork and finalising. */
@@ -59,12 +62,8 @@ static void start(void) {
 }
 
 filch_pool *filch_common_pool(void) {
-  filch_once(&once, start);
+  filch_once(&filch_common_pool_once, start);
   return common;
-}
-
-bool filch_common_pool_has_started(void) {
-  return LOAD(&once.is_done, ACQUIRE); /* from filch_once_run */
 }
 
 const char *filch_common_pool_sizing(void) {
@@ -79,11 +78,11 @@ static void note_settings(void) {
 
 static void reset(void) {
   memset(common, 0, sizeof *common);
-  filch_once_reset(&once);
+  filch_once_reset(&filch_common_pool_once);
 }
 
 static void abandon(void) {
-  if (LOAD(&once.is_done, RELAXED)) note_settings();
+  if (filch_once_is_done(&filch_common_pool_once)) note_settings();
   reset();
 }
 
@@ -91,8 +90,7 @@ static void abandon(void) {
 static void stop(void) {
   filch_idle_await_quiet(filch_common_pool());
   filch_crew_close(common);
-  filch_crew_await_end(common);
-  filch_groups_close(common);
+  filch_pool_await_stop(common);
 }
 
 static void release(void) {

@@ -4,6 +4,7 @@
 #include "runtime/base/status.h"
 #include "runtime/os/thread.h"
 #include "runtime/pool/pool.h"
+#include "runtime/scheduler/registry.h"
 
 filch_status filch_set_open_signals(filch_signal_set signals) {
   bool is_unused = !filch_registry_lock();
@@ -16,7 +17,7 @@ filch_status filch_set_open_signals(filch_signal_set signals) {
 
 static filch_status check_no_pool_is_left(void) {
   filch_pool *pool = filch_registry_lock();
-  while (pool && LOAD(&pool->crew.is_permanent, RELAXED)) pool = pool->listing.next;
+  while (pool && LOAD(&pool->crew.is_permanent, RELAXED)) pool = filch_registry_next(pool);
   if (pool) {
     pthread_mutex_lock(&pool->crew.name_lock);
     filch_fail_because(FILCH_INVALID, "the %s \"%s\" has not been destroyed",

@@ -1,9 +1,11 @@
 #include "runtime/scheduler/job.h"
 
+#include "runtime/base/status.h"
 #include "runtime/fork/publish.h"
 #include "runtime/os/jump_guard.h"
 #include "runtime/pool/external.h"
 #include "runtime/pool/pool.h"
+#include "runtime/scheduler/common_pool.h"
 
 struct job {
   /* Thieves read it while the owner writes the stack around it. */
@@ -35,7 +37,7 @@ static inline void run_as_guest(struct filch_lane *lane, const struct job *job) 
 /* A lane that the pool does not list gets no frames, so every fork runs at its join. */
 __attribute__((noinline)) static void run_alone(filch_pool *pool, const struct job *job) {
   struct filch_lane lane = {0};
-  filch_lane_init(&lane, pool, NULL);
+  filch_lane_init(&lane, pool, &pool->arena, NULL);
   run_as_guest(&lane, job);
 }
 
@@ -62,4 +64,51 @@ void filch_job_run(filch_pool *pool, filch_frame_fn *root, void *payload,
     return;
   }
   run_alone(pool, &job);
+}
+
+void filch_frame_enter(filch_pool *pool, filch_frame_fn *root, void *payload) {
+  filch_job_enter(pool, root, payload, FILCH_FIRST_FORK_PUBLISHED);
+}
+
+static void run_second(void *payload, filch_frame *cursor) {
+  (void)cursor;
+  struct filch_job job;
+  __builtin_memcpy(&job, payload, sizeof job);
+  job.fn(job.arg);
+}
+
+static inline void join_at(struct filch_lane *lane, filch_frame *frame, struct filch_job a,
+                           struct filch_job b) {
+  __builtin_memcpy(frame->payload, &b, sizeof b);
+  lane->frames.hint = filch_frame_fork(frame, run_second);
+  a.fn(a.arg);
+  bool stolen = filch_frame_join(frame);
+  lane->frames.hint = frame;
+  if (!stolen) b.fn(b.arg);
+}
+
+static void join_pair(void *payload, filch_frame *cursor) {
+  const struct filch_job *pair = payload;
+  if (pair[0].fn && pair[1].fn) {
+    join_at(filch_current_lane, cursor, pair[0], pair[1]);
+    return;
+  }
+  filch_fail_null(pair[0].fn ? "b" : "a");
+  const struct filch_job *other = &pair[pair[0].fn ? 0 : 1];
+  if (other->fn) other->fn(other->arg);
+}
+
+__attribute__((noinline)) static void enter_and_join(filch_pool *pool, void (*a)(void *),
+                                                     void *a_arg, void (*b)(void *), void *b_arg) {
+  struct filch_job pair[] = {{a, a_arg}, {b, b_arg}};
+  filch_frame_enter(pool, join_pair, pair);
+}
+
+void filch_join(filch_pool *pool, void (*a)(void *), void *a_arg, void (*b)(void *), void *b_arg) {
+  struct filch_lane *lane = filch_lane_in(pool);
+  if (LIKELY(lane && a && b && filch_frame_is_cursor(lane->frames.hint))) {
+    join_at(lane, lane->frames.hint, (struct filch_job){a, a_arg}, (struct filch_job){b, b_arg});
+  } else {
+    enter_and_join(pool, a, a_arg, b, b_arg);
+  }
 }

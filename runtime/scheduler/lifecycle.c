@@ -1,38 +1,57 @@
-#include "runtime/pool/pool.h"
+#include "runtime/scheduler/lifecycle.h"
 
 #include <filch/blocking.h>
 #include <stdlib.h>
 
 #include "runtime/base/status.h"
-#include "runtime/group/group.h"
 #include "runtime/os/barrier.h"
 #include "runtime/os/memory.h"
 #include "runtime/pool/external.h"
-#include "runtime/pool/idle.h"
+#include "runtime/pool/phase.h"
+#include "runtime/pool/spares.h"
 #include "runtime/pool/stall_watch.h"
+#include "runtime/pool/threads.h"
+#include "runtime/pool/trim.h"
+#include "runtime/pool/wait.h"
 #include "runtime/rcu/rcu.h"
+#include "runtime/scheduler/common_pool.h"
+#include "runtime/scheduler/registry.h"
+#include "runtime/scheduler/sleep.h"
 #include "runtime/scheduler/thread_config.h"
+#include "runtime/scheduler/worker_loop.h"
+#include "runtime/sources/posted.h"
 
 /* The largest holds what piles up while a worker wakes, and still fits a CPU's own cache. */
 #define LEAST_RING CAPACITY(256, 2)
-#define LEAST_PIECES CAPACITY(32, 2)
+#define LEAST_POSTED CAPACITY(32, 2)
 #define MOST_RING CAPACITY(16384, 4)
 
-static _Atomic uint64_t pools_made;
+static void supply_fork(filch_pool *pool) { filch_supply(pool, FILCH_DEMAND_PIECE); }
 
-void filch_pool_renew_serial(filch_pool *pool) {
-  /* Against a group that lists itself and then looks at the serial. */
-  STORE(&pool->serial, FETCH_ADD(&pools_made, 1, RELAXED) + 1, SEQ_CST);
+static void free_unpinned(struct filch_home *home) {
+  filch_pool *pool = filch_pool_of_home(home);
+  if (filch_pool_is_inherited(pool)) return;
+  filch_pool_finish(pool);
+  struct filch_front *front = filch_pool_front(pool);
+  if (front) {
+    front->dispose(front);
+  } else {
+    free(pool);
+  }
 }
 
 void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size) {
   filch_barrier_prepare();
   filch_queue_init(&pool->queue, LEAST_RING, MOST_RING, &filch_rcu);
   filch_queue_close(&pool->queue);
-  filch_queue_init(&pool->pieces, LEAST_PIECES, MOST_RING, &filch_rcu);
-  filch_sampler_init(pool);
+  filch_queue_init(&pool->posted, LEAST_POSTED, MOST_RING, &filch_rcu);
+  filch_sampler_init(&pool->sampler, &pool->queue);
+  pool->scheduler = &filch_scheduler;
+  pool->arena.on_work = supply_fork;
+  pool->arena.wait = filch_wait_in_join;
   filch_pool_renew_serial(pool);
-  atomic_init(&pool->pins, 1);
+  atomic_init(&pool->home.pins, 1);
+  pool->home.free = free_unpinned;
   pool->generation = filch_process_generation;
   pool->cpus = filch_cpu_count();
   filch_crew_init(&pool->crew, name, stack_size ? stack_size : FILCH_DEFAULT_STACK_SIZE);
@@ -45,53 +64,27 @@ void filch_pool_finish(filch_pool *pool) {
   filch_crew_destroy(pool);
   filch_guests_destroy(pool);
   filch_roster_destroy(&pool->workers);
-  filch_roster_destroy(&pool->lanes);
+  filch_roster_destroy(&pool->arena.lanes);
   filch_queue_destroy(&pool->queue);
-  filch_queue_destroy(&pool->pieces);
+  filch_queue_destroy(&pool->posted);
   pthread_mutex_destroy(&pool->lock);
 }
 
-void filch_pool_pin(filch_pool *pool) {
-  if (!filch_pool_is_common(pool)) FETCH_ADD(&pool->pins, 1, RELAXED);
+void filch_pool_set_front(filch_pool *pool, struct filch_front *front) {
+  if (!filch_pool_is_common(pool)) pool->is_executors = true;
+  STORE(&pool->front, front, RELEASE); /* to filch_pool_front */
 }
 
-bool filch_pool_try_pin(filch_pool *pool) {
-  if (filch_pool_is_common(pool)) return true;
-  size_t pins = LOAD(&pool->pins, RELAXED);
-  while (pins > 0 && !CAS(&pool->pins, &pins, pins + 1, RELAXED, RELAXED)) {
-  }
-  return pins > 0;
-}
-
-void filch_pool_unpin(filch_pool *pool) {
-  if (filch_pool_is_common(pool) || filch_pool_is_inherited(pool)) return;
-  if (FETCH_SUB(&pool->pins, 1, ACQ_REL) > 1) return; /* every use comes before the last */
-  filch_pool_finish(pool);
-  struct filch_front *front = filch_pool_front(pool);
-  if (front) {
-    front->dispose(front);
-  } else {
-    free(pool);
-  }
-}
-
-void filch_pool_disinherit(filch_pool *pool) {
-  filch_queue_close(&pool->queue);
-  STORE(&pool->hands_off, false, RELAXED);
-  STORE(&pool->guests, NULL, RELAXED);
-  filch_pool_renew_serial(pool);
-  struct filch_front *front = filch_pool_front(pool);
-  if (front) front->disinherit(front);
-}
-
-filch_status filch_pool_check_own(const filch_pool *pool) {
-  return filch_pool_is_inherited(pool) ? filch_fail(FILCH_INHERITED) : FILCH_OK;
+void filch_pool_await_stop(filch_pool *pool) {
+  filch_crew_join(pool);
+  /* Pieces are left only if no thread could be started for them. */
+  for (struct filch_job job; filch_posted_pop(pool, &job);) job.fn(job.arg);
+  filch_trim_groups(pool, true);
 }
 
 static void stop_and_free(filch_pool *pool) {
   filch_crew_close(pool);
-  filch_crew_await_end(pool);
-  filch_groups_close(pool);
+  filch_pool_await_stop(pool);
   filch_pool_unpin(pool);
 }
 
@@ -166,8 +159,22 @@ filch_status filch_pool_worker_counters(const filch_pool *pool, unsigned worker,
   if (filch_pool_check_own(pool)) return FILCH_INHERITED;
   const struct filch_worker *found = filch_roster_at(&pool->workers, worker);
   if (!found) return filch_fail_because(FILCH_INVALID, "the pool has no worker %u", worker);
-  counters->steals = LOAD(&found->steals, RELAXED);
+  counters->steals = LOAD(&found->lane.steals, RELAXED);
   counters->sleeps = LOAD(&found->sleeps, RELAXED);
   counters->outside_tasks = LOAD(&found->outside_tasks, RELAXED);
+  return FILCH_OK;
+}
+
+filch_status filch_pool_set_spares(filch_pool *pool, unsigned max_spares, bool stall_watch) {
+  pool = filch_pool_or_default(pool);
+  if (filch_pool_check_own(pool)) return FILCH_INHERITED;
+  if (max_spares > FILCH_MAX_WORKERS) {
+    return filch_fail_because(FILCH_INVALID, "max_spares is %u, above the limit of %u", max_spares,
+                              FILCH_MAX_WORKERS);
+  }
+  if (filch_pool_front(pool) && !filch_pool_is_common(pool)) {
+    return filch_fail_because(FILCH_INVALID, "an executor's spares are set in its config");
+  }
+  filch_spares_configure(pool, max_spares, stall_watch);
   return FILCH_OK;
 }

@@ -1,56 +1,66 @@
 #include "runtime/scheduler/registry.h"
-
 #include "runtime/pool/idle.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static filch_pool *first;
+static struct filch_list pools;
+static struct filch_list_node *before_gap; /* no id up to this pool's is free; may be NULL */
+
+static filch_pool *pool_of(struct filch_list_node *node) {
+  return node ? CONTAINER_OF(node, filch_pool, registered) : NULL;
+}
+
+filch_pool *filch_registry_next(const filch_pool *pool) { return pool_of(pool->registered.next); }
 
 void filch_registry_add(filch_pool *pool) {
   pthread_mutex_lock(&lock);
-  filch_pool **from = &first;
-  unsigned id = 1;
-  for (; *from && (*from)->listing.id == id; id++) from = &(*from)->listing.next;
-  pool->listing = (struct filch_listing){*from, from, id};
-  if (*from) (*from)->listing.from = &pool->listing.next;
-  *from = pool;
+  pool->id = before_gap ? pool_of(before_gap)->id + 1 : 1;
+  for (struct filch_list_node *next = before_gap ? before_gap->next : pools.first;
+       next && pool_of(next)->id == pool->id; next = next->next) {
+    before_gap = next;
+    pool->id++;
+  }
+  filch_list_insert_after(&pools, before_gap, &pool->registered);
   if (filch_process_is_unattended()) filch_idle_wake_all(pool); /* its sleepers may not know */
   pthread_mutex_unlock(&lock);
 }
 
 void filch_registry_remove(filch_pool *pool) {
   pthread_mutex_lock(&lock);
-  struct filch_listing *listing = &pool->listing;
-  *listing->from = listing->next;
-  if (listing->next) listing->next->listing.from = listing->from;
+  if (before_gap && pool->id <= pool_of(before_gap)->id) before_gap = pool->registered.previous;
+  filch_list_remove(&pools, &pool->registered);
   pthread_mutex_unlock(&lock);
 }
 
 filch_pool *filch_registry_lock(void) {
   pthread_mutex_lock(&lock);
-  return first;
+  return pool_of(pools.first);
 }
 
 void filch_registry_unlock(void) { pthread_mutex_unlock(&lock); }
 
-/* A program may exit without destroying its pools, and ThreadSanitizer should not object. */
-__attribute__((destructor(101))) static void detach_departed(void) {
-  if (pthread_mutex_trylock(&lock) != 0) return;
-  for (filch_pool *pool = first; pool; pool = pool->listing.next) filch_crew_detach(pool);
-  pthread_mutex_unlock(&lock);
-}
-
 static void hold_still(void) { filch_registry_lock(); }
 
+/* In a child, for a pool of its parent: sends every later call down a path that checks for that. */
+static void disinherit(filch_pool *pool) {
+  filch_queue_close(&pool->queue);
+  STORE(&pool->crew.hands_off, false, RELAXED);
+  STORE(&pool->guests, NULL, RELAXED);
+  filch_pool_renew_serial(pool);
+  struct filch_front *front = filch_pool_front(pool);
+  if (front) front->disinherit(front);
+}
+
 static void disinherit_pools(void) {
-  for (filch_pool *pool = first; pool; pool = pool->listing.next) filch_pool_disinherit(pool);
-  first = NULL;
+  for (filch_pool *pool = pool_of(pools.first); pool; pool = filch_registry_next(pool))
+    disinherit(pool);
+  pools = (struct filch_list){0};
+  before_gap = NULL;
   filch_registry_unlock();
 }
 
 static void wake_sleepers(void) {
-  for (filch_pool *pool = filch_registry_lock(); pool; pool = pool->listing.next) {
+  for (filch_pool *pool = filch_registry_lock(); pool; pool = filch_registry_next(pool))
     filch_idle_wake_all(pool);
-  }
   filch_registry_unlock();
 }
 

@@ -1,27 +1,14 @@
-#include "runtime/pool/worker.h"
-
-#include "runtime/fork/steal.h"
-#include "runtime/group/group.h"
+/* The one worker loop. */
+#include "runtime/scheduler/worker_loop.h"
 #include "runtime/pool/blocking.h"
-#include "runtime/pool/idle.h"
+#include "runtime/pool/phase.h"
+#include "runtime/pool/threads.h"
+#include "runtime/pool/trim.h"
+#include "runtime/scheduler/retire.h"
 #include "runtime/scheduler/search.h"
+#include "runtime/scheduler/sleep.h"
+#include "runtime/sources/sources.h"
 #include "runtime/time/timers.h"
-
-/* A worker that never runs dry still visits others this often, since one of them may be blocked. */
-#define TURNS_PER_VISIT 64
-
-_Thread_local struct filch_worker *filch_current_worker __attribute__((tls_model("initial-exec")));
-
-const struct filch_worker *filch_worker_under(const struct filch_context *context) {
-  while (context && context->outer) context = context->outer;
-  return context && context->is_workers ? CONTAINER_OF(context, struct filch_worker, context)
-                                        : NULL;
-}
-
-void filch_worker_release_readers(struct filch_worker *worker) {
-  filch_queue_release_reader(&worker->lane.pool->queue, &worker->reader);
-  filch_queue_release_reader(&worker->lane.pool->pieces, &worker->piece_reader);
-}
 
 static inline void call_outside(struct filch_worker *worker, struct filch_job job) {
   COUNT(&worker->outside_tasks);
@@ -68,55 +55,41 @@ static inline void run(struct filch_worker *worker, const struct filch_work *wor
   filch_float_state_set(worker->context.float_mode); /* quicker than asking whether it changed */
 }
 
-static bool take_handed(struct filch_worker *worker, struct filch_work *work) {
-  bool is_timed = worker->sample.weight > 0;
-  *work = (struct filch_work){is_timed ? FILCH_WORK_TIMED : FILCH_WORK_OUTSIDE, worker->handed};
-  worker->handed.fn = NULL;
-  return work->job.fn != NULL;
+static inline __attribute__((always_inline)) bool run_next(const struct filch_source *source,
+                                                           struct filch_worker *worker) {
+  struct filch_work work;
+  if (!source->next || !source->next(worker, &work)) return false;
+  run(worker, &work);
+  return true;
 }
 
-/*
- * Outside tasks and its own spawned ones take turns, each oldest first, so neither starves. Returns
- * with no spawned task left: false if it has retired, or else with nothing in the queue either.
- */
+/* The sources take turns, so that none starves. False if it has retired; either way it has no spawn
+ * left. */
 static bool run_until_idle(struct filch_worker *worker) {
   filch_pool *pool = worker->lane.pool;
-  for (unsigned turn = 1;; turn++) {
-    struct filch_work work;
-    if (turn % TURNS_PER_VISIT == 0 && filch_take_others_spawned(worker, &work)) run(worker, &work);
-    work.kind = FILCH_WORK_SPAWNED;
-    if (!filch_deque_is_empty(&worker->lane.spawns)) {
-      if (filch_deque_steal(&worker->lane.spawns, &work.job)) run(worker, &work);
-    } else if (UNLIKELY(filch_crew_may_be_too_large(pool)) &&
-               filch_crew_retire(pool, FILCH_FOREVER)) {
+  for (bool has_run = true; has_run;) {
+    if (UNLIKELY(filch_crew_may_be_too_large(pool)) && !filch_spawns_in(&worker->lane) &&
+        filch_crew_retire(pool, FILCH_FOREVER))
       return false;
-    }
-    if (UNLIKELY(filch_pool_has_pieces(pool)) && filch_worker_take_piece(worker, &work)) {
-      run(worker, &work);
-    }
-    if (filch_take_outside(worker, &work)) {
-      run(worker, &work);
-    } else if (filch_deque_is_empty(&worker->lane.spawns)) {
-      return true;
-    }
+    has_run = false;
+#define RUN_NEXT(source) has_run |= run_next(&(source), worker);
+    FILCH_SOURCES(RUN_NEXT)
   }
+  return true;
 }
 
 /* Searches and sleeps by turns. False if it has retired instead. */
 static bool await_work(struct filch_worker *worker, struct filch_work *work) {
   filch_pool *pool = worker->lane.pool;
   int64_t idle_since = filch_clock_now();
-  filch_sampler_refresh_worker(worker, FILCH_NOW_GIVEN(idle_since));
+  filch_sampler_refresh(&pool->sampler, FILCH_NOW_GIVEN(idle_since));
+  filch_hand_off_sampler_refresh(&worker->hand_offs, FILCH_NOW_GIVEN(idle_since));
   filch_lane_withdraw(&worker->lane);
-  bool may_spin = filch_idle_begin_search(pool);
+  bool may_spin = filch_search_begin(pool);
   bool insist = false;
   while (!filch_search(worker, may_spin, insist, work)) {
     enum filch_waking waking = filch_idle_sleep(worker, idle_since);
     if (waking == FILCH_WAKING_RETIRED) return false;
-    if (take_handed(worker, work)) {
-      filch_idle_end_search(pool, FILCH_SIGHTED_OTHER);
-      break;
-    }
     may_spin = true;
     insist = waking == FILCH_WAKING_SAW_WORK;
   }
@@ -129,7 +102,7 @@ static bool begin(struct filch_worker *worker) {
   if (worker->beginning == FILCH_BEGIN_SEARCHING) {
     FETCH_SUB(&worker->lane.pool->crew.starting, 1, SEQ_CST); /* before it looks for work */
     if (!await_work(worker, &work)) return false;
-  } else if (!take_handed(worker, &work)) {
+  } else if (!filch_hand_off_take(&(struct filch_search){.worker = worker}, &work)) {
     return true;
   }
   bool stands_in = worker->beginning == FILCH_BEGIN_STANDING_IN;
@@ -138,13 +111,13 @@ static bool begin(struct filch_worker *worker) {
     run(worker, &work);
     /* It finishes what it has spawned, since it must not get to take a queued task. */
   } while (stands_in && filch_crew_is_over_ceiling(worker->lane.pool) &&
-           filch_deque_steal(&worker->lane.spawns, &work.job));
+           filch_spawns_take_own(worker, &work));
   return true;
 }
 
 static void serve_pool(struct filch_worker *worker) {
   filch_pool *pool = worker->lane.pool;
-  worker->flag.pool = pool->is_executors ? pool : NULL;
+  worker->flag.home = filch_pool_home(pool);
   worker->context = (struct filch_context){.pool = pool,
                                            .flag = &worker->flag,
                                            .float_mode = filch_float_mode_get(),
@@ -158,23 +131,29 @@ static void serve_pool(struct filch_worker *worker) {
   if (begin(worker)) {
     while (run_until_idle(worker) && await_work(worker, &work)) run(worker, &work);
   }
-  if (LOAD(&pool->crew.size, SEQ_CST) == 0) filch_idle_tidy_now(pool);
+  if (LOAD(&pool->crew.size, SEQ_CST) == 0) filch_trim_shared(pool);
 
   filch_held_lanes = NULL;
   filch_current_worker = NULL;
   filch_context_leave(outer);
 }
 
-void *filch_worker_main(void *context) {
+static void *worker_main(void *context) {
   struct filch_worker *worker = context;
+  filch_pool *pool = worker->lane.pool;
   worker->stack_base = __builtin_frame_address(0);
   filch_crew_arrive(worker);
+  filch_rcu_begin_thread();
   serve_pool(worker);
   filch_lane_release(&worker->lane);
-  filch_worker_release_readers(worker);
-  filch_crew_depart(worker);
+  filch_sources_leave(worker);
+  filch_rcu_end_thread();
+  filch_crew_vacate(worker);
+  filch_crew_let_go(pool);
   return NULL;
 }
+
+const struct filch_scheduler filch_scheduler = {worker_main, filch_sources_have_work};
 
 /* A task that calls fork() goes on in the child as an ordinary thread, outside every pool. */
 static void leave_pools(void) {

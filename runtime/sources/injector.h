@@ -1,15 +1,18 @@
-/* The way into a pool for a task from outside. */
+/* The injection queue as a source: the way into a pool for tasks from outside. */
 #ifndef FILCH_RUNTIME_SOURCES_INJECTOR_H
 #define FILCH_RUNTIME_SOURCES_INJECTOR_H
 
-#include "runtime/pool/idle.h"
+#include "runtime/pool/supply.h"
+#include "runtime/sources/source.h"
 
 /*
  * Queues `job` unless `limit` are waiting: FILCH_REJECTED. FILCH_NO_THREAD means that the pool has
  * no worker, or is closed; starting one with the job tells which. It sets no message.
  */
 static inline filch_status filch_inject(filch_pool *pool, struct filch_job job, size_t limit) {
-  enum filch_push pushed = filch_queue_push(&pool->queue, job, limit);
+  enum filch_push pushed = LIKELY(filch_sampler_gap(&pool->sampler, &pool->queue) > 0)
+                               ? filch_queue_push(&pool->queue, job, limit)
+                               : filch_sampler_push(&pool->sampler, job, limit);
   if (LIKELY(pushed == FILCH_PUSH_DONE)) {
     filch_supply(pool, FILCH_DEMAND_TASK);
     return FILCH_OK;
@@ -18,5 +21,92 @@ static inline filch_status filch_inject(filch_pool *pool, struct filch_job job, 
          : pushed == FILCH_PUSH_CLOSED ? FILCH_NO_THREAD
                                        : FILCH_NO_MEMORY;
 }
+
+/* The same for the first few of a batch. Returns how many it took, which may be 0. */
+size_t filch_inject_run(filch_pool *pool, filch_job_fn *fn, void *const *args, size_t count,
+                        size_t limit);
+
+/* Opened whenever a task that did not fit may do so now. */
+static inline struct filch_gate *filch_injector_room(filch_pool *pool) { return &pool->room; }
+
+/* How many tasks wait, not counting tombstones. */
+static inline size_t filch_injector_length(const filch_pool *pool) {
+  return filch_queue_discounted_size(&pool->queue);
+}
+
+/* So many more entries stop counting against the limit. Returns how many then do not. */
+static inline int64_t filch_injector_discount(filch_pool *pool, int64_t change) {
+  int64_t discount = filch_queue_discount(&pool->queue, change);
+  filch_gate_open(&pool->room);
+  return discount;
+}
+
+/* For a client's `claim`. With `repays`, one discount is taken back before the entry leaves. */
+static inline bool filch_injector_claim(filch_pool *pool, const struct filch_queue_peek *peek,
+                                        bool repays) {
+  if (repays) filch_queue_discount(&pool->queue, -1);
+  bool claimed = filch_queue_claim(&pool->queue, peek);
+  if (repays && !claimed) filch_queue_discount(&pool->queue, 1);
+  filch_gate_open(&pool->room);
+  return claimed;
+}
+
+/* For a client's `claim` too: waits while another thread empties the queue, and then opens the
+ * room. */
+void filch_injector_stand_aside(filch_pool *pool);
+
+/* Takes the oldest job from outside the workers. It repays if that job's function is `repaying`. */
+bool filch_injector_pop(filch_pool *pool, filch_job_fn *repaying, struct filch_job *job);
+
+/* Whether there are enough tombstones, and at least half of all entries, that removing them pays.
+ */
+bool filch_injector_is_cluttered(const filch_pool *pool);
+
+/* As filch_queue_compact. */
+size_t filch_injector_compact(filch_pool *pool, bool (*is_spent)(struct filch_job),
+                              struct filch_job **removed);
+
+static inline bool filch_injector_next(struct filch_worker *worker, struct filch_work *work) {
+  filch_pool *pool = worker->lane.pool;
+  struct filch_queue_peek peek;
+  enum filch_take seen;
+  while ((seen = filch_queue_peek(&pool->queue, &worker->reader, &peek)) != FILCH_TAKE_EMPTY) {
+    if (seen != FILCH_TAKE_JOB) continue;
+    struct filch_front *front = filch_pool_front(pool);
+    bool is_timed = filch_sampler_peek(&pool->sampler, peek.position, &worker->sample);
+    if (front ? front->claim(front, &peek) : filch_queue_claim(&pool->queue, &peek)) {
+      *work = (struct filch_work){is_timed ? FILCH_WORK_TIMED : FILCH_WORK_OUTSIDE, peek.job};
+      return true;
+    }
+    filch_cpu_relax();
+  }
+  return false;
+}
+
+static inline bool filch_injector_spot(struct filch_search *search) {
+  return filch_queue_glimpse(&search->pool->queue, &search->worker->reader);
+}
+
+static inline bool filch_injector_take(struct filch_search *search, struct filch_work *work) {
+  return filch_injector_next(search->worker, work);
+}
+
+static inline size_t filch_injector_estimate(const filch_pool *pool) {
+  return filch_queue_size(&pool->queue);
+}
+
+bool filch_injector_confirm(filch_pool *pool, enum filch_look look);
+
+static inline void filch_injector_leave(struct filch_worker *worker) {
+  filch_queue_release_reader(&worker->lane.pool->queue, &worker->reader);
+}
+
+static const struct filch_source filch_injector_source = {.demand = FILCH_DEMAND_TASK,
+                                                          .spot = filch_injector_spot,
+                                                          .take = filch_injector_take,
+                                                          .next = filch_injector_next,
+                                                          .estimate = filch_injector_estimate,
+                                                          .confirm = filch_injector_confirm,
+                                                          .leave = filch_injector_leave};
 
 #endif

@@ -1,18 +1,49 @@
 #include "runtime/sources/offers.h"
 
+#include <string.h>
+#include "runtime/fork/ancestry.h"
 #include "runtime/fork/publish.h"
 #include "runtime/pool/idle.h"
-#include "runtime/sources/hold.h"
+#include "runtime/pool/supply.h"
 
 /* About a microsecond. */
 #define LINGER_PAUSES 48
 
-filch_frame *filch_offer_make(struct filch_lane *lane, filch_frame *frame) {
-  filch_frame *cursor = filch_frame_hold(lane, frame, filch_split_offered);
+/* An offered frame is held open without being forked. Thieves take it for a stolen one. */
+
+/*
+ * `frame` is the cursor, and no frame below it is latent. Returns the next cursor.
+ * Untested order (run, boundary): as for a fork and a publication, but no scenario holds a frame of
+ * a new chunk.
+ */
+static filch_frame *hold(struct filch_lane *lane, filch_frame *frame, filch_frame_fn *run) {
+  filch_ancestry_record(frame, LOAD(&lane->scope, RELAXED), LOAD(&lane->context, RELAXED));
+  STORE(&frame->state, FILCH_STOLEN, RELAXED);
+  STORE(&frame->run, run, RELEASE); /* to a rescuer's claim, which then fails on the state */
+  filch_frame *cursor = filch_frames_advance(frame);
+  if (filch_chunk_of(cursor)) STORE(&lane->boundary, cursor, RELEASE); /* to rescuers */
+  return lane->frames.hint = cursor;
+}
+
+/*
+ * Untested order (state, boundary): as in filch_frame_joined, but no scenario holds a frame of a
+ * new chunk.
+ */
+static void let_go(struct filch_lane *lane, filch_frame *frame) {
+  STORE(&frame->run, NULL, RELAXED);
+  STORE(&frame->state, FILCH_LATENT, RELEASE); /* to the next mark, with the cleared `run` */
+  STORE(&lane->boundary, frame, RELEASE);      /* to rescuers */
+  lane->frames.hint = frame;
+}
+
+filch_frame *filch_offer_make(struct filch_lane *lane, filch_frame *frame, filch_frame_fn *run) {
+  memcpy(frame->payload + FILCH_OFFER_BYTES, (void *)&run,
+         sizeof run); /* a join overwrites `run` */
+  filch_frame *cursor = hold(lane, frame, run);
   filch_frame *none = NULL;
   /* Releases the frame to its taker, and comes before the look for sleepers. */
   if (!CAS(&lane->pool->offer, &none, frame, SEQ_CST, RELAXED)) {
-    filch_frame_let_go(lane, frame);
+    let_go(lane, frame);
     return NULL;
   }
   filch_supply(lane->pool, FILCH_DEMAND_PIECE);
@@ -33,7 +64,7 @@ bool filch_offer_join(struct filch_lane *lane, filch_frame *frame) {
   /* A taker puts its lane in the state, which usually spares a look at the slot. */
   if (LOAD(&frame->state, RELAXED) == FILCH_STOLEN &&
       CAS(&lane->pool->offer, &offered, NULL, RELAXED, RELAXED)) {
-    filch_frame_let_go(lane, frame);
+    let_go(lane, frame);
     return false;
   }
   if (LOAD(&frame->state, RELAXED) != FILCH_DONE) linger(lane, frame);
@@ -46,8 +77,9 @@ bool filch_offer_join(struct filch_lane *lane, filch_frame *frame) {
  * Untested order (offer, state): they matter only for an offer newer than the one sighted, and for
  * a lane that is new to the joiner.
  */
-bool filch_take_offer(struct filch_worker *worker, struct filch_work *work) {
-  filch_pool *pool = worker->lane.pool;
+bool filch_offer_take(struct filch_search *search, struct filch_work *work) {
+  struct filch_worker *worker = search->worker;
+  filch_pool *pool = search->pool;
   filch_frame *frame = LOAD(&pool->offer, RELAXED);
   if (!frame) return false;
   __builtin_prefetch(frame);
@@ -55,8 +87,10 @@ bool filch_take_offer(struct filch_worker *worker, struct filch_work *work) {
   if (!CAS(&pool->offer, &frame, NULL, ACQUIRE, RELAXED)) return false; /* from filch_offer_make */
   RACE_POINT("offer taken");
   STORE(&frame->state, (uintptr_t)&worker->lane | FILCH_STOLEN, RELEASE); /* to the joiner */
-  COUNT(&worker->steals);
+  COUNT(&worker->lane.steals);
   worker->took_offer = true;
-  *work = (struct filch_work){FILCH_WORK_FORK, filch_job_of_fork(filch_split_offered, frame)};
+  filch_frame_fn *run;
+  memcpy((void *)&run, frame->payload + FILCH_OFFER_BYTES, sizeof run);
+  *work = (struct filch_work){FILCH_WORK_FORK, filch_job_of_fork(run, frame)};
   return true;
 }

@@ -2,11 +2,10 @@
 #ifndef FILCH_RUNTIME_SOURCES_OFFERS_H
 #define FILCH_RUNTIME_SOURCES_OFFERS_H
 
-#include "runtime/pool/pool.h"
-#include "runtime/sync/spin.h"
+#include "runtime/sources/source.h"
 
-/* What an offered frame runs. */
-filch_frame_fn filch_split_offered;
+/* How much of an offered frame's payload is the caller's. */
+#define FILCH_OFFER_BYTES (FILCH_FRAME_BYTES - sizeof(filch_frame_fn *))
 
 /* Only a job's first fork is offered, since no joiner could help with it. */
 static inline bool filch_offer_is_possible(struct filch_lane *lane, const filch_frame *cursor) {
@@ -17,24 +16,24 @@ static inline bool filch_offer_is_possible(struct filch_lane *lane, const filch_
 
 /* Forks `frame`, whose payload is filled in. Returns the next cursor, or NULL if the slot is full.
  */
-filch_frame *filch_offer_make(struct filch_lane *lane, filch_frame *frame);
+filch_frame *filch_offer_make(struct filch_lane *lane, filch_frame *frame, filch_frame_fn *run);
 
 /* Joins it. True: a worker has run it. False: the caller must. */
 bool filch_offer_join(struct filch_lane *lane, filch_frame *frame);
 
-static inline bool filch_offer_is_open(const filch_pool *pool) {
+static inline size_t filch_offer_estimate(const filch_pool *pool) {
   return LOAD(&pool->offer, SEQ_CST) != NULL; /* against filch_offer_make */
 }
 
-bool filch_take_offer(struct filch_worker *worker, struct filch_work *work);
-
-/* Loops tend to follow each other, and a look at their caller's lane would delay the next. */
-static inline void filch_offer_expect_another(struct filch_worker *worker,
-                                              struct filch_spin *spin) {
-  if (!worker->took_offer) return;
-  worker->took_offer = false;
-  spin->last_probe = spin->now;
-  spin->probe_gap = MICROSECONDS;
+static inline bool filch_offer_spot(struct filch_search *search) {
+  return filch_offer_estimate(search->pool);
 }
+
+bool filch_offer_take(struct filch_search *search, struct filch_work *work);
+
+static const struct filch_source filch_offer_source = {.demand = FILCH_DEMAND_PIECE,
+                                                       .spot = filch_offer_spot,
+                                                       .take = filch_offer_take,
+                                                       .estimate = filch_offer_estimate};
 
 #endif

@@ -2,10 +2,9 @@
 #ifndef FILCH_RUNTIME_SYNC_SPIN_H
 #define FILCH_RUNTIME_SYNC_SPIN_H
 
-#include <sched.h>
-
 #include "deque/atomics/atomics.h"
 #include "runtime/os/clock.h"
+#include "runtime/os/thread.h"
 
 /* About what it takes a sleeper to get running again. */
 #define FILCH_SPIN_TIME (60 * MICROSECONDS)
@@ -35,7 +34,7 @@ static inline int64_t filch_spin_elapsed(const struct filch_spin *spin) {
 static inline bool filch_spin_again(struct filch_spin *spin) {
   if (spin->style == FILCH_SPIN_NEVER || filch_spin_elapsed(spin) >= FILCH_SPIN_TIME) return false;
   if (spin->style == FILCH_SPIN_YIELDING) {
-    sched_yield();
+    filch_thread_yield();
   } else {
     filch_cpu_relax();
   }
@@ -49,6 +48,11 @@ static inline bool filch_spin_may_probe(struct filch_spin *spin) {
   spin->last_probe = spin->now;
   if (spin->probe_gap < 3 * MICROSECONDS) spin->probe_gap += spin->probe_gap / 2 + 100;
   return true;
+}
+
+static inline void filch_spin_put_off_probe(struct filch_spin *spin, int64_t delay) {
+  spin->last_probe = spin->now;
+  spin->probe_gap = delay;
 }
 
 #endif

@@ -14,9 +14,16 @@ struct filch_spin_lock {
 
 void filch_spin_lock_slowly(struct filch_spin_lock *lock);
 
+static inline bool filch_spin_is_locked(const struct filch_spin_lock *lock) {
+  return LOAD(&lock->is_held, RELAXED);
+}
+
+static inline bool filch_spin_try_lock(struct filch_spin_lock *lock) {
+  return !EXCHANGE(&lock->is_held, true, ACQUIRE); /* from filch_spin_unlock */
+}
+
 static inline void filch_spin_lock(struct filch_spin_lock *lock) {
-  /* Acquires from filch_spin_unlock. */
-  if (UNLIKELY(EXCHANGE(&lock->is_held, true, ACQUIRE))) filch_spin_lock_slowly(lock);
+  if (UNLIKELY(!filch_spin_try_lock(lock))) filch_spin_lock_slowly(lock);
 }
 
 static inline void filch_spin_unlock(struct filch_spin_lock *lock) {

@@ -1,8 +1,6 @@
 #include "runtime/time/timers.h"
 
-#include <sys/prctl.h>
-
-#include "runtime/base/container_of.h"
+#include "runtime/base/list.h"
 #include "runtime/os/thread.h"
 #include "runtime/process/hooks.h"
 #include "runtime/sync/parker.h"
@@ -72,7 +70,7 @@ static void expire_until(int64_t now) {
 
 static void *keep_time(void *unused) {
   filch_thread_begin("filch-clock");
-  prctl(PR_SET_TIMERSLACK, 1UL); /* by default the kernel may add 50 us to each sleep */
+  filch_thread_want_exact_sleeps();
   filch_timers_lock();
   while (!is_stopping) {
     wakes_at = 0;
@@ -83,7 +81,7 @@ static void *keep_time(void *unused) {
     filch_park(&parker, deadline);
     filch_timers_lock();
   }
-  filch_thread_disown();
+  filch_thread_finish(NULL);
   STORE(&is_running, false, RELAXED);
   filch_timers_unlock();
   return unused;
@@ -114,7 +112,7 @@ __attribute__((cold, noinline)) static void contend(void) {
 }
 
 void filch_timers_lock(void) {
-  if (UNLIKELY(EXCHANGE(&lock.is_held, true, ACQUIRE))) contend(); /* from filch_spin_unlock */
+  if (UNLIKELY(!filch_spin_try_lock(&lock))) contend();
 }
 
 /* The lock is not fair: a thread that takes it straight back would nearly always win. */
@@ -122,7 +120,7 @@ void filch_timers_yield_lock(void) {
   if (!LOAD(&contenders, RELAXED) && !must_wake) return;
   filch_timers_unlock();
   struct filch_spin spin = filch_spin_begin(FILCH_SPIN_PAUSING);
-  while (LOAD(&contenders, RELAXED) && !LOAD(&lock.is_held, RELAXED) && filch_spin_again(&spin)) {
+  while (LOAD(&contenders, RELAXED) && !filch_spin_is_locked(&lock) && filch_spin_again(&spin)) {
   }
   filch_timers_lock();
 }

@@ -15,7 +15,4 @@ bool filch_relay_run(void (*fn)(void *), void *arg);
 /* For an expiry: has `fn(arg)` run elsewhere. If that fails, the timer will expire again soon. */
 void filch_relay(struct filch_timer *timer, void (*fn)(void *), void *arg);
 
-/* For an expiry that could not be carried out now. */
-void filch_relay_retry(struct filch_timer *timer);
-
 #endif

@@ -1,0 +1,3 @@
+load("//tools:defs.bzl", "filch_layer")
+
+filch_layer(name = "atomics")

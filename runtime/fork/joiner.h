@@ -1,0 +1,29 @@
+/* The one way to wait for other threads' work: help with its descendants, and sleep if there are
+ * none. */
+#ifndef FILCH_RUNTIME_FORK_JOINER_H
+#define FILCH_RUNTIME_FORK_JOINER_H
+
+#include "runtime/fork/slot.h"
+#include "runtime/sync/spin.h"
+
+struct filch_joiner {
+  struct filch_lane *lane;
+  filch_frame *frame;      /* a stolen frame of that lane, or a root's */
+  struct filch_gate *news; /* the lane's, or the root's */
+  /* Whether to stop waiting. Without `looks_closely` it is asked often, and may say no too long. */
+  bool (*is_over)(filch_frame *frame, bool looks_closely);
+  bool may_steal; /* false if the lane has latent frames, for lack of memory */
+
+  bool is_sleeper; /* it has said which frame it sleeps on */
+  bool stole;
+  struct filch_job fork;
+};
+
+/* Set the first five fields. Returns once it has run one descendant, been woken, or `is_over`. */
+void filch_help_or_wait(struct filch_joiner *joiner);
+
+/* For the arena's `wait`. The first is asked while it spins, and the second around its sleep. */
+bool filch_joiner_poll(void *joiner, struct filch_spin *spin);
+bool filch_joiner_has_news(void *joiner);
+
+#endif

@@ -1,0 +1,64 @@
+#include "runtime/pool/phase.h"
+#include "runtime/pool/idle.h"
+#include "runtime/pool/wait.h"
+
+/* Unlocks the pool, and ends it if it is closed and nothing holds it. */
+static void unlock_and_try_to_end(filch_pool *pool) {
+  struct filch_crew *crew = &pool->crew;
+  bool ends = LOAD(&crew->phase, RELAXED) == FILCH_PHASE_CLOSED && crew->holds == 0;
+  if (ends) STORE(&crew->phase, FILCH_PHASE_ENDING, RELAXED);
+  pthread_mutex_unlock(&pool->lock);
+  if (!ends) return;
+  filch_pool_announce(pool, FILCH_POOL_ENDING);
+  /* The pool may be freed once the phase is seen, but not while its lock is held. */
+  pthread_mutex_lock(&pool->lock);
+  STORE(&crew->phase, FILCH_PHASE_ENDED, SEQ_CST);
+  filch_gate_open(&crew->ended);
+  pthread_mutex_unlock(&pool->lock);
+}
+
+void filch_crew_hold(filch_pool *pool) {
+  pthread_mutex_lock(&pool->lock);
+  pool->crew.holds++;
+  pthread_mutex_unlock(&pool->lock);
+}
+
+bool filch_crew_try_hold(filch_pool *pool) {
+  pthread_mutex_lock(&pool->lock);
+  bool holds = !filch_pool_has_ended(pool);
+  pool->crew.holds += holds;
+  pthread_mutex_unlock(&pool->lock);
+  return holds;
+}
+
+void filch_crew_let_go(filch_pool *pool) {
+  pthread_mutex_lock(&pool->lock);
+  pool->crew.holds--;
+  unlock_and_try_to_end(pool);
+}
+
+void filch_crew_close(filch_pool *pool) {
+  pthread_mutex_lock(&pool->lock);
+  filch_queue_close(&pool->queue);
+  uint32_t open = FILCH_PHASE_OPEN;
+  CAS(&pool->crew.phase, &open, FILCH_PHASE_CLOSED, SEQ_CST, RELAXED); /* against sleepers' flags */
+  filch_idle_wake_all(pool);
+  unlock_and_try_to_end(pool);
+}
+
+static bool has_ended(void *pool) { return filch_pool_phase(pool) == FILCH_PHASE_ENDED; }
+
+filch_status filch_crew_await_end(filch_pool *pool, int64_t timeout_ns) {
+  return filch_wait(&(struct filch_wait){.is_ready = has_ended,
+                                         .arg = pool,
+                                         .gate = &pool->crew.ended,
+                                         .timeout_ns = timeout_ns,
+                                         .is_interruptible = true});
+}
+
+void filch_crew_join(filch_pool *pool) {
+  filch_wait_until(has_ended, pool, &pool->crew.ended);
+  pthread_mutex_lock(&pool->lock); /* whoever ended it has let go */
+  pthread_mutex_unlock(&pool->lock);
+  filch_threads_join(pool);
+}

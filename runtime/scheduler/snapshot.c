@@ -1,0 +1,56 @@
+#include "runtime/scheduler/snapshot.h"
+#include <string.h>
+
+struct filch_snapshot filch_pool_snapshot(const filch_pool *pool) {
+  struct filch_snapshot now = {0};
+  const struct filch_worker *worker;
+  for (size_t i = 0; (worker = filch_pool_worker(pool, i)); i++) {
+    now.completed += LOAD(&worker->tasks_completed, ACQUIRE); /* from filch_count_end */
+    now.active_threads += LOAD(&worker->is_active, RELAXED);
+    now.started += LOAD(&worker->outside_tasks, RELAXED);
+    now.steals += LOAD(&worker->lane.steals, RELAXED);
+    now.sleeps += LOAD(&worker->sleeps, RELAXED);
+  }
+  now.threads = filch_pool_thread_count(pool);
+  now.largest_threads = LOAD(&pool->crew.largest, RELAXED);
+  now.idle_threads = filch_roster_count_flagged(&pool->workers);
+  unsigned free = now.idle_threads + LOAD(&pool->searching, RELAXED);
+  now.busy_threads = now.threads > free ? now.threads - free : 0; /* one may be counted twice */
+  now.queued = filch_queue_discounted_size(&pool->queue);
+  now.admitted = filch_queue_total(&pool->queue) + LOAD(&pool->bypassed, RELAXED);
+
+  const struct filch_spares *spares = &pool->spares;
+  now.blocked_threads = LOAD(&spares->declared, RELAXED) + LOAD(&spares->stalled, RELAXED);
+  now.spares = LOAD(&spares->hired, RELAXED);
+  now.max_spares = LOAD(&spares->cap, RELAXED);
+  now.has_stall_watch = LOAD(&spares->has_watch, RELAXED);
+  now.spare_cap_hits = LOAD(&spares->cap_hits, RELAXED);
+  return now;
+}
+
+void filch_pool_read_metrics(filch_pool *pool, const struct filch_snapshot *snapshot,
+                             filch_metrics *metrics) {
+  *metrics = (filch_metrics){.size = sizeof *metrics,
+                             .id = pool->id,
+                             .core_threads = LOAD(&pool->crew.core, RELAXED),
+                             .max_threads = LOAD(&pool->crew.most, RELAXED),
+                             .threads = snapshot->threads,
+                             .largest_threads = snapshot->largest_threads,
+                             .busy_threads = snapshot->busy_threads,
+                             .blocked_threads = snapshot->blocked_threads,
+                             .spares = snapshot->spares,
+                             .max_spares = snapshot->max_spares,
+                             .spare_cap_hits = snapshot->spare_cap_hits,
+                             .queued = snapshot->queued,
+                             .queue_capacity = FILCH_QUEUE_UNBOUNDED,
+                             .started = snapshot->started,
+                             .steals = snapshot->steals,
+                             .sleeps = snapshot->sleeps};
+  pthread_mutex_lock(&pool->crew.name_lock);
+  memcpy(metrics->name, pool->crew.name, strlen(pool->crew.name));
+  pthread_mutex_unlock(&pool->crew.name_lock);
+  filch_histogram_read(&pool->sampler.queue_wait, &metrics->queue_wait);
+  filch_histogram_read(&pool->sampler.run_time, &metrics->run_time);
+  filch_sampler_refresh(&pool->sampler,
+                        filch_now()); /* its workers may never be idle enough to do so */
+}

@@ -1,0 +1,33 @@
+/* A task that is given to one worker, as that is started or woken. */
+#ifndef FILCH_RUNTIME_SOURCES_HAND_OFF_H
+#define FILCH_RUNTIME_SOURCES_HAND_OFF_H
+
+#include "runtime/sources/source.h"
+
+/* Gives the job to a worker that has found nothing to do. False if there is none. */
+static inline bool filch_hand_off(filch_pool *pool, struct filch_job job) {
+  struct filch_worker *sleeper = filch_roster_unflag_first(&pool->workers);
+  if (!sleeper) return false;
+  FETCH_ADD(&pool->searching, 1, SEQ_CST);
+  FETCH_ADD(&pool->bypassed, 1, RELAXED);
+  filch_worker_hand(sleeper, job);
+  filch_unpark(&sleeper->parker);
+  return true;
+}
+
+static inline bool filch_hand_off_spot(struct filch_search *search) {
+  return search->worker->handed.fn != NULL;
+}
+
+static inline bool filch_hand_off_take(struct filch_search *search, struct filch_work *work) {
+  struct filch_worker *worker = search->worker;
+  *work = (struct filch_work){worker->sample.weight ? FILCH_WORK_TIMED : FILCH_WORK_OUTSIDE,
+                              worker->handed};
+  worker->handed.fn = NULL;
+  return work->job.fn != NULL;
+}
+
+static const struct filch_source filch_hand_off_source = {
+    .demand = FILCH_DEMAND_TASK, .spot = filch_hand_off_spot, .take = filch_hand_off_take};
+
+#endif
