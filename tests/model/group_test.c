@@ -13,6 +13,15 @@ static filch_group *make_group(void) {
   return made;
 }
 
+// As one of its tasks would.
+static filch_group *make_group_in(const filch_group *parent) {
+  struct filch_context context = {.scope = parent->scope};
+  struct filch_outer_context own = filch_context_enter(&context, NULL);
+  filch_group *made = make_group();
+  filch_context_leave(own);
+  return made;
+}
+
 static void *destroy_group(void *group) {
   EXPECT(filch_group_destroy(group) == FILCH_OK);
   return NULL;
@@ -27,11 +36,11 @@ static void *cancel_outer(void *unused) {
 // Whoever sees the stop sees what came before it, and no look that comes too early hides it later.
 static void a_stop_reaches_a_nested_group(void) {
   pool = held_pool();
-  outer = make_group(), inner = make_group();
+  outer = make_group();
   filch_group *stranger = make_group();
   model_explore(true);
   pthread_t canceller = start(cancel_outer, NULL);
-  filch_group_nest(inner, outer);
+  inner = make_group_in(outer);
   if (model_choose(2)) filch_group_cancel(stranger);
   if (filch_group_is_stopped(model_choose(2) ? inner : outer)) deliver(&reason);
   finish(canceller);
@@ -60,8 +69,7 @@ MODEL_TEST(group, a_request_to_stop_brings_its_reason, BOUNDED(2, 1))
 // The last holder makes the record vacant, or frees it if the pool has gone.
 static void a_record_is_let_go_by_two(void) {
   pool = held_pool();
-  outer = make_group(), inner = make_group();
-  filch_group_nest(inner, outer);
+  outer = make_group(), inner = make_group_in(outer);
   bool outlasts_pool = model_choose(2);
   if (outlasts_pool) destroy_pool(pool);
   model_explore(true);
@@ -77,8 +85,7 @@ static void a_nested_group_lets_go_as_the_outer_pool_ends(void) {
   filch_pool *outer_pool = pool = resting_pool(1);
   outer = make_group();
   pool = resting_pool(1);
-  inner = make_group();
-  filch_group_nest(inner, outer);
+  inner = make_group_in(outer);
   destroy_group(outer);
   pthread_t other = start(destroy_group, inner);
   destroy_pool(outer_pool);
@@ -130,7 +137,7 @@ static int spawn_and_block(void *parcel) {
 
 static int expect_a_call_for_workers(void *parcel) {
   await_cue(&has_spawned);
-  EXPECT(filch_roster_is_flagged(outer->seat));
+  EXPECT(LOAD(&outer->is_listed, SEQ_CST) && filch_pool_has_pieces(pool));
   give_cue(&is_checked);
   return spawn_the_next(parcel);
 }

@@ -2,6 +2,7 @@
 // always acquired the memory in some other way, so here guests take the steps by hand.
 #include <stdlib.h>
 
+#include "runtime/os/memory.h"
 #include "runtime/owner_fence.h"
 #include "runtime/parallel/hold.h"
 #include "runtime/publish.h"
@@ -11,6 +12,7 @@
 #include "tests/model/scenario.h"
 
 static filch_frame ancestor, reused;
+static struct filch_context context;
 
 static void *walk(void *unused) {
   filch_ancestry_includes(&reused, &ancestor);
@@ -18,11 +20,11 @@ static void *walk(void *unused) {
 }
 
 static void a_walk_meets_a_frame_that_is_reused(void) {
-  filch_ancestry_record(&reused, &ancestor);
+  filch_ancestry_record(&reused, &ancestor, &context);
   pthread_t walker = start(walk, NULL);
   filch_frame *parent = calloc(1, sizeof *parent);
-  filch_ancestry_record(parent, &ancestor);
-  filch_ancestry_record(&reused, parent);
+  filch_ancestry_record(parent, &ancestor, &context);
+  filch_ancestry_record(&reused, parent, &context);
   finish(walker);
   EXPECT(filch_ancestry_includes(&reused, &ancestor));
   free(parent);
@@ -123,7 +125,7 @@ static void grow_under_a_rescue(void *unused, filch_frame *first) {
   (void)unused;
   filch_lane_lower_attention(filch_current_lane);
   filch_frame *last = first;
-  while (last != first->chunk->last) last = filch_frame_fork(last, filch_frame_placeholder);
+  while (last != filch_chunk_of(first)->last) last = filch_frame_fork(last, filch_frame_placeholder);
   STORE(&last->run, filch_frame_placeholder, RELEASE);  // the first half of a fork
   pthread_t looker = start_guest(look_for_work), rescuer = start_guest(rescue_a_whole_chunk);
   model_explore(true);
@@ -146,16 +148,19 @@ static void try_to_rescue_a_stranger(void *unused, filch_frame *cursor) {
   EXPECT(rescue_under(&ancestor) != FILCH_TAKE_JOB);
 }
 
-static filch_frame *new_frames[2];
+static struct filch_chunk *new_chunks[2];
 
 // As if it had stolen a frame of a new chunk, and under that another.
 static void run_new_frames(void *unused, filch_frame *cursor) {
   (void)unused;
-  if (new_frames[0]) fork_and_join(cursor, 1);
-  if (new_frames[1]) return;
-  filch_frame *frame = new_frames[new_frames[0] != NULL] = calloc(1, sizeof *frame);
-  frame->chunk = cursor->chunk;
-  filch_run_stolen(victim, filch_job_of_fork(run_new_frames, frame), cursor);
+  if (new_chunks[0]) fork_and_join(cursor, 1);
+  if (new_chunks[1]) return;
+  struct filch_chunk *chunk = filch_allocate_lines(sizeof *chunk + sizeof(filch_frame));
+  new_chunks[new_chunks[0] != NULL] = chunk;
+  chunk->lane = victim;
+  chunk->frames->place = 1;
+  chunk->frames->context = filch_current_context;
+  filch_run_stolen(victim, filch_job_of_fork(run_new_frames, chunk->frames), cursor);
 }
 
 static void change_scope_under_a_rescue(void *unused, filch_frame *cursor) {
@@ -166,8 +171,8 @@ static void change_scope_under_a_rescue(void *unused, filch_frame *cursor) {
   EXPECT(!filch_frame_join(cursor));
   run_new_frames(NULL, cursor);
   finish_looking(looker);
-  free(new_frames[0]);
-  free(new_frames[1]);
+  free(new_chunks[0]);
+  free(new_chunks[1]);
 }
 
 static void a_rescuer_meets_a_new_scope(void) { run_as_guest(change_scope_under_a_rescue); }

@@ -17,7 +17,7 @@ static void a_request_meets_a_sleeper(void) {
   filch_idle_request_tidy(pool);
   model_explore(false);
   let_time_pass();
-  EXPECT(!LOAD(&pool->guests_are_untidy, SEQ_CST));
+  EXPECT(!LOAD(&pool->is_untidy, SEQ_CST));
   destroy_pool(pool);
 }
 MODEL_TEST(tidy, a_request_meets_a_sleeper, BOUNDED(2, 1))
