@@ -2,6 +2,7 @@
 #include "runtime/idle.h"
 #include "runtime/job.h"
 #include "runtime/parallel/group.h"
+#include "runtime/search.h"
 
 /* A worker that has caught up with a spawner stays off its cache lines for this long. */
 #define BACK_OFF (4 * MICROSECONDS)
@@ -75,6 +76,8 @@ bool filch_take_overflowed_group(filch_pool *pool, struct filch_job *job) {
 }
 
 static bool take_entry(filch_pool *pool, struct filch_job *job) {
+  /* Against filch_group_list. Taking is not sequentially consistent, and could miss its entry. */
+  if (!filch_search_sees_shared_pieces(pool, FILCH_SIGHTED_OFFER)) return false;
   struct filch_queue_reader reader = {0};
   bool took = filch_take_piece(pool, &reader, job);
   filch_queue_release_reader(&pool->pieces, &reader);
