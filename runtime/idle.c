@@ -173,6 +173,8 @@ enum filch_waking filch_idle_sleep(struct filch_worker *worker, int64_t idle_sin
   bool saw_work = was_last && filch_search_sees_work(pool, &worker->lane);
   RACE_POINT("idle looked");
   if (!saw_work && park(worker, idle_since)) return FILCH_WAKING_WOKEN;
+  /* No task can be taken until the compaction ends, and that may need this CPU. */
+  if (saw_work && filch_queue_is_being_compacted(&pool->queue)) filch_nap();
 
   if (!filch_roster_unflag(worker->seat)) {
     filch_park(&worker->parker, FILCH_FOREVER); /* whoever cleared the flag is about to wake it */
