@@ -61,7 +61,7 @@ static size_t compact_from(struct filch_queue *queue, struct place head,
 size_t filch_queue_compact(struct filch_queue *queue, bool (*is_spent)(struct filch_job),
                            struct filch_job **removed) {
   struct filch_queue_reader reader = {0};
-  struct filch_queue_peek peek;
+  struct filch_queue_peek peek = {0};
   enum filch_take seen;
   do {
     seen = filch_queue_peek(queue, &reader, &peek);
