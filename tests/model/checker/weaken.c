@@ -149,6 +149,7 @@ bool weaken_is_near(const struct model_site *site) {
 void weaken_list(const char *path, const char *suite, const char *test) {
   FILE *list = fopen(path, "ae");
   CHECK(list != NULL);
+  CHECK(setvbuf(list, NULL, _IOLBF, BUFSIZ) == 0);  // other tests append at the same time
   FOR_EACH_SITE(site) {
     struct weakening found[3];
     for (size_t i = weakenings_of(*site, found); i-- > 0;) {
