@@ -18,16 +18,11 @@ static filch_status execute(size_t index) {
   return statuses[index] = filch_execute(executor, announce, pack(&parcels[index]).arg);
 }
 
-static void create(filch_executor_config config) {
-  model_explore(false);
-  EXPECT(filch_executor_create(&config, &executor) == FILCH_OK);
-  model_explore(true);
-}
+static void create(filch_executor_config config) { executor = new_executor(config); }
 
 // Each task that was accepted has been delivered once, and no other.
 static void destroy_and_count(size_t tasks) {
-  model_explore(false);
-  EXPECT(filch_executor_destroy(executor) == FILCH_OK);
+  end_executor(executor);
   for (size_t i = 0; i < tasks; i++) EXPECT(parcels[i].deliveries == (statuses[i] == FILCH_OK));
 }
 

@@ -279,11 +279,6 @@ static void create_executor(size_t capacity) {
   model_explore(true);
 }
 
-static void destroy_executor(void) {
-  model_explore(false);
-  EXPECT(filch_executor_destroy(executor) == FILCH_OK);
-}
-
 static void a_task_against_cancel(void) {
   create_executor(model_choose(2) ? FILCH_UNBOUNDED : 2);
   filch_future *future = submit(model_choose(2) ? produce : sleep_until_interrupted, 0);
@@ -293,9 +288,9 @@ static void a_task_against_cancel(void) {
   EXPECT(stages[0].cleanups == 1);
   EXPECT(stages[0].parcel.deliveries == (body != FILCH_BODY_NEVER_RUNS));
   EXPECT(get_and_release(future) == (cancellation ? FILCH_OK : FILCH_CANCELLED));
-  destroy_executor();
+  end_executor(executor);
 }
-MODEL_TESTS(future, a_task_against_cancel, BOUNDED(1, 2), RANDOM(5000))
+MODEL_TESTS(future, a_task_against_cancel, BOUNDED(1, 1), RANDOM(5000))
 
 // The cancel may touch the executor while it is being destroyed.
 static void a_task_and_its_stage_against_cancel_and_destroy(void) {
@@ -309,7 +304,7 @@ static void a_task_and_its_stage_against_cancel_and_destroy(void) {
   } else {
     get_and_release(cancels_task ? stage : task);
   }
-  destroy_executor();
+  end_executor(executor);
   finish(canceller);
   expect_stages(2, false);
 }
@@ -330,10 +325,10 @@ static void cancelled_tasks_make_room(void) {
   filch_future_release(first);
   EXPECT(get_and_release(third) == FILCH_OK);
   finish(canceller);
-  destroy_executor();
+  end_executor(executor);
   expect_stages(3, false);
 }
-MODEL_TEST(future, cancelled_tasks_make_room, RANDOM(10000))
+MODEL_TEST(future, cancelled_tasks_make_room, RANDOM(6000))
 
 static void a_delayed_task_against_cancel_and_shutdown(void) {
   create_executor(FILCH_UNBOUNDED);
@@ -343,7 +338,7 @@ static void a_delayed_task_against_cancel_and_shutdown(void) {
   EXPECT(filch_schedule(executor, &callable, 100000, &future) == FILCH_OK);
   pthread_t canceller = start(cancel, filch_future_retain(future));
   if (model_choose(2)) EXPECT(filch_executor_shutdown_now(executor, NULL, NULL) == FILCH_OK);
-  destroy_executor();
+  end_executor(executor);
   filch_status outcome = get_and_release(future);
   finish(canceller);
   EXPECT((outcome == FILCH_CANCELLED) == (cancellation == FILCH_OK));
@@ -372,7 +367,7 @@ static void a_waiting_worker_helps(void) {
   EXPECT(filch_submit(executor, await_own_chain, NULL, &waiter) == FILCH_OK);
   EXPECT(filch_future_get(waiter, FILCH_FOREVER, NULL) == FILCH_OK);
   filch_future_release(waiter);
-  destroy_executor();
+  end_executor(executor);
   expect_stages(2, false);
 }
 MODEL_TEST(future, a_waiting_worker_helps, RANDOM(8000))

@@ -7,17 +7,11 @@ static filch_pool *pool;
 static filch_group *outer, *inner;
 static struct parcel reason, parcels[4];
 
-static filch_group *make_group(void) {
-  filch_group *made = NULL;
-  EXPECT(filch_group_create(pool, NULL, &made) == FILCH_OK);
-  return made;
-}
-
 // As one of its tasks would.
 static filch_group *make_group_in(const filch_group *parent) {
   struct filch_context context = {.scope = parent->scope};
   struct filch_outer_context own = filch_context_enter(&context, NULL);
-  filch_group *made = make_group();
+  filch_group *made = new_group(pool);
   filch_context_leave(own);
   return made;
 }
@@ -36,8 +30,8 @@ static void *cancel_outer(void *unused) {
 // Whoever sees the stop sees what came before it, and no look that comes too early hides it later.
 static void a_stop_reaches_a_nested_group(void) {
   pool = held_pool();
-  outer = make_group();
-  filch_group *stranger = make_group();
+  outer = new_group(pool);
+  filch_group *stranger = new_group(pool);
   model_explore(true);
   pthread_t canceller = start(cancel_outer, NULL);
   inner = make_group_in(outer);
@@ -69,21 +63,21 @@ MODEL_TEST(group, a_request_to_stop_brings_its_reason, BOUNDED(2, 1))
 // The last holder makes the record vacant, or frees it if the pool has gone.
 static void a_record_is_let_go_by_two(void) {
   pool = held_pool();
-  outer = make_group(), inner = make_group_in(outer);
+  outer = new_group(pool), inner = make_group_in(outer);
   bool outlasts_pool = model_choose(2);
   if (outlasts_pool) destroy_pool(pool);
   model_explore(true);
   pthread_t other = start(destroy_group, inner);
   destroy_group(outer);
-  if (!outlasts_pool) destroy_group(make_group());
+  if (!outlasts_pool) destroy_group(new_group(pool));
   finish(other);
   if (!outlasts_pool) destroy_pool(pool);
 }
-MODEL_TEST(group, a_record_is_let_go_by_two, BOUNDED(2, 1))
+MODEL_TEST(group, a_record_is_let_go_by_two, BOUNDED(1, 2))
 
 static void a_nested_group_lets_go_as_the_outer_pool_ends(void) {
   filch_pool *outer_pool = pool = resting_pool(1);
-  outer = make_group();
+  outer = new_group(pool);
   pool = resting_pool(1);
   inner = make_group_in(outer);
   destroy_group(outer);
@@ -114,7 +108,7 @@ static void *run_tasks(void *unused) {
 // Each task that spawns needs a tray, which another runner or a tidier may just have put down.
 static void a_tray_changes_hands(void) {
   pool = held_pool();
-  outer = make_group();
+  outer = new_group(pool);
   for (size_t i = 0; i < 4; i += 2) {
     EXPECT(filch_group_spawn(outer, spawn_the_next, pack(&parcels[i]).arg) == FILCH_OK);
   }
@@ -145,7 +139,7 @@ static int expect_a_call_for_workers(void *parcel) {
 // Whoever takes the last queued task withdraws the group, just as a task goes into a new tray.
 static void a_spawn_meets_a_withdrawal(void) {
   pool = held_pool();
-  outer = make_group();
+  outer = new_group(pool);
   EXPECT(filch_group_spawn(outer, spawn_and_block, pack(&parcels[0]).arg) == FILCH_OK);
   EXPECT(filch_group_spawn(outer, expect_a_call_for_workers, pack(&parcels[2]).arg) == FILCH_OK);
   pthread_t other = start(run_tasks, NULL);

@@ -45,5 +45,7 @@ void model_set_cpus(unsigned cpus);
 void model_refuse_membarrier(void);
 // Threads that start from now on keep a low priority, so workers leave once they have been idle.
 void model_demote_threads(void);
+// The stall watch takes every thread for running, so it makes up for no missing decision.
+void model_blind_stall_watch(void);
 
 #endif

@@ -125,7 +125,8 @@ static void grow_under_a_rescue(void *unused, filch_frame *first) {
   (void)unused;
   filch_lane_lower_attention(filch_current_lane);
   filch_frame *last = first;
-  while (last != filch_chunk_of(first)->last) last = filch_frame_fork(last, filch_frame_placeholder);
+  while (last != filch_chunk_of(first)->last)
+    last = filch_frame_fork(last, filch_frame_placeholder);
   STORE(&last->run, filch_frame_placeholder, RELEASE);  // the first half of a fork
   pthread_t looker = start_guest(look_for_work), rescuer = start_guest(rescue_a_whole_chunk);
   model_explore(true);

@@ -6,17 +6,20 @@
 static filch_pool *pool;
 static struct filch_lane *victim;
 static struct parcel parcels[5];
+static const struct filch_context *forked_in[5];
 static cue thieves_may_go;
 static unsigned thief_count, attempts, rounds = 1;
 
 // The parcel checks the way there, and the result the way back.
 FILCH_TASK(long, fetch, (long, index)) {
   deliver(&parcels[index]);
+  EXPECT(filch_current_context == forked_in[index]);
   return 100 + index;
 }
 
 #define FORK(name, index)                              \
   parcels[index] = (struct parcel){.is_packed = true}; \
+  forked_in[index] = filch_current_context;            \
   FILCH_FORK(name, fetch, index)
 #define JOIN(name, index) \
   EXPECT(FILCH_JOIN(name) == 100 + (index) && parcels[index].deliveries == 1)
@@ -37,7 +40,20 @@ static void *enter_and_steal(void *unused) {
   return unused;
 }
 
-enum script { ONE_FORK, A_FRAME_REUSED, TWO_CHUNKS };
+enum script { ONE_FORK, A_FRAME_REUSED, TWO_CHUNKS, TWO_CONTEXTS };
+
+FILCH_TASK(void, fork_one, (long, index)) {
+  FORK(only, index);
+  JOIN(only, index);
+}
+
+// As a task that is run in place does.
+static void fork_in_a_fresh_context(long index) {
+  struct filch_context fresh = filch_context_fresh(NULL, NULL);
+  struct filch_outer_context outer = filch_context_enter(&fresh, NULL);
+  FILCH_RUN(pool, fork_one, index);
+  filch_context_leave(outer);
+}
 
 FILCH_TASK(void, follow, (enum script, script)) {
   FORK(oldest, 0);
@@ -54,6 +70,11 @@ FILCH_TASK(void, follow, (enum script, script)) {
     JOIN(fourth, 3);
     JOIN(third, 2);
     JOIN(second, 1);
+  }
+  if (script == TWO_CONTEXTS) {
+    fork_in_a_fresh_context(1);
+    FILCH_CALL(fork_one, 2);
+    fork_in_a_fresh_context(3);
   }
   JOIN(oldest, 0);
 }
@@ -101,11 +122,15 @@ MODEL_TESTS(rescue, a_frame_is_reused, BOUNDED(2, 1), RANDOM(10000))
 static void two_thieves(void) { race(model_choose(2) ? A_FRAME_REUSED : TWO_CHUNKS, 2, 4); }
 MODEL_TEST(rescue, two_thieves, RANDOM(8000))
 
+// One frame serves each context in turn, above a fork that was latent when the context changed.
+static void the_owner_changes_context(void) { race(TWO_CONTEXTS, 1, 5); }
+MODEL_TESTS(rescue, the_owner_changes_context, BOUNDED(1, 1), RANDOM(5000))
+
 // Stale marks and requests from one round meet the forks of the next.
 static void many_rounds(void) {
   rounds = 8;
   if (model_choose(4) == 0) model_refuse_membarrier();
-  race(model_choose(3), 1 + model_choose(2), 24);
+  race(model_choose(4), 1 + model_choose(2), 24);
 }
 MODEL_TEST(rescue, many_rounds, RANDOM(4000))
 

@@ -31,6 +31,8 @@ void await_cue(cue *flag) {
   while (!LOAD(flag, RELAXED)) filch_futex_wait(flag, 0, FILCH_FOREVER);
 }
 
+void wait_for_cue(void *flag) { await_cue(flag); }
+
 static cue has_stalled, may_resume;
 
 // The queue calls it between a reservation and its filling.
@@ -94,4 +96,23 @@ void destroy_pool(filch_pool *pool) {
   model_explore(false);
   give_cue(&worker_may_go);
   EXPECT(filch_pool_destroy(pool) == FILCH_OK);
+}
+
+filch_executor *new_executor(filch_executor_config config) {
+  model_explore(false);
+  filch_executor *executor = NULL;
+  EXPECT(filch_executor_create(&config, &executor) == FILCH_OK);
+  model_explore(true);
+  return executor;
+}
+
+void end_executor(filch_executor *executor) {
+  model_explore(false);
+  EXPECT(filch_executor_destroy(executor) == FILCH_OK);
+}
+
+filch_group *new_group(filch_pool *pool) {
+  filch_group *group = NULL;
+  EXPECT(filch_group_create(pool, NULL, &group) == FILCH_OK);
+  return group;
 }

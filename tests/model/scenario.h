@@ -40,6 +40,9 @@ typedef _Atomic uint32_t cue;
 void give_cue(cue *flag);
 void await_cue(cue *flag);
 
+// An untimed wait outside the library, as a task's body.
+void wait_for_cue(void *flag);
+
 // Returns once the new thread has reserved a slot of `queue`. It fills that only after end_stall.
 pthread_t start_stalled(struct filch_queue *queue, void *(*main)(void *), void *arg);
 void end_stall(void);
@@ -53,5 +56,11 @@ filch_pool *resting_pool(unsigned workers);
 filch_pool *held_pool(void);
 // Turns exploring off first.
 void destroy_pool(filch_pool *pool);
+
+filch_executor *new_executor(filch_executor_config config);
+// Turns exploring off first.
+void end_executor(filch_executor *executor);
+
+filch_group *new_group(filch_pool *pool);
 
 #endif

@@ -27,7 +27,7 @@ struct lock {
 
 static struct {
   unsigned cpus, keys;
-  bool refuses_membarrier, demotes_threads;
+  bool refuses_membarrier, demotes_threads, hides_sleep;
   void (*destructors[8])(void *);
   size_t locks;
   unsigned read_depth[MODEL_THREADS];
@@ -40,6 +40,7 @@ void system_reset(void) { state = (__typeof__(state)){.cpus = 4}; }
 void model_set_cpus(unsigned cpus) { state.cpus = cpus; }
 void model_refuse_membarrier(void) { state.refuses_membarrier = true; }
 void model_demote_threads(void) { state.demotes_threads = true; }
+void model_blind_stall_watch(void) { state.hides_sleep = true; }
 
 // The kernel.
 
@@ -235,7 +236,9 @@ int pthread_once(pthread_once_t *once, void (*function)(void)) {
 unsigned __wrap_filch_cpu_count(void) { return state.cpus; }
 void __wrap_filch_barrier_slowly(void) { fence_every_thread(); }
 int64_t __wrap_filch_thread_cpu_time(void) { return 0; }
-bool __wrap_filch_thread_is_asleep(pid_t id) { return id > 0 && threads_is_asleep(id - 1); }
+bool __wrap_filch_thread_is_asleep(pid_t id) {
+  return !state.hides_sleep && id > 0 && threads_is_asleep(id - 1);
+}
 void __wrap_filch_inheritance_prepare(void) {}
 bool __wrap_filch_inheritance_shed(void) { return !state.demotes_threads; }
 
