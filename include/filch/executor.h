@@ -16,7 +16,7 @@ typedef enum filch_policy {
   FILCH_POLICY_ABORT,          /**< refuse it with `FILCH_REJECTED` */
   FILCH_POLICY_CALLER_RUNS,    /**< run it on the submitting thread */
   FILCH_POLICY_DISCARD,        /**< accept it and drop it */
-  FILCH_POLICY_DISCARD_OLDEST, /**< drop the head of the queue and try again */
+  FILCH_POLICY_DISCARD_OLDEST, /**< drop the head of the queue in its place */
   FILCH_POLICY_WAIT,           /**< wait `wait_timeout_ns` for room, then refuse it */
   FILCH_POLICY_HANDLER,        /**< ask the hook `rejected` */
 } filch_policy;
@@ -35,7 +35,7 @@ typedef struct filch_executor_hooks {
 
   void (*thread_start)(void *user); /**< on each worker, before its first task */
   void (*thread_exit)(void *user);  /**< on each worker, after its last */
-  void (*terminated)(void *user); /**< once, on the last thread to leave or on shutdown's caller */
+  void (*terminated)(void *user);   /**< once, on whichever thread lets go of it last */
 
   /** Around each task that a worker runs. In `after`, its future has settled. */
   void (*before)(void *user, const filch_task_view *task);
@@ -54,8 +54,9 @@ typedef struct filch_executor_hooks {
   void (*release)(void *user, void *context);
 
   /**
-   * Once for each accepted task that the executor drops, by its policy or at a shutdown, before the
-   * task's cleanup. This is where the argument of a `filch_execute` can be freed.
+   * Once for each task that the executor drops, by its policy or at a shutdown, and for each stage
+   * that it refuses, before the cleanup. Not for `filch_future_cancel`, a timeout or a submit that
+   * fails. This is where the argument of a `filch_execute` can be freed.
    */
   void (*dropped)(void *user, const filch_task_view *task, filch_status reason);
 } filch_executor_hooks;
@@ -69,7 +70,9 @@ typedef struct filch_executor_hooks {
 /** A queue capacity without a limit. */
 #define FILCH_UNBOUNDED SIZE_MAX
 
-/** As `core_threads`: one for each CPU, up to the maximum. As `max_threads`: as many as the core.
+/**
+ * As `core_threads`: one for each CPU, up to the maximum. As `max_threads`: as many as the core,
+ * and it rises with the core later.
  */
 #define FILCH_AUTO_THREADS 0x80000000U
 
@@ -128,7 +131,7 @@ static inline filch_executor_config filch_preset_cached(void) {
 
 /**
  * For scheduled tasks. With 0 threads, one starts when a task is due and retires after 10 ms. The
- * core can be changed by itself later, and the maximum follows it.
+ * core can be changed by itself later: the maximum rises with it, and never falls with it.
  */
 static inline filch_executor_config filch_preset_scheduled(unsigned threads) {
   filch_executor_config config = FILCH_EXECUTOR_CONFIG_INIT;
@@ -171,7 +174,8 @@ FILCH_API unsigned filch_executor_prestart(filch_executor *executor, unsigned co
  * Has `fn(arg)` run once. Any thread. It takes no lock and allocates nothing unless it starts a
  * thread, grows the queue or captures a context. Only the policy can make it wait or run a task.
  * @return `FILCH_REJECTED`, `FILCH_SHUT_DOWN`, `FILCH_INTERRUPTED`, `FILCH_INVALID`,
- * `FILCH_NO_MEMORY` or `FILCH_NO_THREAD`. Nothing was queued then, and `arg` is still the caller's.
+ * `FILCH_NO_MEMORY`, `FILCH_NO_THREAD`, or `FILCH_WOULD_DEADLOCK` if every worker would wait for
+ * room for ever. Nothing was queued then, and `arg` is still the caller's.
  */
 FILCH_API filch_status filch_execute(filch_executor *executor, void (*fn)(void *), void *arg);
 
@@ -239,8 +243,8 @@ FILCH_API filch_status filch_executor_shutdown(filch_executor *executor);
 
 /**
  * Also raises the running tasks' flags, and drops the unstarted tasks: the queued ones in order,
- * then the scheduled ones by deadline. `report`, which may be NULL, is shown each before its future
- * fails with `FILCH_SHUT_DOWN` and its cleanup runs.
+ * then the scheduled ones by deadline. `report`, which may be NULL, and then the hook `dropped` are
+ * shown each before its future fails with `FILCH_SHUT_DOWN`. Cleanups run once all have failed.
  */
 FILCH_API filch_status filch_executor_shutdown_now(
     filch_executor *executor, void (*report)(void *user, const filch_task_view *task), void *user);

@@ -30,7 +30,9 @@ FILCH_API void filch_future_release(filch_future *future);
 /**
  * Waits up to `timeout_ns` for the future to settle, and lends its value through `result`, which
  * may be NULL. With `FILCH_FOREVER`, a worker runs the task itself if that is its own executor's
- * and has not started, and likewise the sources that the future needs. It runs no other task.
+ * and has not started, and likewise the sources that the future needs. It runs no other task. For a
+ * race or under a timeout it does so only as a last resort, or never; see docs/futures.md. The
+ * cleanup of a task that it runs is left to a library thread, and may come after it has returned.
  * @return The outcome's status: `FILCH_OK`, `FILCH_TASK_FAILED`, `FILCH_CANCELLED`,
  * `FILCH_EXPIRED`, `FILCH_DISCARDED`, `FILCH_SHUT_DOWN`, `FILCH_ABANDONED`, or why a stage was
  * refused. If it has not settled: `FILCH_TIMED_OUT`, `FILCH_INTERRUPTED`, or `FILCH_WOULD_DEADLOCK`
@@ -79,7 +81,10 @@ FILCH_API filch_status filch_future_cancel(filch_future *future, bool interrupt,
  */
 FILCH_API filch_status filch_future_await_stop(filch_future *future, int64_t timeout_ns);
 
-/** Whether the calling task's flag is raised: by a cancel, a timeout or `shutdown_now`. */
+/**
+ * Whether the calling task's flag is raised: by a cancel, a timeout or `shutdown_now`. The task's
+ * forks, loops and groups see it too, on any thread.
+ */
 FILCH_API bool filch_is_interrupted(void);
 
 /** Sleeps. Any thread. @return `FILCH_INTERRUPTED` as soon as the calling task's flag is raised. */

@@ -6,7 +6,9 @@
 
 /**
  * A group that is created inside another's task, or in a fork or loop of that task, is nested in
- * it: when the outer group stops, so does the inner. Either may be destroyed first.
+ * it: when the outer group stops, so does the inner. Either may be destroyed first. Its tasks get
+ * the floating-point mode in force at its creation, and see the creating task's flag until that
+ * task ends.
  */
 typedef struct filch_group filch_group;
 
@@ -14,7 +16,7 @@ typedef struct filch_group filch_group;
 typedef struct filch_group_config {
   size_t size;                /**< of this struct, so that it can grow */
   void (*on_drop)(void *arg); /**< gets the argument of each accepted task that will never run */
-  bool is_independent;        /**< not nested, wherever it is created */
+  bool is_independent;        /**< neither nested nor given its creator's flag */
 } filch_group_config;
 
 #define FILCH_GROUP_CONFIG_INIT \

@@ -4,7 +4,8 @@
  *
  * Any thread may call them, inside or outside a task. The caller takes part, and returns when all
  * is done. While it waits it runs only pieces of its own loop and their descendants. Short of
- * memory or threads, the work runs serially.
+ * memory or threads, the work runs serially. Every piece gets the caller's cancel flag, group and
+ * floating-point mode.
  */
 #ifndef FILCH_LOOP_H
 #define FILCH_LOOP_H

@@ -90,7 +90,8 @@ FILCH_API filch_status filch_pool_worker_counters(const filch_pool *pool, unsign
  * Runs `a(a_arg)` on the calling thread and `b(b_arg)` on whichever thread of `pool` gets to it
  * first, and returns when both have. While it waits it runs only descendants of `b`. Any thread.
  * It cannot fail: short of memory, both run on the caller. A NULL function is skipped, and
- * `filch_last_error()` says so.
+ * `filch_last_error()` says so. `b` gets the caller's cancel flag and group, and the floating-point
+ * mode of the enclosing `FILCH_RUN`, loop or outermost join.
  */
 FILCH_API void filch_join(filch_pool *pool, void (*a)(void *), void *a_arg, void (*b)(void *),
                           void *b_arg);

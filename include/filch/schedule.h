@@ -36,7 +36,10 @@ typedef struct filch_watch {
 #define FILCH_WATCH_INIT \
   { sizeof(filch_watch), FILCH_FOREVER, NULL, NULL, NULL, NULL }
 
-/** `filch_submit_callable` with a timeout and callbacks. A task that is refused gets none. */
+/**
+ * `filch_submit_callable` with a timeout and callbacks. A task that is refused gets none. If the
+ * timeout ends a wait for room, the call succeeds and the task has expired.
+ */
 FILCH_API filch_status filch_submit_watched(filch_executor *executor,
                                             const filch_callable *callable,
                                             const filch_watch *watch, filch_future **future);

@@ -20,7 +20,8 @@ typedef struct filch_stage_options {
       *executor; /**< where it runs; if that refuses it, the stage fails with the reason */
   /**
    * Run on the thread that settles the source, or on the caller if it has settled. Inside another
-   * inline stage, that is once that one returns or waits. `executor` then only lends its hooks.
+   * inline stage, that is once that one returns or waits. Behind one that waits long, it may run
+   * on a thread of the library's. `executor` only lends its hooks.
    */
   bool run_inline;
   void (*cleanup)(void *arg); /**< once, whether the function ran or was skipped */

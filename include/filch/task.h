@@ -36,6 +36,7 @@
 /**
  * Runs a task on the calling thread, with `pool` to share its forks, and gives its result. Any
  * thread, inside or outside a pool. It cannot fail: short of memory or threads, it runs serially.
+ * Its forks get the caller's cancel flag and group, and the floating-point mode of this call.
  */
 #define FILCH_RUN(pool, task, ...) task##_filch_run(pool, __VA_ARGS__)
 
