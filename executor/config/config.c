@@ -5,20 +5,13 @@
 #include <unistd.h>
 
 #include "executor/schedule/schedule.h"
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
 #include "runtime/scheduler/thread_config.h"
 
-filch_status filch_config_copy(filch_executor_config *whole, const filch_executor_config *given) {
-  *whole = (filch_executor_config)FILCH_EXECUTOR_CONFIG_INIT;
-  return filch_copy_config(whole, given, offsetof(filch_executor_config, open_signals),
-                           "FILCH_EXECUTOR_CONFIG_INIT");
-}
-
-void filch_config_copy_back(filch_executor_config *given, const filch_executor_config *whole) {
-  size_t size = given->size;
-  memcpy(given, whole, size);
-  given->size = size;
-}
+const struct filch_sized_struct filch_sized_config =
+    FILCH_SIZED_STRUCT("config", filch_executor_config, FILCH_EXECUTOR_CONFIG_INIT, open_signals);
+static const struct filch_sized_struct sized_hooks =
+    FILCH_SIZED_STRUCT("config.hooks", filch_executor_hooks, FILCH_EXECUTOR_HOOKS_INIT, release);
 
 static filch_status check_sizes(const filch_executor_config *config) {
   unsigned core = config->core_threads, most = config->max_threads;
@@ -64,10 +57,7 @@ static filch_status check_fields(const filch_executor_config *config) {
   if (!status) status = filch_check_name(config->name);
   if (!status) status = filch_check_stack_size(config->stack_size);
   if (!status && (config->cpus || config->cpu_count)) status = check_cpus(config);
-  if (!status && config->hooks && config->hooks->size != offsetof(filch_executor_hooks, dropped)) {
-    status = filch_check_size(config->hooks->size, sizeof *config->hooks, "config.hooks",
-                              "FILCH_EXECUTOR_HOOKS_INIT");
-  }
+  if (!status) status = filch_sized_read(&sized_hooks, config->hooks, &(filch_executor_hooks){0});
   return status;
 }
 
@@ -88,16 +78,8 @@ static void fill_cpus(struct filch_cpus *cpus, const filch_executor_config *conf
   }
 }
 
-/* A program may have been built before the struct grew. */
-static filch_executor_hooks whole_hooks(const filch_executor_hooks *given) {
-  filch_executor_hooks whole = {0};
-  memcpy(&whole, given, given->size);
-  whole.size = sizeof whole;
-  return whole;
-}
-
 void filch_config_apply_fixed(filch_executor *executor, const filch_executor_config *config) {
-  if (config->hooks) executor->hooks = whole_hooks(config->hooks);
+  filch_sized_read(&sized_hooks, config->hooks, &executor->hooks);
   executor->max_follows_core = config->max_threads == FILCH_AUTO_THREADS;
   fill_cpus(&executor->cpus, config);
   if (config->cpus) executor->pool->crew.traits.cpus = &executor->cpus;
@@ -149,7 +131,8 @@ static filch_status check_fixed(const filch_executor *executor,
     field = "stack_size";
   }
   if (config->cpus && !CPU_EQUAL_S(sizeof cpus.set, cpus.set, executor->cpus.set)) field = "cpus";
-  filch_executor_hooks hooks = config->hooks ? whole_hooks(config->hooks) : executor->hooks;
+  filch_executor_hooks hooks = executor->hooks;
+  if (config->hooks) filch_sized_read(&sized_hooks, config->hooks, &hooks);
   if (memcmp(&hooks, &executor->hooks, sizeof hooks) != 0) field = "hooks";
   if (config->open_signals && config->open_signals != executor->config.open_signals) {
     field = "open_signals";
@@ -233,7 +216,7 @@ filch_status filch_executor_reconfigure(filch_executor *executor,
                                         const filch_executor_config *config) {
   if (!config) return filch_fail_null("config");
   filch_executor_config whole;
-  filch_status status = filch_config_copy(&whole, config);
+  filch_status status = filch_sized_read(&filch_sized_config, config, &whole);
   return status ? status : reconfigure(executor, &whole, NULL);
 }
 
@@ -249,15 +232,11 @@ static void read_spares(const filch_pool *pool, filch_executor_config *config) {
 
 filch_status filch_executor_get_config(filch_executor *executor, filch_executor_config *config) {
   if (!config) return filch_fail_null("config");
-  filch_executor_config whole;
-  filch_status status = filch_config_copy(&whole, config);
-  if (status) return status;
   executor = filch_executor_or_common(executor);
   if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
   pthread_mutex_lock(&executor->config_lock);
-  whole = executor->config;
+  filch_executor_config whole = executor->config;
   pthread_mutex_unlock(&executor->config_lock);
   if (executor->is_common) read_spares(executor->pool, &whole);
-  filch_config_copy_back(config, &whole);
-  return FILCH_OK;
+  return filch_sized_write(&filch_sized_config, config, &whole);
 }

@@ -103,7 +103,7 @@ filch_status filch_executor_config_parse(const char *text, filch_executor_config
   if (!text) return filch_fail_null("text");
   if (!config) return filch_fail_null("config");
   filch_executor_config changed;
-  filch_status status = filch_config_copy(&changed, config);
+  filch_status status = filch_sized_read(&filch_sized_config, config, &changed);
   if (status) return status;
   if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) text += strlen(BYTE_ORDER_MARK);
 
@@ -113,15 +113,14 @@ filch_status filch_executor_config_parse(const char *text, filch_executor_config
     status = parse_setting(start, &text, seen, &changed);
     if (status) return status;
   }
-  filch_config_copy_back(config, &changed);
-  return FILCH_OK;
+  return filch_sized_write(&filch_sized_config, config, &changed);
 }
 
 size_t filch_executor_config_print(const filch_executor_config *config, char *buffer, size_t size) {
-  static const filch_executor_config defaults = FILCH_EXECUTOR_CONFIG_INIT;
-  if (!config) config = &defaults;
+  filch_executor_config room;
+  config = filch_sized_view(&filch_sized_config, config, &room);
   struct filch_text text = filch_text_begin(buffer, size);
-  for (size_t i = 0; i < KEY_COUNT; i++) {
+  for (size_t i = 0; config && i < KEY_COUNT; i++) {
     filch_text_add(&text, "%s%s=", i > 0 ? ", " : "", keys[i].name);
     filch_value_print(keys[i].kind, (const char *)config + keys[i].offset, &text);
   }

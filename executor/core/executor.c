@@ -6,7 +6,7 @@
 #include "executor/lifecycle.h"
 #include "executor/monitor/monitor.h"
 #include "executor/schedule/schedule.h"
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
 #include "runtime/os/memory.h"
 #include "runtime/process/once.h"
 
@@ -78,7 +78,7 @@ static filch_status create(const filch_executor_config *config, filch_executor *
 filch_status filch_executor_create(const filch_executor_config *config, filch_executor **executor) {
   if (!executor) return filch_fail_null("executor");
   filch_executor_config whole;
-  filch_status status = filch_config_copy(&whole, config);
+  filch_status status = filch_sized_read(&filch_sized_config, config, &whole);
   return status ? status : create(&whole, executor);
 }
 
@@ -91,32 +91,31 @@ unsigned filch_executor_prestart(filch_executor *executor, unsigned count) {
   return started;
 }
 
+static const struct filch_sized_struct sized_counters =
+    FILCH_SIZED_STRUCT("counters", filch_executor_counters, FILCH_EXECUTOR_COUNTERS_INIT, rejected);
+
 filch_status filch_executor_get_counters(filch_executor *executor,
                                          filch_executor_counters *counters) {
   if (!counters) return filch_fail_null("counters");
-  filch_status status = filch_check_size(counters->size, sizeof *counters, "counters",
-                                         "FILCH_EXECUTOR_COUNTERS_INIT");
-  if (status) return status;
   executor = filch_executor_or_common(executor);
   filch_pool *pool = executor->pool;
   if (filch_pool_check_own(pool)) return FILCH_INHERITED;
 
-  *counters = (filch_executor_counters)FILCH_EXECUTOR_COUNTERS_INIT;
+  filch_executor_counters whole = FILCH_EXECUTOR_COUNTERS_INIT;
   const struct filch_worker *worker;
   for (size_t i = 0; (worker = filch_roster_at(&pool->workers, i)); i++) {
-    counters->completed += LOAD(&worker->tasks_completed, ACQUIRE); /* from filch_executor_after */
-    counters->active_threads += LOAD(&worker->is_active, RELAXED);
+    whole.completed += LOAD(&worker->tasks_completed, ACQUIRE); /* from filch_executor_after */
+    whole.active_threads += LOAD(&worker->is_active, RELAXED);
   }
-  counters->threads = LOAD(&pool->crew.size, ACQUIRE); /* from a retiring worker */
-  counters->largest_threads = LOAD(&pool->crew.largest, RELAXED);
-  counters->idle_threads = filch_roster_count_flagged(&pool->workers);
-  counters->queued = filch_queue_discounted_size(&pool->queue);
-  counters->scheduled = filch_schedule_count(executor);
+  whole.threads = LOAD(&pool->crew.size, ACQUIRE); /* from a retiring worker */
+  whole.largest_threads = LOAD(&pool->crew.largest, RELAXED);
+  whole.idle_threads = filch_roster_count_flagged(&pool->workers);
+  whole.queued = filch_queue_discounted_size(&pool->queue);
+  whole.scheduled = filch_schedule_count(executor);
   int64_t submitted = (int64_t)filch_queue_total(&pool->queue) + LOAD(&executor->unqueued, RELAXED);
   /* A task can finish before its submitter has counted it. */
-  counters->submitted =
-      submitted > (int64_t)counters->completed ? (uint64_t)submitted : counters->completed;
-  counters->failed = LOAD(&executor->failed, RELAXED);
-  counters->rejected = LOAD(&executor->rejected, RELAXED);
-  return FILCH_OK;
+  whole.submitted = submitted > (int64_t)whole.completed ? (uint64_t)submitted : whole.completed;
+  whole.failed = LOAD(&executor->failed, RELAXED);
+  whole.rejected = LOAD(&executor->rejected, RELAXED);
+  return filch_sized_write(&sized_counters, counters, &whole);
 }

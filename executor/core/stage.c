@@ -5,7 +5,7 @@
 #include "executor/future/combinators.h"
 #include "executor/future/listener.h"
 #include "executor/future/series.h"
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
 
 struct stage {
   struct filch_task task;
@@ -177,19 +177,20 @@ static const struct stage_kind handle_kind = STAGE_KIND(ON_VALUE | ON_FAILURE, a
 static const struct stage_kind observe_kind =
     STAGE_KIND(ON_VALUE | ON_FAILURE, apply_observe, false);
 
+static const struct filch_sized_struct sized_options =
+    FILCH_SIZED_STRUCT("options", filch_stage_options, FILCH_STAGE_OPTIONS_INIT, destroy_result);
+
 /* `right` is for combining, and otherwise NULL. */
 __attribute__((noinline)) static filch_status extend(filch_future **chain, filch_future *right,
                                                      const struct stage_kind *kind,
                                                      void (*fn)(void), void *arg,
                                                      const filch_stage_options *options) {
-  static const filch_stage_options defaults = FILCH_STAGE_OPTIONS_INIT;
-  if (!options) options = &defaults;
   if (!chain || !*chain || !fn) {
     return filch_fail_null(!chain ? "chain" : !*chain ? "*chain" : "fn");
   }
-  filch_status status =
-      filch_check_size(options->size, sizeof *options, "options", "FILCH_STAGE_OPTIONS_INIT");
-  if (!status) status = filch_future_check(*chain, "*chain");
+  filch_stage_options room;
+  options = filch_sized_view(&sized_options, options, &room);
+  filch_status status = options ? filch_future_check(*chain, "*chain") : FILCH_INVALID;
   if (!status && options->executor) status = filch_pool_check_own(options->executor->pool);
   if (status) return status;
 

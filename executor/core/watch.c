@@ -6,7 +6,7 @@
 #include "executor/core/submit.h"
 #include "executor/future/listener.h"
 #include "executor/future/timeout.h"
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
 
 struct watcher {
   filch_future future;
@@ -64,19 +64,23 @@ static filch_status submit_timed(filch_executor *executor, const filch_callable 
   return filch_fail(status);
 }
 
+static const struct filch_sized_struct sized_watch =
+    FILCH_SIZED_STRUCT("watch", filch_watch, FILCH_WATCH_INIT, on_completion);
+
 filch_status filch_submit_watched(filch_executor *executor, const filch_callable *callable,
                                   const filch_watch *watch, filch_future **future) {
   if (!watch) return filch_fail_null("watch");
-  filch_status status = filch_check_size(watch->size, sizeof *watch, "watch", "FILCH_WATCH_INIT");
-  if (status) return status;
+  filch_watch room;
+  watch = filch_sized_view(&sized_watch, watch, &room);
+  if (!watch) return FILCH_INVALID;
   struct watcher *watcher =
       filch_future_allocate(sizeof *watcher, &watcher_kind, FUTURE_NO_BODY, 1, NULL);
   if (!watcher) return filch_fail(FILCH_NO_MEMORY);
 
   filch_future *task = NULL;
-  status = watch->timeout_ns == FILCH_FOREVER
-               ? filch_submit_callable(executor, callable, &task)
-               : submit_timed(executor, callable, watch->timeout_ns, &task);
+  filch_status status = watch->timeout_ns == FILCH_FOREVER
+                            ? filch_submit_callable(executor, callable, &task)
+                            : submit_timed(executor, callable, watch->timeout_ns, &task);
   if (status) {
     free(watcher);
     return status;

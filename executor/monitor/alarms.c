@@ -1,6 +1,6 @@
 /* What happens while an alarm must keep quiet is saved up for the next one, so nothing is lost. */
 #include "executor/monitor/monitor.h"
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
 
 #define KINDS (FILCH_ALARM_REJECTIONS + 1)
 
@@ -46,10 +46,10 @@ static void act(struct filch_monitor *monitor) {
   }
 }
 
+static const struct filch_sized_struct sized_config =
+    FILCH_SIZED_STRUCT("config", filch_alarm_config, FILCH_ALARM_CONFIG_INIT, quiet_ns);
+
 static filch_status check(const filch_alarm_config *config) {
-  filch_status status =
-      filch_check_size(config->size, sizeof *config, "config", "FILCH_ALARM_CONFIG_INIT");
-  if (status) return status;
   if (!config->notify) return filch_fail_null("config.notify");
   if (config->utilisation_percent > 100) {
     return INVALID("config.utilisation_percent is %u, above 100", config->utilisation_percent);
@@ -62,6 +62,8 @@ static filch_status check(const filch_alarm_config *config) {
 
 filch_status filch_executor_set_alarms(filch_executor *executor, const filch_alarm_config *config) {
   static const struct filch_monitor_kind kind = {sizeof(struct alarms), assess, act};
+  filch_alarm_config room;
+  if (config && !(config = filch_sized_view(&sized_config, config, &room))) return FILCH_INVALID;
   filch_status status = config ? check(config) : FILCH_OK;
   if (status) return status;
   filch_executor *watched = filch_executor_or_common(executor);

@@ -4,7 +4,7 @@
  */
 #include "executor/config/config.h"
 #include "executor/monitor/monitor.h"
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
 #include "runtime/scheduler/thread_config.h"
 
 struct scaler {
@@ -72,10 +72,11 @@ static void act(struct filch_monitor *monitor) {
   resize(monitor->executor, scaler->grows ? &scaler->config : NULL);
 }
 
+static const struct filch_sized_struct sized_config =
+    FILCH_SIZED_STRUCT("config", filch_autoscale_config, FILCH_AUTOSCALE_CONFIG_INIT, calm_ns);
+
 static filch_status check(const filch_executor *executor, const filch_autoscale_config *config) {
-  filch_status status =
-      filch_check_size(config->size, sizeof *config, "config", "FILCH_AUTOSCALE_CONFIG_INIT");
-  if (!status) status = filch_check_thread_count("ceiling", config->ceiling);
+  filch_status status = filch_check_thread_count("ceiling", config->ceiling);
   if (!status) status = filch_monitor_check_times(config->interval_ns, "calm_ns", config->calm_ns);
   if (status) return status;
   unsigned most = starting_sizes(executor).most;
@@ -104,7 +105,9 @@ filch_status filch_executor_set_autoscale(filch_executor *executor,
     resize(executor, NULL);
     return FILCH_OK;
   }
-  filch_status status = check(executor, config);
+  filch_autoscale_config room;
+  config = filch_sized_view(&sized_config, config, &room);
+  filch_status status = config ? check(executor, config) : FILCH_INVALID;
   if (status) return status;
   struct scaler model = {.monitor = {.kind = &kind, .interval_ns = config->interval_ns},
                          .config = *config};

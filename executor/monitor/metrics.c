@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "executor/core/executor.h"
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
 
 unsigned filch_metrics_busy_threads(const filch_pool *pool) {
   unsigned threads = LOAD(&pool->crew.size, RELAXED);
@@ -64,15 +64,16 @@ static void read_pool(filch_pool *pool, filch_metrics *metrics) {
   filch_sampler_refresh(pool, filch_now()); /* its workers may never be idle enough to do so */
 }
 
+static const struct filch_sized_struct sized_metrics =
+    FILCH_SIZED_STRUCT("metrics", filch_metrics, FILCH_METRICS_INIT, run_time);
+
 filch_status filch_pool_metrics(const filch_pool *pool, filch_metrics *metrics) {
   if (!metrics) return filch_fail_null("metrics");
-  filch_status status =
-      filch_check_size(metrics->size, sizeof *metrics, "metrics", "FILCH_METRICS_INIT");
-  if (status) return status;
   filch_pool *meant = filch_pool_or_default(pool);
-  status = filch_pool_check_own(meant);
-  if (!status) read_pool(meant, metrics);
-  return status;
+  if (filch_pool_check_own(meant)) return FILCH_INHERITED;
+  filch_metrics whole;
+  read_pool(meant, &whole);
+  return filch_sized_write(&sized_metrics, metrics, &whole);
 }
 
 filch_status filch_executor_metrics(filch_executor *executor, filch_metrics *metrics) {

@@ -7,7 +7,7 @@
 #include "executor/core/submit.h"
 #include "executor/future/listener.h"
 #include "executor/schedule/timetable.h"
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
 
 struct periodic_kind {
   struct filch_task_kind task;
@@ -307,10 +307,10 @@ filch_status filch_schedule_at(filch_executor *executor, const filch_callable *c
   return schedule(executor, callable, filch_now(), deadline_ns, future);
 }
 
+static const struct filch_sized_struct sized_periodic =
+    FILCH_SIZED_STRUCT("periodic", filch_periodic, FILCH_PERIODIC_INIT, cadence);
+
 static filch_status check_periodic(const filch_periodic *periodic) {
-  filch_status status =
-      filch_check_size(periodic->size, sizeof *periodic, "periodic", "FILCH_PERIODIC_INIT");
-  if (status) return status;
   if (!periodic->fn) return filch_fail_null("periodic.fn");
   if (periodic->period_ns <= 0) {
     return filch_fail_because(FILCH_INVALID, "periodic.period_ns must be above 0");
@@ -323,7 +323,9 @@ static filch_status check_periodic(const filch_periodic *periodic) {
 filch_status filch_schedule_periodic(filch_executor *executor, const filch_periodic *periodic,
                                      filch_future **future) {
   if (!periodic) return filch_fail_null("periodic");
-  filch_status status = check_periodic(periodic);
+  filch_periodic room;
+  periodic = filch_sized_view(&sized_periodic, periodic, &room);
+  filch_status status = periodic ? check_periodic(periodic) : FILCH_INVALID;
   if (status) return status;
   /* It is shared even without a handle, since a shutdown may cancel it in the queue. */
   struct filch_task_parts parts = {.executor = filch_executor_or_common(executor),

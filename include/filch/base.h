@@ -12,6 +12,15 @@
 #define FILCH_API extern __attribute__((visibility("default")))
 #endif
 
+/*
+ * A struct that begins with its `size` only grows at its end. For a program built with older
+ * headers, the fields that it lacks take their defaults and are never written. A size that is below
+ * the first release's, or above the library's, gives `FILCH_INVALID`.
+ *
+ * This marks a new field that would otherwise lie in the last release's trailing padding.
+ */
+#define FILCH_PAST_PADDING_ __attribute__((aligned(sizeof(size_t))))
+
 /** Times are `int64_t` nanoseconds on the monotonic clock. This one never comes. */
 #define FILCH_FOREVER INT64_MAX
 

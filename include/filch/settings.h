@@ -36,7 +36,8 @@ FILCH_API filch_status filch_executor_apply_settings(filch_executor *executor, c
 /**
  * Writes every key, so that the text turns any other config into this one. A NULL `config` means
  * the defaults. Like `snprintf`, it cuts the text to `size` and returns its whole length. `buffer`
- * may be NULL. Any thread.
+ * may be NULL. Any thread. If `config->size` is refused the text is empty, and `filch_last_error()`
+ * says why.
  */
 FILCH_API size_t filch_executor_config_print(const filch_executor_config *config, char *buffer,
                                              size_t size);

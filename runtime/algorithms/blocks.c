@@ -52,7 +52,7 @@ filch_status filch_blocks_open(struct filch_blocks *blocks, filch_pool *pool, si
                                size_t end, const filch_reducer *reducer, void *ctx, void *result,
                                const filch_loop_options *options) {
   filch_status status = check_reducer(reducer);
-  if (!status) status = filch_loop_check_options(&options);
+  if (!status) status = filch_loop_check_options(&options, &blocks->room);
   if (status) return status;
   if (result == reducer->identity) {
     return filch_fail_because(FILCH_INVALID, "reducer.identity is also where the result goes");

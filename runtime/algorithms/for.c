@@ -1,6 +1,6 @@
 /* The options that all loops share, and the loops over one and two dimensions that take them. */
 #include "runtime/algorithms/split.h"
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
 #include "runtime/pool/pool.h"
 
 /* A picked tile has sides of at most this, and shrinks until there are enough tiles to share. */
@@ -16,10 +16,13 @@ void filch_stop_request(filch_stop *stop) {
 
 bool filch_stop_is_requested(const filch_stop *stop) { return filch_stop_is_set(stop); }
 
-filch_status filch_loop_check_options(const filch_loop_options **options) {
-  static const filch_loop_options defaults = FILCH_LOOP_OPTIONS_INIT;
-  if (!*options) *options = &defaults;
-  return filch_check_size((*options)->size, sizeof defaults, "options", "FILCH_LOOP_OPTIONS_INIT");
+static const struct filch_sized_struct sized_options =
+    FILCH_SIZED_STRUCT("options", filch_loop_options, FILCH_LOOP_OPTIONS_INIT, any_grouping);
+
+filch_status filch_loop_check_options(const filch_loop_options **options,
+                                      filch_loop_options *room) {
+  *options = filch_sized_view(&sized_options, *options, room);
+  return *options ? FILCH_OK : FILCH_INVALID;
 }
 
 filch_status filch_loop_outcome(const filch_loop_options *options) {
@@ -28,7 +31,8 @@ filch_status filch_loop_outcome(const filch_loop_options *options) {
 
 filch_status filch_for_with(filch_pool *pool, size_t begin, size_t end, filch_range_fn *body,
                             void *ctx, const filch_loop_options *options) {
-  filch_status status = body ? filch_loop_check_options(&options) : filch_fail_null("body");
+  filch_loop_options room;
+  filch_status status = body ? filch_loop_check_options(&options, &room) : filch_fail_null("body");
   if (status) return status;
   struct filch_loop loop = {body, ctx, options->stop, filch_most(options->min_grain, 1)};
   filch_split(pool, &loop, begin, end, (uintptr_t)body, 1);
@@ -121,7 +125,8 @@ static void cover_tiles(void *context, filch_frame *cursor) {
 filch_status filch_for_tiles(filch_pool *pool, filch_area area, size_t tile_rows,
                              size_t tile_columns, filch_tile_fn *body, void *ctx,
                              const filch_loop_options *options) {
-  filch_status status = body ? filch_loop_check_options(&options) : filch_fail_null("body");
+  filch_loop_options room;
+  filch_status status = body ? filch_loop_check_options(&options, &room) : filch_fail_null("body");
   if (status) return status;
   struct tiling tiling = {axis_of(area.row_begin, area.row_end, tile_rows),
                           axis_of(area.column_begin, area.column_end, tile_columns),

@@ -27,8 +27,8 @@ static inline bool filch_stop_is_set(const filch_stop *stop) {
   return stop && LOAD(&stop->requested_, ACQUIRE); /* from filch_stop_request */
 }
 
-/* Checks a caller's options, and puts the defaults in place of NULL. */
-filch_status filch_loop_check_options(const filch_loop_options **options);
+/* Checks a caller's options, and points to whole ones, which may be in `room`. */
+filch_status filch_loop_check_options(const filch_loop_options **options, filch_loop_options *room);
 
 /* What a loop that has run returns. */
 filch_status filch_loop_outcome(const filch_loop_options *options);

@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 static _Thread_local const char *last_error;
 static _Thread_local char message[160];
@@ -26,21 +25,5 @@ filch_status filch_fail_because(filch_status status, const char *format, ...) {
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
   last_error = message;
-  return status;
-}
-
-filch_status filch_check_size(size_t size, size_t known_size, const char *name, const char *init) {
-  if (size == known_size) return FILCH_OK;
-  return filch_fail_because(FILCH_INVALID, "%s.size is %zu, not %zu: start from %s", name, size,
-                            known_size, init);
-}
-
-filch_status filch_copy_config(void *whole, const void *given, size_t first_size,
-                               const char *init) {
-  if (!given) return FILCH_OK;
-  size_t size = *(const size_t *)given, known_size = *(size_t *)whole;
-  filch_status status =
-      size == first_size ? FILCH_OK : filch_check_size(size, known_size, "config", init);
-  if (!status) memcpy((size_t *)whole + 1, (const size_t *)given + 1, size - sizeof size);
   return status;
 }

@@ -15,15 +15,6 @@ static inline filch_status filch_fail_null(const char *argument) {
   return FILCH_INVALID;
 }
 
-/* Checks the `size` field with which a caller's struct begins. `init` names its initialiser. */
-filch_status filch_check_size(size_t size, size_t known_size, const char *name, const char *init);
-
-/*
- * Copies a caller's config, unless that is NULL, over the defaults in `whole`. It may be one of the
- * `first_size` bytes that programs were built with before the struct grew.
- */
-filch_status filch_copy_config(void *whole, const void *given, size_t first_size, const char *init);
-
 #define INVALID(...) filch_fail_because(FILCH_INVALID, __VA_ARGS__)
 
 #endif

@@ -1,16 +1,17 @@
 /* The public calls on a group. */
 #include "runtime/group/group.h"
 
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
+
+static const struct filch_sized_struct sized_config =
+    FILCH_SIZED_STRUCT("config", filch_group_config, FILCH_GROUP_CONFIG_INIT, is_independent);
 
 filch_status filch_group_create(filch_pool *pool, const filch_group_config *config,
                                 filch_group **group) {
-  static const filch_group_config defaults = FILCH_GROUP_CONFIG_INIT;
-  if (!config) config = &defaults;
   if (!group) return filch_fail_null("group");
-  filch_status status =
-      filch_check_size(config->size, sizeof *config, "config", "FILCH_GROUP_CONFIG_INIT");
-  if (status) return status;
+  filch_group_config room;
+  config = filch_sized_view(&sized_config, config, &room);
+  if (!config) return FILCH_INVALID;
 
   pool = filch_pool_or_default(pool);
   if (UNLIKELY(filch_pool_is_inherited(pool))) return filch_fail(FILCH_INHERITED);

@@ -3,7 +3,7 @@
 #include <filch/blocking.h>
 #include <stdlib.h>
 
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
 #include "runtime/group/group.h"
 #include "runtime/os/barrier.h"
 #include "runtime/os/memory.h"
@@ -17,6 +17,11 @@
 #define LEAST_RING CAPACITY(256, 2)
 #define LEAST_PIECES CAPACITY(32, 2)
 #define MOST_RING CAPACITY(16384, 4)
+
+static const struct filch_sized_struct sized_config =
+    FILCH_SIZED_STRUCT("config", filch_pool_config, FILCH_POOL_CONFIG_INIT, open_signals);
+static const struct filch_sized_struct sized_counters = FILCH_SIZED_STRUCT(
+    "counters", filch_worker_counters, FILCH_WORKER_COUNTERS_INIT, outside_tasks);
 
 static _Atomic uint64_t pools_made;
 
@@ -129,9 +134,8 @@ static filch_status create(const filch_pool_config *config, filch_pool **pool) {
 
 filch_status filch_pool_create(const filch_pool_config *config, filch_pool **pool) {
   if (!pool) return filch_fail_null("pool");
-  filch_pool_config whole = FILCH_POOL_CONFIG_INIT;
-  filch_status status = filch_copy_config(&whole, config, offsetof(filch_pool_config, open_signals),
-                                          "FILCH_POOL_CONFIG_INIT");
+  filch_pool_config whole;
+  filch_status status = filch_sized_read(&sized_config, config, &whole);
   return status ? status : create(&whole, pool);
 }
 
@@ -159,15 +163,12 @@ unsigned filch_pool_workers(const filch_pool *pool) {
 filch_status filch_pool_worker_counters(const filch_pool *pool, unsigned worker,
                                         filch_worker_counters *counters) {
   if (!counters) return filch_fail_null("counters");
-  filch_status status =
-      filch_check_size(counters->size, sizeof *counters, "counters", "FILCH_WORKER_COUNTERS_INIT");
-  if (status) return status;
   pool = filch_pool_or_default(pool);
   if (filch_pool_check_own(pool)) return FILCH_INHERITED;
   const struct filch_worker *found = filch_roster_at(&pool->workers, worker);
   if (!found) return filch_fail_because(FILCH_INVALID, "the pool has no worker %u", worker);
-  counters->steals = LOAD(&found->steals, RELAXED);
-  counters->sleeps = LOAD(&found->sleeps, RELAXED);
-  counters->outside_tasks = LOAD(&found->outside_tasks, RELAXED);
-  return FILCH_OK;
+  filch_worker_counters whole = {.steals = LOAD(&found->steals, RELAXED),
+                                 .sleeps = LOAD(&found->sleeps, RELAXED),
+                                 .outside_tasks = LOAD(&found->outside_tasks, RELAXED)};
+  return filch_sized_write(&sized_counters, counters, &whole);
 }
