@@ -59,6 +59,9 @@ typedef enum filch_status { FILCH_STATUSES(FILCH_STATUS_NAME_) } filch_status;
 /** A static description of `status`. Any thread; never NULL. */
 FILCH_API const char *filch_status_text(filch_status status);
 
+/** Its name in the source, such as "FILCH_OK", or "unknown status". Any thread; a static text. */
+FILCH_API const char *filch_status_name(filch_status status);
+
 /**
  * Right after a call has failed: why, naming the field or argument at fault, as in "config.workers
  * is 99999, above the limit of 32767". The text is the calling thread's, and later calls may

@@ -12,6 +12,12 @@ const char *filch_status_text(filch_status status) {
   return (size_t)status < sizeof texts / sizeof texts[0] ? texts[status] : "unknown status";
 }
 
+const char *filch_status_name(filch_status status) {
+#define NAME(name, text) #name,
+  static const char *const names[] = {FILCH_STATUSES(NAME)};
+  return (size_t)status < sizeof names / sizeof names[0] ? names[status] : "unknown status";
+}
+
 const char *filch_last_error(void) { return last_error ? last_error : ""; }
 
 filch_status filch_fail(filch_status status) {

@@ -216,3 +216,10 @@ Test(bad_input, every_number_has_a_status_text) {
   cr_assert_str_eq(filch_status_text((filch_status)1000), "unknown status");
   cr_assert_str_eq(filch_status_text((filch_status)-1), "unknown status");
 }
+
+Test(bad_input, every_number_has_a_status_name) {
+  cr_assert_str_eq(filch_status_name(FILCH_OK), "FILCH_OK");
+  cr_assert_str_eq(filch_status_name(FILCH_INHERITED), "FILCH_INHERITED");
+  cr_assert_str_eq(filch_status_name((filch_status)1000), "unknown status");
+  cr_assert_str_eq(filch_status_name((filch_status)-1), "unknown status");
+}
