@@ -41,15 +41,21 @@ typedef struct filch_loop_options {
   size_t min_grain;       /**< no piece is shorter, unless the whole range is. Default: 1 */
   const filch_stop *stop; /**< watched before each piece. Default: none */
   bool any_grouping;      /**< lets a scan save folds by grouping values differently each run */
+  /**
+   * Also stop once the calling task's flag is raised, as by a cancel or a timeout, or its group has
+   * stopped. `stop` itself is not requested then. Outside a task it does nothing. Default: false
+   */
+  FILCH_PAST_PADDING_ bool stop_on_cancel;
 } filch_loop_options;
 
 #define FILCH_LOOP_OPTIONS_INIT \
-  { sizeof(filch_loop_options), 0, NULL, false }
+  { sizeof(filch_loop_options), 0, NULL, false, false }
 
 /**
  * `filch_for` with options.
- * @return `FILCH_CANCELLED` if a stop has been requested, so that pieces may have been left out, or
- * `FILCH_INVALID`, having run nothing. The functions below return the same.
+ * @return `FILCH_CANCELLED` if a stop has been requested, or `stop_on_cancel` applies, so that
+ * pieces may have been left out; or `FILCH_INVALID`, having run nothing. The functions below return
+ * the same.
  */
 FILCH_API filch_status filch_for_with(filch_pool *pool, size_t begin, size_t end,
                                       filch_range_fn *body, void *ctx,

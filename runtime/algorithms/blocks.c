@@ -85,7 +85,7 @@ void filch_blocks_fold(const struct filch_blocks *blocks, size_t block, size_t p
   const filch_reducer *reducer = blocks->reducer;
   void *value = filch_block_value(blocks, place);
   filch_value_copy(reducer, value, reducer->identity);
-  if (filch_stop_is_set(blocks->options->stop)) return;
+  if (filch_loop_must_stop(blocks->options)) return;
   reducer->fold(filch_block_begin(blocks, block), filch_block_begin(blocks, block + 1), value,
                 blocks->ctx);
 }

@@ -18,7 +18,7 @@ struct filch_blocks {
   size_t length; /* of each but the last, which takes what is left */
   unsigned char *values;
   void *borrowed; /* from the heap, or NULL */
-  filch_loop_options room;
+  struct filch_loop_room room;
   alignas(CACHE_LINE) unsigned char on_stack[FILCH_BLOCKS_ON_STACK];
 };
 

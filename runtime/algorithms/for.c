@@ -1,4 +1,6 @@
 /* The options that all loops share, and the loops over one and two dimensions that take them. */
+#include <filch/future.h>
+
 #include "runtime/algorithms/split.h"
 #include "runtime/base/sized_struct.h"
 #include "runtime/pool/pool.h"
@@ -20,21 +22,53 @@ static const struct filch_sized_struct sized_options =
     FILCH_SIZED_STRUCT("options", filch_loop_options, FILCH_LOOP_OPTIONS_INIT, any_grouping);
 
 filch_status filch_loop_check_options(const filch_loop_options **options,
-                                      filch_loop_options *room) {
-  *options = filch_sized_view(&sized_options, *options, room);
-  return *options ? FILCH_OK : FILCH_INVALID;
+                                      struct filch_loop_room *room) {
+  *options = filch_sized_view(&sized_options, *options, &room->options);
+  if (!*options) return FILCH_INVALID;
+  if (LIKELY(!(*options)->stop_on_cancel)) return FILCH_OK;
+  *room = (struct filch_loop_room){**options, FILCH_STOP_INIT, (*options)->stop};
+  room->options.stop = &room->own_stop;
+  *options = &room->options;
+  return FILCH_OK;
+}
+
+/* A piece has its caller's flag and group, on whichever thread it runs. */
+bool filch_loop_poll_cancel(const filch_loop_options *options) {
+  struct filch_loop_room *room = (struct filch_loop_room *)options;
+  bool stops = filch_stop_is_set(room->callers_stop) || filch_is_interrupted() ||
+               filch_group_is_stopped(NULL);
+  if (stops) filch_stop_request(&room->own_stop);
+  return stops;
 }
 
 filch_status filch_loop_outcome(const filch_loop_options *options) {
-  return filch_stop_is_set(options->stop) ? filch_fail(FILCH_CANCELLED) : FILCH_OK;
+  return filch_loop_must_stop(options) ? filch_fail(FILCH_CANCELLED) : FILCH_OK;
+}
+
+/* Polling around the body keeps that test out of the splitter, and so out of all other loops. */
+struct polled_body {
+  filch_range_fn *body;
+  void *ctx;
+  const filch_loop_options *options;
+};
+
+static void poll_and_run(size_t begin, size_t end, void *context) {
+  const struct polled_body *polled = context;
+  if (!filch_loop_poll_cancel(polled->options)) polled->body(begin, end, polled->ctx);
 }
 
 filch_status filch_for_with(filch_pool *pool, size_t begin, size_t end, filch_range_fn *body,
                             void *ctx, const filch_loop_options *options) {
-  filch_loop_options room;
+  struct filch_loop_room room;
   filch_status status = body ? filch_loop_check_options(&options, &room) : filch_fail_null("body");
   if (status) return status;
   struct filch_loop loop = {body, ctx, options->stop, filch_most(options->min_grain, 1)};
+  struct polled_body polled;
+  if (UNLIKELY(options->stop_on_cancel)) {
+    polled = (struct polled_body){body, ctx, options};
+    loop.body = poll_and_run;
+    loop.ctx = &polled;
+  }
   filch_split(pool, &loop, begin, end, (uintptr_t)body, 1);
   return filch_loop_outcome(options);
 }
@@ -88,7 +122,7 @@ static void run_tiles(size_t begin, size_t end, void *context) {
   const struct tiling *tiling = context;
   size_t across = tiles_along(&tiling->columns);
   size_t row = begin / across, column = begin % across;
-  for (; begin < end && !filch_stop_is_set(tiling->options->stop); begin++) {
+  for (; begin < end && !filch_loop_must_stop(tiling->options); begin++) {
     filch_area tile;
     span_of(&tiling->rows, row, &tile.row_begin, &tile.row_end);
     span_of(&tiling->columns, column, &tile.column_begin, &tile.column_end);
@@ -125,7 +159,7 @@ static void cover_tiles(void *context, filch_frame *cursor) {
 filch_status filch_for_tiles(filch_pool *pool, filch_area area, size_t tile_rows,
                              size_t tile_columns, filch_tile_fn *body, void *ctx,
                              const filch_loop_options *options) {
-  filch_loop_options room;
+  struct filch_loop_room room;
   filch_status status = body ? filch_loop_check_options(&options, &room) : filch_fail_null("body");
   if (status) return status;
   struct tiling tiling = {axis_of(area.row_begin, area.row_end, tile_rows),

@@ -20,7 +20,7 @@ struct scan {
 
 static void emit_run(const struct scan *scan, size_t first, size_t end, void *value) {
   const struct filch_blocks *blocks = &scan->blocks;
-  if (filch_stop_is_set(blocks->options->stop)) return;
+  if (filch_loop_must_stop(blocks->options)) return;
   scan->emit(filch_block_begin(blocks, first), filch_block_begin(blocks, end), value, blocks->ctx);
 }
 
@@ -88,7 +88,7 @@ static void run_rounds(void *context, filch_frame *cursor) {
   size_t first = LOAD(&scan->emitted, RELAXED);
   size_t places = 0;
   for (scan->round = 0; scan->round < blocks->count; scan->round += places) {
-    if (filch_stop_is_set(blocks->options->stop)) return;
+    if (filch_loop_must_stop(blocks->options)) return;
     places = filch_least(scan->width, blocks->count - scan->round);
     make_prefixes(scan, first, folds_in(scan, scan->round));
     filch_blocks_split(blocks, first, places, emit_and_fold_ahead, scan, scan->emit);

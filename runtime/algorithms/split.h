@@ -27,8 +27,24 @@ static inline bool filch_stop_is_set(const filch_stop *stop) {
   return stop && LOAD(&stop->requested_, ACQUIRE); /* from filch_stop_request */
 }
 
+/* With `stop_on_cancel`, the loop watches a stop of its own, since a flag can be lowered again. */
+struct filch_loop_room {
+  filch_loop_options options;
+  filch_stop own_stop;
+  const filch_stop *callers_stop;
+};
+
+/* For options in a room. Requests its stop if there is a reason to. */
+bool filch_loop_poll_cancel(const filch_loop_options *options);
+
+static inline bool filch_loop_must_stop(const filch_loop_options *options) {
+  return options->stop && (filch_stop_is_set(options->stop) ||
+                           (options->stop_on_cancel && filch_loop_poll_cancel(options)));
+}
+
 /* Checks a caller's options, and points to whole ones, which may be in `room`. */
-filch_status filch_loop_check_options(const filch_loop_options **options, filch_loop_options *room);
+filch_status filch_loop_check_options(const filch_loop_options **options,
+                                      struct filch_loop_room *room);
 
 /* What a loop that has run returns. */
 filch_status filch_loop_outcome(const filch_loop_options *options);

@@ -195,6 +195,115 @@ Test(tiles, end_at_a_stop) {
   CHECK(search.late_pieces <= filch_pool_workers(NULL));
 }
 
+enum loop_kind { FOR, TILES, REDUCE, SCAN, LOOP_KINDS };
+
+// A loop whose first piece ends only once the test has cancelled it.
+struct doomed {
+  enum loop_kind kind;
+  filch_loop_options options;
+  struct latch started, cancelled, ended;
+  atomic_size_t pieces;
+  filch_status status;
+};
+
+static void doomed_piece(size_t begin, size_t end, void *context) {
+  (void)begin, (void)end;
+  struct doomed *loop = context;
+  if (atomic_fetch_add(&loop->pieces, 1) == 0) latch_arrive(&loop->started);
+  latch_wait(&loop->cancelled);
+}
+
+static void doomed_tile(const filch_area *tile, void *loop) {
+  doomed_piece(tile->row_begin, 0, loop);
+}
+
+static void doomed_fold(size_t begin, size_t end, void *value, void *loop) {
+  (void)value;
+  doomed_piece(begin, end, loop);
+}
+
+static void keep_left(void *left, const void *right, void *unused) {
+  (void)left, (void)right, (void)unused;
+}
+
+static int run_doomed(void *context) {
+  struct doomed *loop = context;
+  const filch_loop_options *options = &loop->options;
+  long zero = 0, value;
+  filch_reducer reducer = {sizeof zero, &zero, doomed_fold, keep_left};
+  filch_area area = {0, 100, 0, 100};
+  loop->status = loop->kind == FOR ? filch_for_with(NULL, 0, 10000, doomed_piece, loop, options)
+                 : loop->kind == TILES
+                     ? filch_for_tiles(NULL, area, 1, 1, doomed_tile, loop, options)
+                 : loop->kind == REDUCE
+                     ? filch_reduce(NULL, 0, 10000, &reducer, loop, &value, options)
+                     : filch_scan(NULL, 0, 10000, &reducer, doomed_fold, loop, &value, options);
+  latch_arrive(&loop->ended);
+  return 0;
+}
+
+static int call_doomed(void *loop, void **result) {
+  (void)result;
+  return run_doomed(loop);
+}
+
+enum cause { CANCEL_TASK, CANCEL_GROUP, REQUEST_STOP };
+
+static void check_loops_after(enum cause cause, bool stop_on_cancel, filch_status expected) {
+  filch_executor_config config = filch_preset_fixed(3);
+  filch_executor *executor = NULL;
+  CHECK_OK(filch_executor_create(&config, &executor));
+  filch_pool *pool = pool_of(3);
+  for (enum loop_kind kind = FOR; kind < LOOP_KINDS; kind++) {
+    filch_stop stop = FILCH_STOP_INIT;
+    struct doomed loop = {kind, FILCH_LOOP_OPTIONS_INIT, {1}, {1}, {1}, 0, FILCH_INVALID};
+    loop.options.stop_on_cancel = stop_on_cancel;
+    if (kind % 2 || cause == REQUEST_STOP) loop.options.stop = &stop;
+    filch_group *group = group_on(pool);
+    filch_future *task = NULL;
+    CHECK_OK(cause == CANCEL_TASK ? filch_submit(executor, call_doomed, &loop, &task)
+                                  : filch_group_spawn(group, run_doomed, &loop));
+    latch_wait(&loop.started);
+    if (cause == CANCEL_TASK) filch_future_cancel(task, true);
+    if (cause == CANCEL_GROUP) filch_group_cancel(group);
+    if (cause == REQUEST_STOP) filch_stop_request(&stop);
+    latch_arrive(&loop.cancelled);
+    latch_wait(&loop.ended);
+    CHECK(loop.status == expected);
+    CHECK((loop.pieces <= 3) == (expected == FILCH_CANCELLED));  // one for each thread
+    CHECK(filch_stop_is_requested(&stop) == (cause == REQUEST_STOP));
+    filch_future_release(task);
+    CHECK_OK(filch_group_destroy(group));
+  }
+  CHECK_OK(filch_pool_destroy(pool));
+  CHECK_OK(filch_executor_destroy(executor));
+}
+
+Test(stop_on_cancel, ends_a_cancelled_tasks_loop) {
+  check_loops_after(CANCEL_TASK, true, FILCH_CANCELLED);
+}
+
+Test(stop_on_cancel, ends_a_stopped_groups_loop) {
+  check_loops_after(CANCEL_GROUP, true, FILCH_CANCELLED);
+}
+
+Test(stop_on_cancel, still_watches_the_stop) {
+  check_loops_after(REQUEST_STOP, true, FILCH_CANCELLED);
+}
+
+Test(stop_on_cancel, is_off_by_default) {
+  check_loops_after(CANCEL_TASK, false, FILCH_OK);
+  check_loops_after(CANCEL_GROUP, false, FILCH_OK);
+}
+
+Test(stop_on_cancel, does_nothing_outside_a_task) {
+  filch_loop_options options = FILCH_LOOP_OPTIONS_INIT;
+  options.stop_on_cancel = true;
+  struct latch iterations = {1};
+  CHECK_OK(filch_for_with(NULL, 0, 1, meet_in_each_iteration, &iterations, &options));
+  CHECK(latch_is_open(&iterations));
+}
+
 Test(loop, names_a_bad_argument) {
   filch_for(NULL, 0, 1, NULL, NULL);
   CHECK_ERROR_NAMES("body is NULL");
