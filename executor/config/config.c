@@ -2,7 +2,6 @@
 
 #include <filch/settings.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "executor/schedule/schedule.h"
 #include "runtime/base/sized_struct.h"
@@ -37,26 +36,13 @@ static filch_status check_rules(const filch_executor_config *config) {
   return FILCH_OK;
 }
 
-static filch_status check_cpus(const filch_executor_config *config) {
-  if (!config->cpus != !config->cpu_count) {
-    return INVALID("config.cpus and config.cpu_count must be set together");
-  }
-  long present = sysconf(_SC_NPROCESSORS_CONF);
-  for (size_t i = 0; i < config->cpu_count; i++) {
-    if (config->cpus[i] >= FILCH_MAX_CPUS || (long)config->cpus[i] >= present) {
-      return INVALID("config.cpus[%zu] is %u, but there are %ld CPUs", i, config->cpus[i], present);
-    }
-  }
-  return FILCH_OK;
-}
-
 static filch_status check_fields(const filch_executor_config *config) {
   filch_status status = check_sizes(config);
   if (!status) status = check_rules(config);
   if (!status) status = filch_check_thread_count("max_spares", config->max_spares);
   if (!status) status = filch_check_name(config->name);
   if (!status) status = filch_check_stack_size(config->stack_size);
-  if (!status && (config->cpus || config->cpu_count)) status = check_cpus(config);
+  if (!status) status = filch_check_cpus(config->cpus, config->cpu_count);
   if (!status) status = filch_sized_read(&sized_hooks, config->hooks, &(filch_executor_hooks){0});
   return status;
 }
@@ -71,18 +57,11 @@ filch_status filch_config_check(const filch_executor_config *config) {
   return status ? status : check_handler(config->policy, config->hooks);
 }
 
-static void fill_cpus(struct filch_cpus *cpus, const filch_executor_config *config) {
-  CPU_ZERO_S(sizeof cpus->set, cpus->set);
-  for (size_t i = 0; i < config->cpu_count; i++) {
-    CPU_SET_S(config->cpus[i], sizeof cpus->set, cpus->set);
-  }
-}
-
 void filch_config_apply_fixed(filch_executor *executor, const filch_executor_config *config) {
   filch_sized_read(&sized_hooks, config->hooks, &executor->hooks);
   executor->max_follows_core = config->max_threads == FILCH_AUTO_THREADS;
-  fill_cpus(&executor->cpus, config);
-  if (config->cpus) executor->pool->crew.traits.cpus = &executor->cpus;
+  executor->pool->crew.traits.cpus =
+      filch_cpus_from_list(&executor->pool->crew.cpus, config->cpus, config->cpu_count);
   executor->pool->crew.traits.open_signals = config->open_signals;
 }
 
@@ -125,12 +104,13 @@ void filch_config_apply(filch_executor *executor, const filch_executor_config *c
 static filch_status check_fixed(const filch_executor *executor,
                                 const filch_executor_config *config) {
   struct filch_cpus cpus;
-  fill_cpus(&cpus, config);
+  filch_cpus_from_list(&cpus, config->cpus, config->cpu_count);
   const char *field = NULL;
   if (config->stack_size && config->stack_size != executor->pool->crew.stack_size) {
     field = "stack_size";
   }
-  if (config->cpus && !CPU_EQUAL_S(sizeof cpus.set, cpus.set, executor->cpus.set)) field = "cpus";
+  if (config->cpus && !CPU_EQUAL_S(sizeof cpus.set, cpus.set, executor->pool->crew.cpus.set))
+    field = "cpus";
   filch_executor_hooks hooks = executor->hooks;
   if (config->hooks) filch_sized_read(&sized_hooks, config->hooks, &hooks);
   if (memcmp(&hooks, &executor->hooks, sizeof hooks) != 0) field = "hooks";

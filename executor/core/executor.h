@@ -31,7 +31,6 @@ struct filch_executor {
   pthread_mutex_t room_lock;
   pthread_mutex_t config_lock;
   filch_executor_config config; /* with its pointers cleared */
-  struct filch_cpus cpus;       /* empty for the process's */
 
   /* These too are written under `config_lock`. */
   _Atomic unsigned starting_core, starting_most; /* the sizes without what autoscaling has added */

@@ -25,10 +25,21 @@ typedef struct filch_pool_config {
   size_t stack_size; /**< bytes per worker. Default: `FILCH_DEFAULT_STACK_SIZE` */
   const char *name;  /**< threads are "NAME-1", "NAME-2", cut to fit. Copied. Default: "filch" */
   filch_signal_set open_signals; /**< unblocked on its threads; see `filch_set_open_signals` */
+  const unsigned
+      *cpus;        /**< the numbers of the CPUs that its threads run on. Copied. Default: any */
+  size_t cpu_count; /**< how many those are. The default for `workers` does not depend on it */
+  /**
+   * On each of its threads, spares included, before the first task and after the last, but not on
+   * callers that join in. Creating the pool waits for its workers' `thread_start`, and destroying
+   * it for every `thread_exit`. A hook is no task: there a NULL pool is the common one.
+   */
+  void (*thread_start)(void *user);
+  void (*thread_exit)(void *user); /**< see `thread_start` */
+  void *user;                      /**< for both hooks */
 } filch_pool_config;
 
 #define FILCH_POOL_CONFIG_INIT \
-  { sizeof(filch_pool_config), 0, 0, NULL, 0 }
+  { sizeof(filch_pool_config), 0, 0, NULL, 0, NULL, 0, NULL, NULL, NULL }
 
 /**
  * Starts a pool and all its workers. A NULL `config` means the defaults. Any thread; may block.

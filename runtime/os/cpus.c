@@ -23,6 +23,13 @@ bool filch_cpus_of_process(struct filch_cpus *cpus) {
   return sched_getaffinity(getpid(), sizeof cpus->set, cpus->set) == 0;
 }
 
+struct filch_cpus *filch_cpus_from_list(struct filch_cpus *cpus, const unsigned *list,
+                                        size_t count) {
+  CPU_ZERO_S(sizeof cpus->set, cpus->set);
+  for (size_t i = 0; i < count; i++) CPU_SET_S(list[i], sizeof cpus->set, cpus->set);
+  return count ? cpus : NULL;
+}
+
 static unsigned recent_quota(void) {
   static _Atomic unsigned last;
   int64_t now = filch_clock_now();

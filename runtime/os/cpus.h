@@ -15,4 +15,8 @@ struct filch_cpus {
 /* The main thread's affinity, whichever thread asks. False if the kernel will not say. */
 bool filch_cpus_of_process(struct filch_cpus *cpus);
 
+/* Fills `cpus` from a checked list. Returns it, or NULL if the list is empty. */
+struct filch_cpus *filch_cpus_from_list(struct filch_cpus *cpus, const unsigned *list,
+                                        size_t count);
+
 #endif

@@ -218,6 +218,15 @@ static void announce(filch_pool *pool, enum filch_pool_event event) {
   if (front) front->announce(front, event);
 }
 
+/* Its context tells filch_pool_destroy that the pool is waiting for the hook. */
+static void call_hook(filch_pool *pool, void (*hook)(void *user)) {
+  if (!hook) return;
+  struct filch_context context = filch_context_fresh(NULL, pool);
+  struct filch_outer_context outer = filch_context_enter(&context, NULL);
+  hook(pool->crew.user);
+  if (!filch_context_leave(outer)) pthread_exit(NULL); /* in the child of a fork() */
+}
+
 void filch_crew_arrive(struct filch_worker *worker) {
   struct filch_crew *crew = &worker->lane.pool->crew;
   STORE(&worker->thread_id, gettid(), RELAXED);
@@ -226,6 +235,7 @@ void filch_crew_arrive(struct filch_worker *worker) {
   pthread_mutex_unlock(&crew->name_lock);
   filch_thread_begin(NULL);
   announce(worker->lane.pool, FILCH_THREAD_STARTED);
+  call_hook(worker->lane.pool, crew->thread_start);
 }
 
 /*
@@ -338,6 +348,7 @@ void filch_crew_depart(struct filch_worker *worker) {
   filch_pool *pool = worker->lane.pool;
   struct filch_crew *crew = &pool->crew;
   announce(pool, FILCH_THREAD_LEAVING);
+  call_hook(pool, crew->thread_exit);
   filch_idle_count_out(pool);
 
   pthread_mutex_lock(&pool->lock);

@@ -44,6 +44,9 @@ struct filch_crew {
   struct filch_thread_traits traits;
   pthread_mutex_t name_lock; /* apart from the pool's, which is held while threads start */
   char name[FILCH_MAX_NAME_LENGTH + 1];
+  void (*thread_start)(void *user), (*thread_exit)(void *user); /* a plain pool's hooks */
+  void *user;
+  struct filch_cpus cpus; /* for `traits`; empty for the process's */
 };
 
 void filch_crew_init(struct filch_crew *crew, const char *name, size_t stack_size);

@@ -104,6 +104,7 @@ static filch_status check_config(const filch_pool_config *config) {
   filch_status status = filch_check_thread_count("workers", config->workers);
   if (!status) status = filch_check_stack_size(config->stack_size);
   if (!status) status = filch_check_name(config->name);
+  if (!status) status = filch_check_cpus(config->cpus, config->cpu_count);
   return status;
 }
 
@@ -115,6 +116,10 @@ static filch_status create(const filch_pool_config *config, filch_pool **pool) {
   if (!made) return filch_fail(FILCH_NO_MEMORY);
   filch_pool_init(made, config->name ? config->name : "filch", config->stack_size);
   made->crew.traits.open_signals = config->open_signals;
+  made->crew.traits.cpus = filch_cpus_from_list(&made->crew.cpus, config->cpus, config->cpu_count);
+  made->crew.thread_start = config->thread_start;
+  made->crew.thread_exit = config->thread_exit;
+  made->crew.user = config->user;
   struct filch_crew_limits limits =
       filch_pool_fixed_size(config->workers ? config->workers : filch_pool_default_workers(made));
   filch_crew_set_limits(made, &limits);

@@ -2,8 +2,10 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "runtime/base/status.h"
+#include "runtime/os/cpus.h"
 
 filch_status filch_check_thread_count(const char *field, unsigned count) {
   if (count <= FILCH_MAX_WORKERS) return FILCH_OK;
@@ -23,4 +25,15 @@ filch_status filch_check_name(const char *name) {
   if (!name || strnlen(name, FILCH_MAX_NAME_LENGTH + 1) <= FILCH_MAX_NAME_LENGTH) return FILCH_OK;
   return filch_fail_because(FILCH_INVALID, "config.name is longer than %d bytes",
                             FILCH_MAX_NAME_LENGTH);
+}
+
+filch_status filch_check_cpus(const unsigned *cpus, size_t count) {
+  if (!cpus != !count) return INVALID("config.cpus and config.cpu_count must be set together");
+  long present = count ? sysconf(_SC_NPROCESSORS_CONF) : 0;
+  for (size_t i = 0; i < count; i++) {
+    if (cpus[i] >= FILCH_MAX_CPUS || (long)cpus[i] >= present) {
+      return INVALID("config.cpus[%zu] is %u, but there are %ld CPUs", i, cpus[i], present);
+    }
+  }
+  return FILCH_OK;
 }

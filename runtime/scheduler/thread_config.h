@@ -7,5 +7,6 @@
 filch_status filch_check_thread_count(const char *field, unsigned count);
 filch_status filch_check_stack_size(size_t stack_size);
 filch_status filch_check_name(const char *name);
+filch_status filch_check_cpus(const unsigned *cpus, size_t count);
 
 #endif

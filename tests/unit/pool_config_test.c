@@ -152,6 +152,80 @@ Test(bad_input, a_name_past_the_limit) {
   look_at_a_worker();
 }
 
+struct hooked {
+  filch_pool *pool;
+  atomic_uint starts, exits;
+};
+
+static _Thread_local bool is_between_hooks;
+
+static void note_start(void *hooked) {
+  is_between_hooks = true;
+  ((struct hooked *)hooked)->starts++;
+}
+
+static void note_exit(void *user) {
+  struct hooked *hooked = user;
+  CHECK(is_between_hooks);
+  CHECK(filch_pool_destroy(hooked->pool) == FILCH_WOULD_DEADLOCK);
+  CHECK(filch_spawn(hooked->pool, do_nothing, NULL) == FILCH_SHUT_DOWN);
+  hooked->exits++;
+}
+
+static void block_between_hooks(void *meeting) {
+  CHECK(is_between_hooks);
+  filch_blocking_begin();
+  latch_meet(meeting);
+  filch_blocking_end();
+}
+
+Test(pool_hooks, run_once_around_each_thread_and_spare) {
+  struct hooked hooked = {0};
+  config.workers = 3;
+  config.thread_start = note_start;
+  config.thread_exit = note_exit;
+  config.user = &hooked;
+  hooked.pool = create();
+  CHECK(hooked.starts == 3 && hooked.exits == 0);
+  CHECK(FILCH_RUN(hooked.pool, fib, 10) == 55 && !is_between_hooks);
+  struct latch meeting = {5};
+  for (int i = 0; i < 4; i++) CHECK_OK(filch_spawn(hooked.pool, block_between_hooks, &meeting));
+  latch_meet(&meeting);
+  CHECK_OK(filch_pool_destroy(hooked.pool));
+  CHECK(hooked.starts > 3 && hooked.exits == hooked.starts);
+}
+
+static void check_is_pinned(void *cpu) {
+  cpu_set_t set;
+  CHECK(sched_getaffinity(0, sizeof set, &set) == 0);
+  CHECK(CPU_COUNT(&set) == 1 && CPU_ISSET(*(unsigned *)cpu, &set));
+}
+
+Test(pool_cpus, hold_its_workers) {
+  unsigned cpu = (unsigned)sched_getcpu(), list[] = {cpu};
+  config.cpus = list;
+  config.cpu_count = 1;
+  filch_pool *pool = create();
+  run_on_worker(pool, check_is_pinned, &cpu);
+  CHECK_OK(filch_pool_destroy(pool));
+}
+
+Test(bad_input, cpus_that_are_missing) {
+  config.cpus = (const unsigned[]){0, 100000};
+  check_config_is_refused("config.cpus and config.cpu_count must be set together");
+  config.cpu_count = 2;
+  check_config_is_refused("config.cpus[1] is 100000");
+}
+
+Test(bad_input, a_size_that_no_release_has_had) {
+  config.size = sizeof config + sizeof(size_t);
+  check_config_is_refused("or use a newer library");
+  config.size = offsetof(filch_pool_config, open_signals);
+  check_config_is_refused("which no release has");
+  config.size = sizeof config - 1;
+  check_config_is_refused("which no release has");
+}
+
 Test(bad_input, a_config_that_was_not_initialised) {
   config.size = 0;
   check_config_is_refused("config.size is 0");
