@@ -82,6 +82,10 @@ filch_status filch_executor_create(const filch_executor_config *config, filch_ex
   return status ? status : create(&whole, executor);
 }
 
+filch_pool *filch_executor_pool(filch_executor *executor) {
+  return executor ? executor->pool : filch_common_pool();
+}
+
 unsigned filch_executor_prestart(filch_executor *executor, unsigned count) {
   filch_pool *pool = filch_executor_or_common(executor)->pool;
   unsigned started = 0;

@@ -107,5 +107,9 @@ static void disinherit(struct filch_front *front) {
   executor->hooks = (filch_executor_hooks){0};
 }
 
-const struct filch_front filch_executor_front = {claim_for_worker, run, announce, dispose,
-                                                 disinherit};
+static filch_status admit(struct filch_front *front, struct filch_job job) {
+  return filch_execute(filch_executor_of(front), job.fn, job.arg);
+}
+
+const struct filch_front filch_executor_front = {claim_for_worker, run,        announce,
+                                                 dispose,          disinherit, admit};

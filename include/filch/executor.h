@@ -164,6 +164,15 @@ FILCH_API filch_status filch_executor_reconfigure(filch_executor *executor,
 FILCH_API filch_status filch_executor_get_config(filch_executor *executor,
                                                  filch_executor_config *config);
 
+/**
+ * The pool of the executor's threads, for forks, loops and groups from outside its tasks. That work
+ * passes no queue, policy or task hook. A shutdown waits for the forks and loops under way; after
+ * termination they run on their caller alone. The executor owns the pool, so `filch_pool_destroy`
+ * and `filch_pool_set_spares` refuse it, and calls on it count as calls on the executor when that
+ * is destroyed. For NULL it is the common pool. Any thread; never NULL.
+ */
+FILCH_API filch_pool *filch_executor_pool(filch_executor *executor);
+
 /** Starts up to `count` idle core threads, and returns how many it started. */
 FILCH_API unsigned filch_executor_prestart(filch_executor *executor, unsigned count);
 

@@ -52,7 +52,7 @@ FILCH_API filch_status filch_pool_create(const filch_pool_config *config, filch_
  * workers and frees the pool. Other threads' calls to `filch_spawn` on it must have returned, and
  * only the work under way may make new calls on it. NULL is a no-op.
  * @return `FILCH_WOULD_DEADLOCK` from one of the pool's own tasks and `FILCH_INVALID` for the
- * common pool; the pool then goes on as before.
+ * common pool or an executor's; the pool then goes on as before.
  */
 FILCH_API filch_status filch_pool_destroy(filch_pool *pool);
 
@@ -110,6 +110,9 @@ FILCH_API void filch_join(filch_pool *pool, void (*a)(void *), void *a_arg, void
  * Has a worker of `pool` run `fn(arg)` once, some time later. Any thread; never waits for a task.
  * @return `FILCH_INVALID`, `FILCH_NO_MEMORY`, `FILCH_NO_THREAD` or `FILCH_SHUT_DOWN`. Nothing was
  * queued then, and `arg` is still the caller's.
+ *
+ * On an executor's own pool, from outside the work that runs there, it is `filch_execute` instead,
+ * with that call's policy, hooks and statuses.
  */
 FILCH_API filch_status filch_spawn(filch_pool *pool, void (*fn)(void *), void *arg);
 

@@ -17,6 +17,8 @@ struct filch_front {
   void (*dispose)(struct filch_front *front);
   /* In a child, for a pool of its parent. It must run no user code. */
   void (*disinherit)(struct filch_front *front);
+  /* In place of a spawn from outside, which must not get round the executor's admission. */
+  filch_status (*admit)(struct filch_front *front, struct filch_job job);
 };
 
 #endif

@@ -72,8 +72,11 @@ filch_status filch_spawn(filch_pool *pool, void (*fn)(void *), void *arg) {
   if (worker && worker->lane.pool == pool) {
     if (!filch_deque_push(&worker->lane.spawns, job)) return filch_fail(FILCH_NO_MEMORY);
     filch_lane_advertise(&worker->lane);
-  } else if (!pool->is_executors || !filch_lane_held_in(pool)) {
+  } else if (!pool->is_executors) {
     return spawn_from_outside(pool, job);
+  } else if (!filch_lane_held_in(pool) || filch_pool_is_inherited(pool)) {
+    struct filch_front *front = filch_pool_front(pool);
+    return front->admit(front, job);
   } else if (filch_pool_has_ended(pool)) {
     return filch_fail(FILCH_SHUT_DOWN);
   } else if (filch_queue_push(&pool->pieces, job, FILCH_QUEUE_UNBOUNDED) != FILCH_PUSH_DONE) {

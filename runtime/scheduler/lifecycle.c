@@ -150,6 +150,7 @@ filch_status filch_pool_destroy(filch_pool *pool) {
     return filch_fail_because(FILCH_INVALID, "the common pool cannot be destroyed");
   }
   if (filch_pool_check_own(pool)) return FILCH_INHERITED;
+  if (pool->is_executors) return INVALID("an executor's pool ends with filch_executor_destroy");
   if (filch_caller_holds_up(pool)) {
     return filch_fail_because(FILCH_WOULD_DEADLOCK, "a pool cannot be destroyed by its own task");
   }

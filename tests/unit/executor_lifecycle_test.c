@@ -227,3 +227,63 @@ Test(lifecycle, a_task_that_calls_shutdown_now_drops_the_queue_and_sees_its_own_
   check_ended_from_within(1);
   cr_assert_eq(probes['B'].outcome, FILCH_SHUT_DOWN);
 }
+
+Test(executor_pool, is_the_common_pool_for_the_common_executor) {
+  cr_assert_eq(filch_executor_pool(NULL), filch_common_pool());
+}
+
+Test(executor_pool, shares_outside_forks_among_the_executors_threads) {
+  executor = executor_sized(3, 3, 0);
+  check_threads_meet(filch_executor_pool(executor), 4);
+  CHECK_OK(filch_executor_destroy(executor));
+}
+
+static void check_pool_is_the_executors(filch_pool *pool) {
+  cr_assert_eq(filch_pool_destroy(pool), FILCH_INVALID);
+  cr_assert_not_null(strstr(filch_last_error(), "filch_executor_destroy"));
+  cr_assert_eq(filch_pool_set_spares(pool, 1, true), FILCH_INVALID);
+  cr_assert_eq(FILCH_RUN(pool, fib, 15), 610);
+}
+
+Test(executor_pool, admits_a_spawn_from_outside_as_a_task) {
+  executor = executor_sized(1, 1, 1);
+  occupy_worker(executor, 'A');
+  filch_pool *pool = filch_executor_pool(executor);
+  struct latch ran = {1};
+  CHECK_OK(filch_spawn(pool, latch_arrive, &ran));
+  cr_assert_eq(filch_spawn(pool, latch_arrive, &ran), FILCH_REJECTED);
+  CHECK_OK(filch_executor_shutdown(executor));
+  cr_assert_eq(filch_spawn(pool, latch_arrive, &ran), FILCH_SHUT_DOWN);
+  check_terminates_once_released(FILCH_EXECUTOR_SHUTDOWN);
+  CHECK(latch_is_open(&ran));
+  finish_probes(executor);
+}
+
+static void spawn_too_late(void *unused) {
+  CHECK(filch_spawn(NULL, do_nothing, unused) == FILCH_SHUT_DOWN);
+}
+
+static int arrive_in_group(void *latch) {
+  latch_arrive(latch);
+  return 0;
+}
+
+Test(executor_pool, is_safe_to_use_in_every_state) {
+  start_busy("");
+  filch_pool *pool = filch_executor_pool(executor);
+  check_pool_is_the_executors(pool);
+  CHECK_OK(filch_executor_shutdown(executor));
+  check_pool_is_the_executors(pool);
+  check_terminates_once_released(FILCH_EXECUTOR_SHUTDOWN);
+  check_pool_is_the_executors(pool);
+  cr_assert_eq(filch_spawn(pool, do_nothing, NULL), FILCH_SHUT_DOWN);
+  filch_join(pool, spawn_too_late, NULL, spawn_too_late, NULL);
+
+  filch_group *group = NULL;
+  struct latch ran = {1};
+  CHECK_OK(filch_group_create(pool, NULL, &group));
+  filch_status status = filch_group_spawn(group, arrive_in_group, &ran);
+  CHECK_OK(filch_group_destroy(group));
+  cr_assert_eq(status, latch_is_open(&ran) ? FILCH_OK : FILCH_SHUT_DOWN);
+  finish_probes(executor);
+}
