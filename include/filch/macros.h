@@ -5,11 +5,15 @@
 #define FILCH_PASTE_(a, b) FILCH_PASTE_EXPANDED_(a, b)
 #define FILCH_PASTE_EXPANDED_(a, b) a##b
 
-/* FILCH_EACH_(M, (t1, n1), (t2, n2)) is M(t1, n1) M(t2, n2), for one to eight pairs. */
+/*
+ * FILCH_EACH_(M, (t1, n1), (t2, n2), ~) is M(t1, n1) M(t2, n2), for up to eight pairs. A list ends
+ * with a mark, because C11 and C++17 do not let `...` be empty.
+ */
 #define FILCH_EACH_(M, ...) \
-  FILCH_PASTE_(FILCH_EACH_, FILCH_NINTH_(__VA_ARGS__, 8, 7, 6, 5, 4, 3, 2, 1, ~))(M, __VA_ARGS__)
-#define FILCH_NINTH_(a, b, c, d, e, f, g, h, ninth, ...) ninth
-#define FILCH_EACH_1(M, pair) M pair
+  FILCH_PASTE_(FILCH_EACH_, FILCH_TENTH_(__VA_ARGS__, 8, 7, 6, 5, 4, 3, 2, 1, 0, ~))(M, __VA_ARGS__)
+#define FILCH_TENTH_(a, b, c, d, e, f, g, h, i, tenth, ...) tenth
+#define FILCH_EACH_0(M, mark)
+#define FILCH_EACH_1(M, pair, mark) M pair
 #define FILCH_EACH_2(M, pair, ...) M pair FILCH_EACH_1(M, __VA_ARGS__)
 #define FILCH_EACH_3(M, pair, ...) M pair FILCH_EACH_2(M, __VA_ARGS__)
 #define FILCH_EACH_4(M, pair, ...) M pair FILCH_EACH_3(M, __VA_ARGS__)
@@ -17,6 +21,11 @@
 #define FILCH_EACH_6(M, pair, ...) M pair FILCH_EACH_5(M, __VA_ARGS__)
 #define FILCH_EACH_7(M, pair, ...) M pair FILCH_EACH_6(M, __VA_ARGS__)
 #define FILCH_EACH_8(M, pair, ...) M pair FILCH_EACH_7(M, __VA_ARGS__)
+
+/* FILCH_IF_NONE_(list)(text) is `text` if the list has no pair, and otherwise nothing. */
+#define FILCH_IF_NONE_(...)                                                                  \
+  FILCH_TENTH_(__VA_ARGS__, FILCH_DROP_, FILCH_DROP_, FILCH_DROP_, FILCH_DROP_, FILCH_DROP_, \
+               FILCH_DROP_, FILCH_DROP_, FILCH_DROP_, FILCH_KEEP_, ~)
 
 /*
  * FILCH_UNLESS_VOID_(type)(text) is `text`, or nothing if `type` is void. The probe is called, and

@@ -18,35 +18,35 @@
 #include <filch/task_expansion.h>
 
 /**
- * Defines a task for this file: the result type or `void`, the name, one to eight `(type, name)`
+ * Defines a task for this file: the result type or `void`, the name, up to eight `(type, name)`
  * pairs, then a body. Arguments and result are copied as bytes, and each may take up to
  * `FILCH_FRAME_BYTES`. An array type, such as `uuid_t`, does not compile: use a pointer, or put the
  * array in a struct.
+ *
+ * In all these macros, `...` is the task's name and then its pairs or arguments, if it has any:
+ * `FILCH_TASK(int, answer) { return 42; }` is run by `FILCH_RUN(pool, answer)`.
  */
-#define FILCH_TASK(type, task, ...)                       \
-  FILCH_DECLARE_(static inline, type, task, __VA_ARGS__); \
-  FILCH_DEFINE_(static inline, type, task, __VA_ARGS__)
+#define FILCH_TASK(type, ...)                          \
+  FILCH_DECLARE_(static inline, type, __VA_ARGS__, ~); \
+  FILCH_DEFINE_(static inline, type, __VA_ARGS__, ~)
 
 /** Declares a task ahead of its definition: in a header, or for mutual recursion. */
-#define FILCH_TASK_DECLARE(type, task, ...) FILCH_DECLARE_(extern, type, task, __VA_ARGS__)
+#define FILCH_TASK_DECLARE(type, ...) FILCH_DECLARE_(extern, type, __VA_ARGS__, ~)
 
 /** Defines, in one file, a task that `FILCH_TASK_DECLARE` has declared. A body follows. */
-#define FILCH_TASK_DEFINE(type, task, ...) FILCH_DEFINE_(, type, task, __VA_ARGS__)
+#define FILCH_TASK_DEFINE(type, ...) FILCH_DEFINE_(, type, __VA_ARGS__, ~)
 
 /**
  * Runs a task on the calling thread, with `pool` to share its forks, and gives its result. Any
  * thread, inside or outside a pool. It cannot fail: short of memory or threads, it runs serially.
  */
-#define FILCH_RUN(pool, task, ...) task##_filch_run(pool, __VA_ARGS__)
+#define FILCH_RUN(pool, ...) FILCH_RUN_((pool), __VA_ARGS__, FILCH_END_)
 
 /** In a task's body: runs a task here and now, and gives its result. */
-#define FILCH_CALL(task, ...) task##_filch_call(filch_unroll_, filch_cursor_, __VA_ARGS__)
+#define FILCH_CALL(...) FILCH_CALL_(__VA_ARGS__, FILCH_END_)
 
 /** In a task's body: lets any thread of the pool run a task, and declares `handle` for its join. */
-#define FILCH_FORK(handle, task, ...)                                   \
-  FILCH_HANDLE(task) handle;                                            \
-  task##_filch_join_fn *const handle##_filch_join_ = task##_filch_join; \
-  FILCH_FORK_INTO(handle, task, __VA_ARGS__)
+#define FILCH_FORK(handle, ...) FILCH_FORK_(handle, handle##_filch_join_, __VA_ARGS__, FILCH_END_)
 
 /**
  * Gives the result of the newest unjoined fork, running it here if no other thread has taken it.
@@ -58,7 +58,7 @@
 #define FILCH_HANDLE(task) struct task##_filch_handle
 
 /** `FILCH_FORK` into a handle that the caller has declared. */
-#define FILCH_FORK_INTO(handle, task, ...) task##_filch_fork(filch_cursor_, &(handle), __VA_ARGS__)
+#define FILCH_FORK_INTO(handle, ...) FILCH_FORK_INTO_(handle, __VA_ARGS__, FILCH_END_)
 
 /** `FILCH_JOIN` for a handle that `FILCH_FORK_INTO` has filled. */
 #define FILCH_JOIN_FROM(handle, task) task##_filch_join(filch_unroll_, filch_cursor_, &(handle))

@@ -29,9 +29,21 @@
 #define FILCH_UNPACKED_(...) FILCH_EACH_(FILCH_UNPACK_, __VA_ARGS__)
 #define FILCH_UNPACK_(type, name) , filch_args_->name
 #define FILCH_FIELD_(type, name) FILCH_WRITABLE_(type) name; /* NOLINT(*-macro-parentheses) */
+#define FILCH_LISTED_(...) FILCH_EACH_(FILCH_LIST_, __VA_ARGS__) FILCH_IF_NONE_(__VA_ARGS__)(0)
 #define FILCH_LIST_(type, name) name,
 #define FILCH_STORE_(type, name)                                                                   \
   __builtin_memcpy(filch_at_->payload + offsetof(filch_args_type_, name), &(name), sizeof(type));
+
+/* Every call passes one more argument, which inlining removes, so that `...` is never empty. */
+#define FILCH_END_ false
+#define FILCH_END_PARAMETER_ bool filch_end_ __attribute__((unused))
+#define FILCH_RUN_(pool, task, ...) task##_filch_run(pool, __VA_ARGS__)
+#define FILCH_CALL_(task, ...) task##_filch_call(filch_unroll_, filch_cursor_, __VA_ARGS__)
+#define FILCH_FORK_INTO_(handle, task, ...) task##_filch_fork(filch_cursor_, &(handle), __VA_ARGS__)
+#define FILCH_FORK_(handle, join, task, ...)                                                       \
+  FILCH_HANDLE(task) handle;                                                                       \
+  task##_filch_join_fn *const join = task##_filch_join; /* NOLINT(*-macro-parentheses) */          \
+  FILCH_FORK_INTO_(handle, task, __VA_ARGS__)
 
 #define FILCH_RETURN_(type) FILCH_UNLESS_VOID_(type)(return)
 
@@ -57,7 +69,9 @@
                        what " must fit in a frame of 80 plain bytes: use a pointer instead")
 
 #define FILCH_DECLARE_TYPES_(type, task, ...)                                                      \
-  struct task##_filch_args { FILCH_EACH_(FILCH_FIELD_, __VA_ARGS__) };                             \
+  struct task##_filch_args {                                                                       \
+    FILCH_EACH_(FILCH_FIELD_, __VA_ARGS__) FILCH_IF_NONE_(__VA_ARGS__)(char filch_none_;)          \
+  };                                                                                               \
   struct task##_filch_handle {                                                                     \
     filch_frame *frame, *next;                                                                     \
     struct task##_filch_args args; /* a copy that the compiler can keep in registers */            \
@@ -71,7 +85,7 @@
       FILCH_NOEXCEPT_;                                                                             \
   /* It reads the cursor only after the arguments, one of which may be a join. */                  \
   FILCH_INLINE_ type task##_filch_call(bool filch_unroll_,                                         \
-      filch_frame *const *filch_cursor_ FILCH_PARAMETERS_(__VA_ARGS__)) {                          \
+      filch_frame *const *filch_cursor_ FILCH_PARAMETERS_(__VA_ARGS__), FILCH_END_PARAMETER_) {    \
     FILCH_RETURN_(type) (filch_unroll_ ? task##_filch_twin : task##_filch_task)(                   \
         *filch_cursor_ FILCH_PASSED_(__VA_ARGS__));                                                \
   }                                                                                                \
@@ -92,9 +106,10 @@
 
 #define FILCH_DECLARE_FORK_(type, task, ...)                                                       \
   FILCH_INLINE_ void task##_filch_fork(filch_frame **filch_cursor_,                                \
-      struct task##_filch_handle *filch_handle_ FILCH_PARAMETERS_(__VA_ARGS__)) {                  \
+      struct task##_filch_handle *filch_handle_ FILCH_PARAMETERS_(__VA_ARGS__),                    \
+      FILCH_END_PARAMETER_) {                                                                      \
     typedef struct task##_filch_args filch_args_type_;                                             \
-    const filch_args_type_ filch_args_ = {FILCH_EACH_(FILCH_LIST_, __VA_ARGS__)};                  \
+    const filch_args_type_ filch_args_ = {FILCH_LISTED_(__VA_ARGS__)};                             \
     __builtin_memcpy((void *)&filch_handle_->args, &filch_args_, sizeof filch_args_);              \
     filch_frame *filch_at_ = filch_handle_->frame = *filch_cursor_;                                \
     FILCH_EACH_(FILCH_STORE_, __VA_ARGS__)                                                         \
@@ -110,16 +125,18 @@
     if (filch_frame_join(filch_at_)) {                                                             \
       return FILCH_UNLESS_VOID_(type)(task##_filch_result(filch_at_->payload));                    \
     }                                                                                              \
-    const struct task##_filch_args *filch_args_ = &filch_handle_->args;                            \
-    FILCH_RETURN_(type) task##_filch_call(filch_unroll_, &filch_at_ FILCH_UNPACKED_(__VA_ARGS__)); \
+    const struct task##_filch_args *filch_args_ __attribute__((unused)) = &filch_handle_->args;    \
+    FILCH_RETURN_(type)                                                                            \
+        task##_filch_call(filch_unroll_, &filch_at_ FILCH_UNPACKED_(__VA_ARGS__), FILCH_END_);     \
   }
 
 #define FILCH_DECLARE_RUN_(type, task, ...)                                                        \
-  FILCH_INLINE_ type task##_filch_run(filch_pool *filch_pool_ FILCH_PARAMETERS_(__VA_ARGS__)) {    \
+  FILCH_INLINE_ type task##_filch_run(filch_pool *filch_pool_ FILCH_PARAMETERS_(__VA_ARGS__),      \
+                                      FILCH_END_PARAMETER_) {                                      \
     union {                                                                                        \
       struct task##_filch_args args;                                                               \
       FILCH_UNLESS_VOID_(type)(type result;)                                                       \
-    } filch_payload_ = {{FILCH_EACH_(FILCH_LIST_, __VA_ARGS__)}};                                  \
+    } filch_payload_ = {{FILCH_LISTED_(__VA_ARGS__)}};                                             \
     filch_frame_enter(filch_pool_, task##_filch_unpack, &filch_payload_);                          \
     FILCH_RETURN_(type) task##_filch_result(&filch_payload_);                                      \
   }

@@ -32,7 +32,24 @@ FILCH_TASK(void, fill, (int *, cells), (int, count)) {
   FILCH_JOIN(left);
 }
 
+FILCH_TASK(int, seven) { return 7; }
+
+FILCH_TASK_DECLARE(void, idle);
+FILCH_TASK_DEFINE(void, idle) {}
+
+FILCH_TASK(int, three_sevens) {
+  FILCH_HANDLE(seven) first;
+  FILCH_FORK_INTO(first, seven);
+  FILCH_FORK(second, seven);
+  FILCH_FORK(nothing, idle);
+  int sum = FILCH_CALL(seven);
+  FILCH_JOIN(nothing);
+  sum += FILCH_JOIN(second);
+  return sum + FILCH_JOIN_FROM(first, seven);
+}
+
 int main(void) {
+  if (FILCH_RUN(NULL, three_sevens) != 21) return 1;
   static int cells[1000];
   FILCH_RUN(NULL, fill, cells, 1000);
   int filled = 0;

@@ -25,6 +25,8 @@ FILCH_TASK(void, fill, (int *const, cells), (const int, count)) {
   FILCH_JOIN(left);
 }
 
+FILCH_TASK(long, small_sum) { return FILCH_CALL(sum, range{0, 4}); }
+
 }  // namespace
 
 int main() {
@@ -32,6 +34,8 @@ int main() {
   config.workers = 2;
   filch_pool *pool = nullptr;
   if (filch_pool_create(&config, &pool) != FILCH_OK) return 1;
+
+  if (FILCH_RUN(pool, small_sum) != 6) return 1;
 
   static int cells[100000];
   FILCH_RUN(pool, fill, cells, 100000);

@@ -206,3 +206,18 @@ Test(task, shares_its_forks_at_any_depth) {
   for (int depth = 0; depth < 200; depth++) FILCH_RUN(pool, meet_at_depth, depth);
   cr_assert_geq(pool_counters(pool).steals, 200UL * 3);
 }
+
+static struct latch both_running = {2};
+
+FILCH_TASK(int, meet_without_arguments) {
+  latch_meet(&both_running);
+  return 21;
+}
+
+FILCH_TASK(int, fork_without_arguments) {
+  FILCH_FORK(stolen, meet_without_arguments);
+  int own = FILCH_CALL(meet_without_arguments);
+  return FILCH_JOIN(stolen) + own;
+}
+
+Test(task, may_have_no_arguments) { cr_assert_eq(FILCH_RUN(pool, fork_without_arguments), 42); }
