@@ -6,6 +6,7 @@
 #define FILCH_FRAME_H
 
 #include <filch/base.h>
+#include <filch/macros.h>
 #include <filch/pool.h>
 
 #ifdef __cplusplus
@@ -45,6 +46,23 @@ struct filch_frame {
   bool has_default_float_mode;         /* spares a thief a look at the context */
   const struct filch_context *context; /* what it was forked in */
 };
+
+/*
+ * Programs have `run`, `watch`, `payload` and the frame's size compiled in. The library defines a
+ * symbol that is named after that layout and each task refers to it, so a mismatch fails to link or
+ * load. It is data, since a missing function is noticed only when it is called. Raise the number
+ * whenever the assertion or the inline functions' protocol changes.
+ */
+#define FILCH_FRAME_LAYOUT_NUMBER_ 1
+#define FILCH_FRAME_LAYOUT_                                                   \
+  FILCH_PASTE_(FILCH_PASTE_(filch_frame_layout_, FILCH_FRAME_LAYOUT_NUMBER_), \
+               FILCH_PASTE_(_payload_, FILCH_FRAME_BYTES))
+FILCH_API const char FILCH_FRAME_LAYOUT_;
+FILCH_STATIC_ASSERT_(offsetof(filch_frame, run) == 0 &&
+                         offsetof(filch_frame, watch) == sizeof(void *) &&
+                         offsetof(filch_frame, payload) == 2 * sizeof(void *) &&
+                         sizeof(filch_frame) == 5 * sizeof(void *) + 8 + FILCH_FRAME_BYTES,
+                     "filch_frame does not have the layout that FILCH_FRAME_LAYOUT_ names");
 
 /** The slow path of a fork. Returns the next cursor. */
 FILCH_API __attribute__((cold)) filch_frame *filch_frame_forked(filch_frame *frame);

@@ -19,6 +19,13 @@
 #define FILCH_UNROLL_ false
 #endif
 
+/* Kept by the compiler, and by a linker that drops unused sections. */
+#if __has_attribute(retain)
+#define FILCH_RETAINED_ __attribute__((used, retain))
+#else
+#define FILCH_RETAINED_ __attribute__((used))
+#endif
+
 /* clang-format off */
 
 /* Ways to write out the (type, name) pairs. The first three begin with a comma. */
@@ -142,6 +149,7 @@
   }
 
 #define FILCH_DEFINE_(linkage, type, task, ...)                                                    \
+  FILCH_RETAINED_ static const char *const task##_filch_layout = &FILCH_FRAME_LAYOUT_;             \
   FILCH_BODY_(type, task, __VA_ARGS__);                                                            \
   linkage type task##_filch_task FILCH_AROUND_BODY_(FILCH_UNROLL_, type, task, __VA_ARGS__)        \
   linkage type task##_filch_twin FILCH_AROUND_BODY_(false, type, task, __VA_ARGS__)                \
