@@ -7,8 +7,9 @@
 #include "runtime/base/sized_struct.h"
 #include "runtime/scheduler/thread_config.h"
 
+/* 0.1.0 already took a config that ends before `open_signals`. */
 const struct filch_sized_struct filch_sized_config =
-    FILCH_SIZED_STRUCT("config", filch_executor_config, FILCH_EXECUTOR_CONFIG_INIT, open_signals);
+    FILCH_SIZED_STRUCT("config", filch_executor_config, FILCH_EXECUTOR_CONFIG_INIT, hooks);
 static const struct filch_sized_struct sized_hooks =
     FILCH_SIZED_STRUCT("config.hooks", filch_executor_hooks, FILCH_EXECUTOR_HOOKS_INIT, release);
 

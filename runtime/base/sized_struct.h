@@ -17,7 +17,7 @@ struct filch_sized_struct {
   const char *name, *init; /* of the argument and its initialiser, for the message */
 };
 
-/* At file scope. `last` is the field with which `type` ended when it was first released. */
+/* At file scope. `last` is the last field of the smallest `type` that a release has taken. */
 #define FILCH_SIZED_STRUCT(name, type, init, last)                                    \
   {                                                                                   \
     &(const type)init, sizeof(type),                                                  \

@@ -18,8 +18,9 @@
 #define LEAST_PIECES CAPACITY(32, 2)
 #define MOST_RING CAPACITY(16384, 4)
 
+/* 0.1.0 already took a config that ends before `open_signals`. */
 static const struct filch_sized_struct sized_config =
-    FILCH_SIZED_STRUCT("config", filch_pool_config, FILCH_POOL_CONFIG_INIT, open_signals);
+    FILCH_SIZED_STRUCT("config", filch_pool_config, FILCH_POOL_CONFIG_INIT, name);
 static const struct filch_sized_struct sized_counters = FILCH_SIZED_STRUCT(
     "counters", filch_worker_counters, FILCH_WORKER_COUNTERS_INIT, outside_tasks);
 

@@ -1,5 +1,10 @@
 load(":defs.bzl", "python_test")
 
+exports_files(
+    ["pytest.sh"],
+    visibility = ["//tests:__subpackages__"],
+)
+
 [
     python_test(
         name = example + "_test",

@@ -264,7 +264,7 @@ static void check_loops_after(enum cause cause, bool stop_on_cancel, filch_statu
     CHECK_OK(cause == CANCEL_TASK ? filch_submit(executor, call_doomed, &loop, &task)
                                   : filch_group_spawn(group, run_doomed, &loop));
     latch_wait(&loop.started);
-    if (cause == CANCEL_TASK) filch_future_cancel(task, true);
+    if (cause == CANCEL_TASK) filch_future_cancel(task, true, NULL);
     if (cause == CANCEL_GROUP) filch_group_cancel(group);
     if (cause == REQUEST_STOP) filch_stop_request(&stop);
     latch_arrive(&loop.cancelled);

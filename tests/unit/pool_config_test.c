@@ -220,7 +220,7 @@ Test(bad_input, cpus_that_are_missing) {
 Test(bad_input, a_size_that_no_release_has_had) {
   config.size = sizeof config + sizeof(size_t);
   check_config_is_refused("or use a newer library");
-  config.size = offsetof(filch_pool_config, open_signals);
+  config.size = offsetof(filch_pool_config, name);
   check_config_is_refused("which no release has");
   config.size = sizeof config - 1;
   check_config_is_refused("which no release has");
