@@ -18,11 +18,10 @@ struct filch_sized_struct {
 };
 
 /* At file scope. `last` is the last field of the smallest `type` that a release has taken. */
-#define FILCH_SIZED_STRUCT(name, type, init, last)                                    \
-  {                                                                                   \
-    &(const type)init, sizeof(type),                                                  \
-        /* NOLINT(*-macro-parentheses) */ FILCH_SIZE_THROUGH(type, last), name, #init \
-  }
+/* NOLINTBEGIN(*-macro-parentheses) */
+#define FILCH_SIZED_STRUCT(name, type, init, last) \
+  { &(const type)init, sizeof(type), FILCH_SIZE_THROUGH(type, last), name, #init }
+/* NOLINTEND(*-macro-parentheses) */
 #define FILCH_SIZE_THROUGH(type, last)                                                   \
   ((offsetof(type, last) + sizeof(__typeof__(((type *)0)->last)) + _Alignof(type) - 1) & \
    -_Alignof(type))

@@ -1,3 +1,8 @@
+filegroup(
+    name = "static_library",
+    srcs = ["//:archive"],
+)
+
 sh_test(
     name = "abi_test",
     size = "small",
@@ -6,7 +11,7 @@ sh_test(
     data = glob(["released/**"]) + [
         "abi_test.py",
         "old_program.c",
-        "//:archive",
+        ":static_library",
         "//:libfilch.so.0",
         "//include:files",
     ],

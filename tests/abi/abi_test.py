@@ -12,6 +12,7 @@ import pytest
 
 TODAY = Path("include").absolute()
 RELEASES = sorted(Path("tests/abi/released").absolute().iterdir())
+VERSIONS = [release.name for release in RELEASES]
 PROGRAM = Path("tests/abi/old_program.c").absolute()
 SHARED = Path("libfilch.so.0").absolute()
 STATIC = Path("archive/libfilch.a").absolute()
@@ -19,7 +20,7 @@ URCU = ["-lurcu-bp", "-lurcu-common"]
 CC = "cc -std=c11 -D_GNU_SOURCE -O2 -Wall -Wextra -Wpedantic -Werror -pthread".split()
 
 each_library = pytest.mark.parametrize("library", [SHARED, STATIC], ids=["shared", "static"])
-each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+each_release = pytest.mark.parametrize("release", RELEASES, ids=VERSIONS)
 
 Layout = dict[str, tuple[int, int]]  # each field's offset and size; "" is the whole struct
 
@@ -92,7 +93,7 @@ def faults(release: Path, headers: Path) -> list[str]:
 
 def test_the_present_version_has_its_headers_frozen() -> None:
     parts = re.findall(r"_(?:MAJOR|MINOR|PATCH) (\d+)", (TODAY / "filch/version.h").read_text())
-    assert ".".join(parts) in [release.name for release in RELEASES]
+    assert ".".join(parts) in VERSIONS
 
 
 @each_release
@@ -114,7 +115,7 @@ def test_the_program_uses_every_sized_struct() -> None:
 
 
 @each_library
-@pytest.mark.parametrize("headers", [*RELEASES, TODAY], ids=lambda path: path.name)
+@pytest.mark.parametrize("headers", [*RELEASES, TODAY], ids=[*VERSIONS, "today"])
 def test_the_program_builds_and_runs(headers: Path, library: Path) -> None:
     build(headers, library)
     assert run("./app") == "started\nfinished\n"
@@ -129,7 +130,9 @@ def test_a_program_with_another_frame_does_not_link(setting: str, library: Path)
 
 
 def test_a_frame_cannot_change_under_the_same_name() -> None:
-    headers = edited_headers(TODAY, "frame.h", "struct filch_frame {", "struct filch_frame { int a;")
+    headers = edited_headers(
+        TODAY, "frame.h", "struct filch_frame {", "struct filch_frame { int a;"
+    )
     with pytest.raises(Failed, match="does not have the layout"):
         build(headers, SHARED)
 
