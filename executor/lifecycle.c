@@ -21,8 +21,8 @@ static filch_status create(const filch_executor_config *config, filch_executor *
     filch_pool pool;
   } *made = filch_allocate_lines(sizeof *made);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
-  filch_pool_init(&made->pool, config->name ? config->name : "filch-exec", config->stack_size);
-  filch_executor_init(&made->executor, &made->pool);
+  filch_pool_init(&made->pool, &FILCH_THREAD_CONFIG_OF(config, "filch-exec"));
+filch_executor_init(&made->executor, &made->pool);
   filch_config_apply_fixed(&made->executor, config);
   filch_config_apply(&made->executor, config);
   atomic_init(&made->executor.starting_core, made->executor.config.core_threads);
@@ -35,7 +35,7 @@ static filch_status create(const filch_executor_config *config, filch_executor *
 filch_status filch_executor_create(const filch_executor_config *config, filch_executor **executor) {
   if (!executor) return filch_fail_null("executor");
   filch_executor_config whole;
-  filch_status status = filch_config_copy(&whole, config);
+  filch_status status = filch_sized_read(&filch_sized_config, config, &whole);
   return status ? status : create(&whole, executor);
 }
 

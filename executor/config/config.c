@@ -2,26 +2,19 @@
 
 #include <filch/settings.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "executor/schedule/schedule.h"
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
 #include "runtime/pool/spares.h"
 #include "runtime/pool/threads.h"
 #include "runtime/scheduler/snapshot.h"
 #include "runtime/scheduler/thread_config.h"
 
-filch_status filch_config_copy(filch_executor_config *whole, const filch_executor_config *given) {
-  *whole = (filch_executor_config)FILCH_EXECUTOR_CONFIG_INIT;
-  return filch_copy_config(whole, given, offsetof(filch_executor_config, open_signals),
-                           "FILCH_EXECUTOR_CONFIG_INIT");
-}
-
-void filch_config_copy_back(filch_executor_config *given, const filch_executor_config *whole) {
-  size_t size = given->size;
-  memcpy(given, whole, size);
-  given->size = size;
-}
+/* 0.1.0 already took a config that ends before `open_signals`. */
+const struct filch_sized_struct filch_sized_config =
+    FILCH_SIZED_STRUCT("config", filch_executor_config, FILCH_EXECUTOR_CONFIG_INIT, hooks);
+static const struct filch_sized_struct sized_hooks =
+    FILCH_SIZED_STRUCT("config.hooks", filch_executor_hooks, FILCH_EXECUTOR_HOOKS_INIT, release);
 
 static filch_status check_sizes(const filch_executor_config *config) {
   unsigned core = config->core_threads, most = config->max_threads;
@@ -47,30 +40,12 @@ static filch_status check_rules(const filch_executor_config *config) {
   return FILCH_OK;
 }
 
-static filch_status check_cpus(const filch_executor_config *config) {
-  if (!config->cpus != !config->cpu_count) {
-    return INVALID("config.cpus and config.cpu_count must be set together");
-  }
-  long present = sysconf(_SC_NPROCESSORS_CONF);
-  for (size_t i = 0; i < config->cpu_count; i++) {
-    if (config->cpus[i] >= FILCH_MAX_CPUS || (long)config->cpus[i] >= present) {
-      return INVALID("config.cpus[%zu] is %u, but there are %ld CPUs", i, config->cpus[i], present);
-    }
-  }
-  return FILCH_OK;
-}
-
 static filch_status check_fields(const filch_executor_config *config) {
   filch_status status = check_sizes(config);
   if (!status) status = check_rules(config);
   if (!status) status = filch_check_thread_count("max_spares", config->max_spares);
-  if (!status) status = filch_check_name(config->name);
-  if (!status) status = filch_check_stack_size(config->stack_size);
-  if (!status && (config->cpus || config->cpu_count)) status = check_cpus(config);
-  if (!status && config->hooks && config->hooks->size != offsetof(filch_executor_hooks, dropped)) {
-    status = filch_check_size(config->hooks->size, sizeof *config->hooks, "config.hooks",
-                              "FILCH_EXECUTOR_HOOKS_INIT");
-  }
+  if (!status) status = filch_thread_config_check(&FILCH_THREAD_CONFIG_OF(config, NULL));
+  if (!status) status = filch_sized_read(&sized_hooks, config->hooks, &(filch_executor_hooks){0});
   return status;
 }
 
@@ -84,27 +59,10 @@ filch_status filch_config_check(const filch_executor_config *config) {
   return status ? status : check_handler(config->policy, config->hooks);
 }
 
-static void fill_cpus(struct filch_cpus *cpus, const filch_executor_config *config) {
-  CPU_ZERO_S(sizeof cpus->set, cpus->set);
-  for (size_t i = 0; i < config->cpu_count; i++) {
-    CPU_SET_S(config->cpus[i], sizeof cpus->set, cpus->set);
-  }
-}
-
-/* A program may have been built before the struct grew. */
-static filch_executor_hooks whole_hooks(const filch_executor_hooks *given) {
-  filch_executor_hooks whole = {0};
-  memcpy(&whole, given, given->size);
-  whole.size = sizeof whole;
-  return whole;
-}
-
 void filch_config_apply_fixed(filch_executor *executor, const filch_executor_config *config) {
-  if (config->hooks) executor->hooks = whole_hooks(config->hooks);
+  filch_sized_read(&sized_hooks, config->hooks, &executor->hooks);
   executor->max_follows_core = config->max_threads == FILCH_AUTO_THREADS;
-  fill_cpus(&executor->cpus, config);
-  if (config->cpus) executor->pool->crew.traits.cpus = &executor->cpus;
-  executor->pool->crew.traits.open_signals = config->open_signals;
+  executor->config.open_signals = config->open_signals;
 }
 
 static struct filch_crew_limits limits_of(const filch_executor_config *config, unsigned cpus) {
@@ -122,12 +80,13 @@ static struct filch_crew_limits limits_of(const filch_executor_config *config, u
 
 void filch_config_apply(filch_executor *executor, const filch_executor_config *config) {
   filch_pool *pool = executor->pool;
-  struct filch_crew_limits limits = limits_of(config, pool->cpus);
-  executor->config = *config;
+  struct filch_crew_limits limits = limits_of(config, filch_pool_cpus(pool));
+  filch_signal_set open_signals = executor->config.open_signals;
+ executor->config = *config;
   executor->config.core_threads = limits.core;
   executor->config.max_threads = limits.most;
   executor->config.stack_size = filch_pool_stack_size(pool);
-  executor->config.open_signals = pool->crew.traits.open_signals;
+  executor->config.open_signals = open_signals;
   executor->config.name = NULL;
   executor->config.cpus = NULL;
   executor->config.cpu_count = 0;
@@ -137,8 +96,7 @@ void filch_config_apply(filch_executor *executor, const filch_executor_config *c
   STORE(&executor->capacity, config->queue_capacity, SEQ_CST);
   STORE(&executor->wait_timeout_ns, config->wait_timeout_ns, SEQ_CST);
   STORE(&executor->policy, config->policy, SEQ_CST);
-
-  STORE(&executor->keeps_delayed, !config->cancel_delayed_on_shutdown, SEQ_CST);
+ STORE(&executor->keeps_delayed, !config->cancel_delayed_on_shutdown, SEQ_CST);
   STORE(&executor->keeps_periodic, config->keep_periodic_on_shutdown, SEQ_CST);
   filch_crew_set_limits(pool, &limits);
   filch_spares_configure(pool, config->max_spares, config->stall_watch);
@@ -146,18 +104,10 @@ void filch_config_apply(filch_executor *executor, const filch_executor_config *c
 
 static filch_status check_fixed(const filch_executor *executor,
                                 const filch_executor_config *config) {
-  struct filch_cpus cpus;
-  fill_cpus(&cpus, config);
-  const char *field = NULL;
-  if (config->stack_size && config->stack_size != filch_pool_stack_size(executor->pool)) {
-    field = "stack_size";
-  }
-  if (config->cpus && !CPU_EQUAL_S(sizeof cpus.set, cpus.set, executor->cpus.set)) field = "cpus";
-  filch_executor_hooks hooks = config->hooks ? whole_hooks(config->hooks) : executor->hooks;
+  const char *field = filch_thread_config_conflict(executor->pool, &FILCH_THREAD_CONFIG_OF(config, NULL));
+filch_executor_hooks hooks = executor->hooks;
+  if (config->hooks) filch_sized_read(&sized_hooks, config->hooks, &hooks);
   if (memcmp(&hooks, &executor->hooks, sizeof hooks) != 0) field = "hooks";
-  if (config->open_signals && config->open_signals != executor->config.open_signals) {
-    field = "open_signals";
-  }
   return field ? INVALID("config.%s cannot change once the executor exists", field) : FILCH_OK;
 }
 
@@ -237,7 +187,7 @@ filch_status filch_executor_reconfigure(filch_executor *executor,
                                         const filch_executor_config *config) {
   if (!config) return filch_fail_null("config");
   filch_executor_config whole;
-  filch_status status = filch_config_copy(&whole, config);
+  filch_status status = filch_sized_read(&filch_sized_config, config, &whole);
   return status ? status : reconfigure(executor, &whole, NULL);
 }
 
@@ -254,15 +204,11 @@ static void read_spares(const filch_pool *pool, filch_executor_config *config) {
 
 filch_status filch_executor_get_config(filch_executor *executor, filch_executor_config *config) {
   if (!config) return filch_fail_null("config");
-  filch_executor_config whole;
-  filch_status status = filch_config_copy(&whole, config);
-  if (status) return status;
   executor = filch_executor_or_common(executor);
   if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
   pthread_mutex_lock(&executor->config_lock);
-  whole = executor->config;
+  filch_executor_config whole = executor->config;
   pthread_mutex_unlock(&executor->config_lock);
   if (executor->is_common) read_spares(executor->pool, &whole);
-  filch_config_copy_back(config, &whole);
-  return FILCH_OK;
+  return filch_sized_write(&filch_sized_config, config, &whole);
 }

@@ -49,3 +49,5 @@ unsigned filch_executor_prestart(filch_executor *executor, unsigned count) {
   }
   return started;
 }
+
+filch_pool *filch_executor_pool(filch_executor *executor) { return executor ? executor->pool : filch_common_pool(); }

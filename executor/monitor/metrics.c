@@ -4,10 +4,13 @@
 
 #include "executor/core/executor.h"
 #include "executor/schedule/schedule.h"
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
 #include "runtime/scheduler/common_pool.h"
 #include "runtime/scheduler/registry.h"
 #include "runtime/scheduler/snapshot.h"
+
+static const struct filch_sized_struct sized_counters = FILCH_SIZED_STRUCT("counters", filch_executor_counters, FILCH_EXECUTOR_COUNTERS_INIT, rejected);
+static const struct filch_sized_struct sized_metrics = FILCH_SIZED_STRUCT("metrics", filch_metrics, FILCH_METRICS_INIT, run_time);
 
 static filch_executor_counters counters_of(const filch_executor *executor,
                                            const struct filch_snapshot *now) {
@@ -30,14 +33,11 @@ static filch_executor_counters counters_of(const filch_executor *executor,
 filch_status filch_executor_get_counters(filch_executor *executor,
                                          filch_executor_counters *counters) {
   if (!counters) return filch_fail_null("counters");
-  filch_status status = filch_check_size(counters->size, sizeof *counters, "counters",
-                                         "FILCH_EXECUTOR_COUNTERS_INIT");
-  if (status) return status;
   executor = filch_executor_or_common(executor);
   if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
   struct filch_snapshot now = filch_pool_snapshot(executor->pool);
-  *counters = counters_of(executor, &now);
-  return FILCH_OK;
+  filch_executor_counters whole = counters_of(executor, &now);
+ return filch_sized_write(&sized_counters, counters, &whole);
 }
 
 static void read_pool(filch_pool *pool, filch_metrics *metrics) {
@@ -57,13 +57,11 @@ static void read_pool(filch_pool *pool, filch_metrics *metrics) {
 
 filch_status filch_pool_metrics(const filch_pool *pool, filch_metrics *metrics) {
   if (!metrics) return filch_fail_null("metrics");
-  filch_status status =
-      filch_check_size(metrics->size, sizeof *metrics, "metrics", "FILCH_METRICS_INIT");
-  if (status) return status;
   filch_pool *meant = filch_pool_or_default(pool);
-  status = filch_pool_check_own(meant);
-  if (!status) read_pool(meant, metrics);
-  return status;
+  if (filch_pool_check_own(meant)) return FILCH_INHERITED;
+  filch_metrics whole;
+  read_pool(meant, &whole);
+  return filch_sized_write(&sized_metrics, metrics, &whole);
 }
 
 filch_status filch_executor_metrics(filch_executor *executor, filch_metrics *metrics) {

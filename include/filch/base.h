@@ -12,6 +12,15 @@
 #define FILCH_API extern __attribute__((visibility("default")))
 #endif
 
+/*
+ * A struct that begins with its `size` only grows at its end. For a program built with older
+ * headers, the fields that it lacks take their defaults and are never written. A size that is below
+ * the first release's, or above the library's, gives `FILCH_INVALID`.
+ *
+ * This marks a new field that would otherwise lie in the last release's trailing padding.
+ */
+#define FILCH_PAST_PADDING_ __attribute__((aligned(sizeof(size_t))))
+
 /** Times are `int64_t` nanoseconds on the monotonic clock. This one never comes. */
 #define FILCH_FOREVER INT64_MAX
 
@@ -49,6 +58,9 @@ typedef enum filch_status { FILCH_STATUSES(FILCH_STATUS_NAME_) } filch_status;
 
 /** A static description of `status`. Any thread; never NULL. */
 FILCH_API const char *filch_status_text(filch_status status);
+
+/** Its name in the source, such as "FILCH_OK", or "unknown status". Any thread; a static text. */
+FILCH_API const char *filch_status_name(filch_status status);
 
 /**
  * Right after a call has failed: why, naming the field or argument at fault, as in "config.workers

@@ -25,10 +25,21 @@ typedef struct filch_pool_config {
   size_t stack_size; /**< bytes per worker. Default: `FILCH_DEFAULT_STACK_SIZE` */
   const char *name;  /**< threads are "NAME-1", "NAME-2", cut to fit. Copied. Default: "filch" */
   filch_signal_set open_signals; /**< unblocked on its threads; see `filch_set_open_signals` */
+  const unsigned
+      *cpus;        /**< the numbers of the CPUs that its threads run on. Copied. Default: any */
+  size_t cpu_count; /**< how many those are. The default for `workers` does not depend on it */
+  /**
+   * On each of its threads, spares included, before the first task and after the last, but not on
+   * callers that join in. Creating the pool waits for its workers' `thread_start`, and destroying
+   * it for every `thread_exit`. A hook is no task: there a NULL pool is the common one.
+   */
+  void (*thread_start)(void *user);
+  void (*thread_exit)(void *user); /**< see `thread_start` */
+  void *user;                      /**< for both hooks */
 } filch_pool_config;
 
 #define FILCH_POOL_CONFIG_INIT \
-  { sizeof(filch_pool_config), 0, 0, NULL, 0 }
+  { sizeof(filch_pool_config), 0, 0, NULL, 0, NULL, 0, NULL, NULL, NULL }
 
 /**
  * Starts a pool and all its workers. A NULL `config` means the defaults. Any thread; may block.
@@ -41,7 +52,7 @@ FILCH_API filch_status filch_pool_create(const filch_pool_config *config, filch_
  * workers and frees the pool. Other threads' calls to `filch_spawn` on it must have returned, and
  * only the work under way may make new calls on it. NULL is a no-op.
  * @return `FILCH_WOULD_DEADLOCK` from one of the pool's own tasks and `FILCH_INVALID` for the
- * common pool; the pool then goes on as before.
+ * common pool or an executor's; the pool then goes on as before.
  */
 FILCH_API filch_status filch_pool_destroy(filch_pool *pool);
 
@@ -100,6 +111,9 @@ FILCH_API void filch_join(filch_pool *pool, void (*a)(void *), void *a_arg, void
  * Has a worker of `pool` run `fn(arg)` once, some time later. Any thread; never waits for a task.
  * @return `FILCH_INVALID`, `FILCH_NO_MEMORY`, `FILCH_NO_THREAD` or `FILCH_SHUT_DOWN`. Nothing was
  * queued then, and `arg` is still the caller's.
+ *
+ * On an executor's own pool, from outside the work that runs there, it is `filch_execute` instead,
+ * with that call's policy, hooks and statuses.
  */
 FILCH_API filch_status filch_spawn(filch_pool *pool, void (*fn)(void *), void *arg);
 

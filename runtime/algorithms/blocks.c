@@ -52,7 +52,7 @@ filch_status filch_blocks_open(struct filch_blocks *blocks, filch_pool *pool, si
                                size_t end, const filch_reducer *reducer, void *ctx, void *result,
                                const filch_loop_options *options) {
   filch_status status = check_reducer(reducer);
-  if (!status) status = filch_loop_check_options(&options);
+  if (!status) status = filch_loop_check_options(&options, &blocks->room);
   if (status) return status;
   if (result == reducer->identity) {
     return filch_fail_because(FILCH_INVALID, "reducer.identity is also where the result goes");
@@ -85,7 +85,7 @@ void filch_blocks_fold(const struct filch_blocks *blocks, size_t block, size_t p
   const filch_reducer *reducer = blocks->reducer;
   void *value = filch_block_value(blocks, place);
   filch_value_copy(reducer, value, reducer->identity);
-  if (filch_stop_is_set(blocks->options->stop)) return;
+  if (filch_loop_must_stop(blocks->options)) return;
   reducer->fold(filch_block_begin(blocks, block), filch_block_begin(blocks, block + 1), value,
                 blocks->ctx);
 }

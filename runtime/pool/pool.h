@@ -82,6 +82,9 @@ struct filch_crew {
   struct filch_thread_traits traits;
   pthread_mutex_t name_lock; /* apart from the pool's, which is held while threads start */
   char name[FILCH_MAX_NAME_LENGTH + 1];
+  void (*thread_start)(void *user), (*thread_exit)(void *user); /* a plain pool's hooks */
+  void *user;
+  struct filch_cpus cpus; /* for `traits`; empty for the process's */
 };
 
 /* A spare is a count and not a kind of thread: any worker may be the one to retire. */
@@ -216,6 +219,8 @@ static inline bool filch_pool_is_inherited(const filch_pool *pool) {
 
 /* Fails with FILCH_INHERITED if it is. */
 filch_status filch_pool_check_own(const filch_pool *pool);
+
+static inline unsigned filch_pool_cpus(const filch_pool *pool) { return pool->cpus; }
 
 /* One less than the CPUs, since a caller joins in, but at least one. */
 static inline unsigned filch_pool_default_workers(const filch_pool *pool) {

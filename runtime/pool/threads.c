@@ -13,12 +13,6 @@
 /* So that a long chain of tasks that wait for each other needs few stand-ins. */
 #define STAND_IN_STACK ((size_t)16 << 20)
 
-void filch_crew_init(struct filch_crew *crew, const char *name, size_t stack_size) {
-  crew->stack_size = stack_size;
-  pthread_mutex_init(&crew->name_lock, NULL);
-  snprintf(crew->name, sizeof crew->name, "%s", name);
-}
-
 /* Under the pool's lock. Against producers, who make work visible and then read the reserves. */
 static void update_reserves(filch_pool *pool) {
   const struct filch_crew *crew = &pool->crew;
@@ -223,6 +217,15 @@ void filch_crew_rename(filch_pool *pool, const char *name) {
   pthread_mutex_unlock(&pool->lock);
 }
 
+/* Its context tells filch_pool_destroy that the pool is waiting for the hook. */
+static void call_hook(filch_pool *pool, void (*hook)(void *user)) {
+  if (!hook) return;
+  struct filch_context context = filch_context_fresh(NULL, pool);
+  struct filch_outer_context outer = filch_context_enter(&context, NULL);
+  hook(pool->crew.user);
+  if (!filch_context_leave(outer)) pthread_exit(NULL); /* in the child of a fork() */
+}
+
 void filch_crew_arrive(struct filch_worker *worker) {
   struct filch_crew *crew = &worker->lane.pool->crew;
   STORE(&worker->thread_id, filch_thread_id(), RELAXED);
@@ -231,6 +234,7 @@ void filch_crew_arrive(struct filch_worker *worker) {
   pthread_mutex_unlock(&crew->name_lock);
   filch_thread_begin(NULL);
   filch_pool_announce(worker->lane.pool, FILCH_THREAD_STARTED);
+ call_hook(worker->lane.pool, crew->thread_start);
 }
 
 /*
@@ -258,6 +262,7 @@ void filch_crew_count_out(filch_pool *pool) {
 void filch_crew_vacate(struct filch_worker *worker) {
   filch_pool *pool = worker->lane.pool;
   filch_pool_announce(pool, FILCH_THREAD_LEAVING);
+ call_hook(pool, pool->crew.thread_exit);
   filch_idle_count_out(pool);
   filch_thread_finish(LOAD(&pool->crew.is_permanent, RELAXED) ? NULL : pool);
   pthread_mutex_lock(&pool->lock);

@@ -4,7 +4,6 @@
 
 #include "runtime/pool/pool.h"
 
-void filch_crew_init(struct filch_crew *crew, const char *name, size_t stack_size);
 void filch_crew_set_limits(filch_pool *pool, const struct filch_crew_limits *limits);
 
 struct filch_crew_limits filch_crew_limits(const filch_pool *pool);

@@ -43,7 +43,9 @@ filch_status filch_spawn(filch_pool *pool, void (*fn)(void *), void *arg) {
   filch_status status = FILCH_OK;
   if (filch_worker_pool(filch_current_worker) == pool) {
     if (!filch_spawns_push(filch_current_worker, job)) status = FILCH_NO_MEMORY;
-  } else if (pool->is_executors && filch_lane_held_in(pool)) {
+  } else if (pool->is_executors) {
+ struct filch_front *front = filch_pool_front(pool);
+ if (!filch_lane_held_in(pool) || filch_pool_is_inherited(pool)) return front->admit(front, job);
     status = spawn_as_guest(pool, job);
   } else if (filch_may_bypass_queue(pool) || filch_inject(pool, job, FILCH_QUEUE_UNBOUNDED)) {
     status = filch_pool_admit(pool, job, FILCH_QUEUE_UNBOUNDED, filch_inject);

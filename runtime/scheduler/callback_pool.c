@@ -21,7 +21,7 @@ static filch_pool *get(void) { return LOAD(&relay, ACQUIRE); /* from make */ }
 static void make(void) {
   filch_pool *pool = filch_allocate_lines(sizeof *pool);
   if (!pool) return;
-  filch_pool_init(pool, "filch-timeout", 0);
+  filch_pool_init(pool, &(struct filch_thread_config){.name = "filch-timeout"});
   atomic_init(&pool->crew.is_permanent, true);
   filch_crew_set_limits(pool, &(struct filch_crew_limits){.most = MOST_THREADS,
                                                           .keep_alive_ns = SECONDS,

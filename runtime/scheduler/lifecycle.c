@@ -3,28 +3,30 @@
 #include <filch/blocking.h>
 #include <stdlib.h>
 
-#include "runtime/base/status.h"
+#include "runtime/base/sized_struct.h"
 #include "runtime/os/barrier.h"
 #include "runtime/os/memory.h"
 #include "runtime/pool/external.h"
 #include "runtime/pool/phase.h"
-#include "runtime/pool/spares.h"
 #include "runtime/pool/stall_watch.h"
 #include "runtime/pool/threads.h"
 #include "runtime/pool/trim.h"
 #include "runtime/pool/wait.h"
 #include "runtime/rcu/rcu.h"
-#include "runtime/scheduler/common_pool.h"
 #include "runtime/scheduler/registry.h"
 #include "runtime/scheduler/sleep.h"
-#include "runtime/scheduler/thread_config.h"
 #include "runtime/scheduler/worker_loop.h"
 #include "runtime/sources/posted.h"
+#include "runtime/scheduler/common_pool.h"
+#include "runtime/pool/spares.h"
 
 /* The largest holds what piles up while a worker wakes, and still fits a CPU's own cache. */
 #define LEAST_RING CAPACITY(256, 2)
 #define LEAST_POSTED CAPACITY(32, 2)
 #define MOST_RING CAPACITY(16384, 4)
+
+/* 0.1.0 already took a config that ends before `open_signals`. */
+static const struct filch_sized_struct sized_config = FILCH_SIZED_STRUCT("config", filch_pool_config, FILCH_POOL_CONFIG_INIT, name);
 
 static void supply_fork(filch_pool *pool) { filch_supply(pool, FILCH_DEMAND_PIECE); }
 
@@ -40,7 +42,7 @@ static void free_unpinned(struct filch_home *home) {
   }
 }
 
-void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size) {
+void filch_pool_init(filch_pool *pool, const struct filch_thread_config *config) {
   filch_barrier_prepare();
   filch_queue_init(&pool->queue, LEAST_RING, MOST_RING, &filch_rcu);
   filch_queue_close(&pool->queue);
@@ -54,8 +56,8 @@ void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size) {
   pool->home.free = free_unpinned;
   pool->generation = filch_process_generation;
   pool->cpus = filch_cpu_count();
-  filch_crew_init(&pool->crew, name, stack_size ? stack_size : FILCH_DEFAULT_STACK_SIZE);
-  pthread_mutex_init(&pool->lock, NULL);
+  filch_thread_config_apply(pool, config);
+pthread_mutex_init(&pool->lock, NULL);
   atomic_init(&pool->spares.cap, FILCH_DEFAULT_MAX_SPARES);
 }
 
@@ -88,21 +90,18 @@ static void stop_and_free(filch_pool *pool) {
   filch_pool_unpin(pool);
 }
 
-static filch_status check_config(const filch_pool_config *config) {
-  filch_status status = filch_check_thread_count("workers", config->workers);
-  if (!status) status = filch_check_stack_size(config->stack_size);
-  if (!status) status = filch_check_name(config->name);
-  return status;
-}
-
 static filch_status create(const filch_pool_config *config, filch_pool **pool) {
-  filch_status status = check_config(config);
+  struct filch_thread_config thread_config = FILCH_THREAD_CONFIG_OF(config, "filch");
+ filch_status status = filch_check_thread_count("workers", config->workers);
+ if (!status) status = filch_thread_config_check(&thread_config);
   if (status) return status;
 
   filch_pool *made = filch_allocate_lines(sizeof *made);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
-  filch_pool_init(made, config->name ? config->name : "filch", config->stack_size);
-  made->crew.traits.open_signals = config->open_signals;
+  filch_pool_init(made, &thread_config);
+made->crew.thread_start = config->thread_start;
+  made->crew.thread_exit = config->thread_exit;
+  made->crew.user = config->user;
   struct filch_crew_limits limits =
       filch_pool_fixed_size(config->workers ? config->workers : filch_pool_default_workers(made));
   filch_crew_set_limits(made, &limits);
@@ -122,9 +121,8 @@ static filch_status create(const filch_pool_config *config, filch_pool **pool) {
 
 filch_status filch_pool_create(const filch_pool_config *config, filch_pool **pool) {
   if (!pool) return filch_fail_null("pool");
-  filch_pool_config whole = FILCH_POOL_CONFIG_INIT;
-  filch_status status = filch_copy_config(&whole, config, offsetof(filch_pool_config, open_signals),
-                                          "FILCH_POOL_CONFIG_INIT");
+  filch_pool_config whole;
+  filch_status status = filch_sized_read(&sized_config, config, &whole);
   return status ? status : create(&whole, pool);
 }
 
@@ -134,6 +132,7 @@ filch_status filch_pool_destroy(filch_pool *pool) {
     return filch_fail_because(FILCH_INVALID, "the common pool cannot be destroyed");
   }
   if (filch_pool_check_own(pool)) return FILCH_INHERITED;
+  if (pool->is_executors) return INVALID("an executor's pool ends with filch_executor_destroy");
   if (filch_caller_holds_up(pool)) {
     return filch_fail_because(FILCH_WOULD_DEADLOCK, "a pool cannot be destroyed by its own task");
   }
@@ -145,25 +144,6 @@ filch_status filch_pool_destroy(filch_pool *pool) {
   return FILCH_OK;
 }
 
-unsigned filch_pool_workers(const filch_pool *pool) {
-  return LOAD(&filch_pool_or_default(pool)->crew.core, RELAXED);
-}
-
-filch_status filch_pool_worker_counters(const filch_pool *pool, unsigned worker,
-                                        filch_worker_counters *counters) {
-  if (!counters) return filch_fail_null("counters");
-  filch_status status =
-      filch_check_size(counters->size, sizeof *counters, "counters", "FILCH_WORKER_COUNTERS_INIT");
-  if (status) return status;
-  pool = filch_pool_or_default(pool);
-  if (filch_pool_check_own(pool)) return FILCH_INHERITED;
-  const struct filch_worker *found = filch_roster_at(&pool->workers, worker);
-  if (!found) return filch_fail_because(FILCH_INVALID, "the pool has no worker %u", worker);
-  counters->steals = LOAD(&found->lane.steals, RELAXED);
-  counters->sleeps = LOAD(&found->sleeps, RELAXED);
-  counters->outside_tasks = LOAD(&found->outside_tasks, RELAXED);
-  return FILCH_OK;
-}
 
 filch_status filch_pool_set_spares(filch_pool *pool, unsigned max_spares, bool stall_watch) {
   pool = filch_pool_or_default(pool);

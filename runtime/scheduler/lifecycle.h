@@ -3,9 +3,10 @@
 #define FILCH_RUNTIME_SCHEDULER_LIFECYCLE_H
 
 #include "runtime/pool/pool.h"
+#include "runtime/scheduler/thread_config.h"
 
 /* Makes zeroed memory a pool with no workers and no limits yet. Allocates nothing. */
-void filch_pool_init(filch_pool *pool, const char *name, size_t stack_size);
+void filch_pool_init(filch_pool *pool, const struct filch_thread_config *config);
 
 /* For any but the common pool, before it has a thread. That pool then ends when its client does. */
 void filch_pool_set_front(filch_pool *pool, struct filch_front *front);

@@ -1,5 +1,7 @@
 #include "runtime/scheduler/snapshot.h"
 #include <string.h>
+#include "runtime/base/sized_struct.h"
+#include "runtime/scheduler/common_pool.h"
 
 struct filch_snapshot filch_pool_snapshot(const filch_pool *pool) {
   struct filch_snapshot now = {0};
@@ -53,4 +55,21 @@ void filch_pool_read_metrics(filch_pool *pool, const struct filch_snapshot *snap
   filch_histogram_read(&pool->sampler.run_time, &metrics->run_time);
   filch_sampler_refresh(&pool->sampler,
                         filch_now()); /* its workers may never be idle enough to do so */
+}
+
+unsigned filch_pool_workers(const filch_pool *pool) {
+  return LOAD(&filch_pool_or_default(pool)->crew.core, RELAXED);
+}
+
+static const struct filch_sized_struct sized_counters = FILCH_SIZED_STRUCT("counters", filch_worker_counters, FILCH_WORKER_COUNTERS_INIT, outside_tasks);
+
+filch_status filch_pool_worker_counters(const filch_pool *pool, unsigned worker,
+                                        filch_worker_counters *counters) {
+  if (!counters) return filch_fail_null("counters");
+  pool = filch_pool_or_default(pool);
+  if (filch_pool_check_own(pool)) return FILCH_INHERITED;
+  const struct filch_worker *found = filch_roster_at(&pool->workers, worker);
+  if (!found) return filch_fail_because(FILCH_INVALID, "the pool has no worker %u", worker);
+filch_worker_counters whole = {.steals = LOAD(&found->lane.steals, RELAXED), .sleeps = LOAD(&found->sleeps, RELAXED), .outside_tasks = LOAD(&found->outside_tasks, RELAXED)};
+  return filch_sized_write(&sized_counters, counters, &whole);
 }

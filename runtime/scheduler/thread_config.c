@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "runtime/base/status.h"
+#include "runtime/os/cpus.h"
+#include <stdio.h>
+#include "runtime/pool/pool.h"
 
 filch_status filch_check_thread_count(const char *field, unsigned count) {
   if (count <= FILCH_MAX_WORKERS) return FILCH_OK;
@@ -11,7 +14,7 @@ filch_status filch_check_thread_count(const char *field, unsigned count) {
                             FILCH_MAX_WORKERS);
 }
 
-filch_status filch_check_stack_size(size_t stack_size) {
+static filch_status check_stack_size(size_t stack_size) {
   size_t least = (size_t)PTHREAD_STACK_MIN; /* 128 KiB on Arm */
   if (least < FILCH_MIN_STACK_SIZE) least = FILCH_MIN_STACK_SIZE;
   if (!stack_size || (stack_size >= least && stack_size <= FILCH_MAX_STACK_SIZE)) return FILCH_OK;
@@ -19,8 +22,43 @@ filch_status filch_check_stack_size(size_t stack_size) {
                             stack_size, least, FILCH_MAX_STACK_SIZE);
 }
 
-filch_status filch_check_name(const char *name) {
+static filch_status check_name(const char *name) {
   if (!name || strnlen(name, FILCH_MAX_NAME_LENGTH + 1) <= FILCH_MAX_NAME_LENGTH) return FILCH_OK;
   return filch_fail_because(FILCH_INVALID, "config.name is longer than %d bytes",
                             FILCH_MAX_NAME_LENGTH);
+}
+
+static filch_status check_cpus(const unsigned *cpus, size_t count) {
+  if (!cpus != !count) return INVALID("config.cpus and config.cpu_count must be set together");
+  long present = count ? filch_cpus_present() : 0;
+  for (size_t i = 0; i < count; i++) {
+    if (cpus[i] >= FILCH_MAX_CPUS || (long)cpus[i] >= present) {
+      return INVALID("config.cpus[%zu] is %u, but there are %ld CPUs", i, cpus[i], present);
+    }
+  }
+  return FILCH_OK;
+}
+
+filch_status filch_thread_config_check(const struct filch_thread_config *config) {
+  filch_status status = check_name(config->name);
+  if (!status) status = check_stack_size(config->stack_size);
+  return status ? status : check_cpus(config->cpus, config->cpu_count);
+}
+
+void filch_thread_config_apply(filch_pool *pool, const struct filch_thread_config *config) {
+  struct filch_crew *crew = &pool->crew;
+  pthread_mutex_init(&crew->name_lock, NULL);
+  snprintf(crew->name, sizeof crew->name, "%s", config->name);
+  crew->stack_size = config->stack_size ? config->stack_size : FILCH_DEFAULT_STACK_SIZE;
+  crew->traits.open_signals = config->open_signals;
+  crew->traits.cpus = filch_cpus_from_list(&crew->cpus, config->cpus, config->cpu_count);
+}
+
+const char *filch_thread_config_conflict(const filch_pool *pool, const struct filch_thread_config *config) {
+  const struct filch_crew *crew = &pool->crew;
+  struct filch_cpus cpus;
+  if (config->stack_size && config->stack_size != crew->stack_size) return "stack_size";
+  if (config->open_signals && config->open_signals != crew->traits.open_signals) return "open_signals";
+  bool has_cpus = filch_cpus_from_list(&cpus, config->cpus, config->cpu_count);
+  return has_cpus && memcmp(&cpus, &crew->cpus, sizeof cpus) != 0 ? "cpus" : NULL;
 }
