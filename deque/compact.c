@@ -12,12 +12,12 @@ struct place {
   uint64_t position;
 };
 
-static struct filch_slot *slot_at(struct place *place) {
+static struct filch_ring_entry *entry_at(struct place *place) {
   for (struct filch_ring *next; (next = LOAD(&place->ring->next, ACQUIRE)) && /* from append_ring */
                                 (int64_t)(place->position - next->start) >= 0;) {
     place->ring = next;
   }
-  return filch_ring_slot(place->ring, place->position);
+  return filch_ring_entry_at(place->ring, place->position);
 }
 
 /* Copies up to `room` jobs: those to keep to the front of `jobs`, and the others to its back. */
@@ -25,9 +25,10 @@ static size_t sort_out(struct place place, bool (*is_spent)(struct filch_job),
                        struct filch_job *jobs, size_t room, size_t *spent) {
   size_t kept = 0;
   for (*spent = 0; kept + *spent < room; place.position += STEP) {
-    const struct filch_slot *slot = slot_at(&place);
-    if (LOAD(&slot->stamp, ACQUIRE) != (place.position | FILCH_STAMP_FILLED)) break; /* from fill */
-    struct filch_job job = filch_job_read(&slot->cell);
+    const struct filch_ring_entry *entry = entry_at(&place);
+    if (LOAD(&entry->stamp, ACQUIRE) != (place.position | FILCH_STAMP_FILLED))
+      break; /* from fill */
+    struct filch_job job = filch_job_read(&entry->cell);
     jobs[is_spent(job) ? room - ++*spent : kept++] = job;
   }
   return kept;
@@ -35,9 +36,9 @@ static size_t sort_out(struct place place, bool (*is_spent)(struct filch_job),
 
 static void write_back(struct place place, const struct filch_job *jobs, size_t count) {
   for (size_t i = 0; i < count; i++, place.position += STEP) {
-    struct filch_slot *slot = slot_at(&place);
-    filch_job_write(&slot->cell, jobs[i]);
-    STORE(&slot->stamp, place.position | FILCH_STAMP_FILLED, RELEASE); /* to peek, as fill does */
+    struct filch_ring_entry *entry = entry_at(&place);
+    filch_job_write(&entry->cell, jobs[i]);
+    STORE(&entry->stamp, place.position | FILCH_STAMP_FILLED, RELEASE); /* to peek, as fill does */
   }
 }
 
@@ -50,10 +51,10 @@ static size_t compact_from(struct filch_queue *queue, struct place head,
   uint64_t new_head = head.position + spent * STEP;
   if (spent) write_back((struct place){head.ring, new_head}, jobs, kept);
   RACE_POINT("queue compact");
-  /* Against is_full, which must not pair the old head with the new discount. */
+  /* Against is_full, which must not pair the old head with the new tombstone count. */
   STORE(&queue->head, head.position | FILCH_HEAD_LOCKED | FILCH_HEAD_MOVING, SEQ_CST);
-  filch_queue_discount(queue, -(int64_t)spent);
-  STORE(&queue->head, new_head, SEQ_CST); /* releases the slots, as a claim does */
+  filch_queue_add_tombstones(queue, -(int64_t)spent);
+  STORE(&queue->head, new_head, SEQ_CST); /* releases the entries, as a claim does */
   for (size_t i = 0; i < spent; i++) jobs[i] = jobs[room - spent + i];
   return spent;
 }

@@ -6,7 +6,7 @@
 #define FIRST_INDEX (UINT64_MAX - CAPACITY(40, 1))
 
 struct filch_deque_array {
-  struct filch_retired retired;
+  struct filch_rcu_head rcu;
   size_t capacity;
   struct filch_job_cell cells[];
 };
@@ -15,25 +15,25 @@ static struct filch_job_cell *cell_at(struct filch_deque_array *array, uint64_t 
   return &array->cells[index & (array->capacity - 1)];
 }
 
-void filch_deque_init(struct filch_deque *deque, size_t least_capacity,
+void filch_deque_init(struct filch_deque *deque, size_t min_capacity,
                       const struct filch_reclaimer *reclaimer) {
   atomic_init(&deque->top, FIRST_INDEX);
   atomic_init(&deque->bottom, FIRST_INDEX);
   atomic_init(&deque->array, NULL);
   deque->reclaimer = reclaimer;
-  deque->least_capacity = least_capacity;
+  deque->min_capacity = min_capacity;
 }
 
 static void replace_array(struct filch_deque *deque, struct filch_deque_array *fresh) {
   struct filch_deque_array *old = LOAD(&deque->array, RELAXED);
   STORE(&deque->array, fresh, RELEASE); /* to the acquire in peek */
-  if (old) deque->reclaimer->retire(&old->retired);
+  if (old) deque->reclaimer->defer_free(&old->rcu);
 }
 
 /* Jobs keep their indices, so a thief may read either array. */
 static bool resize(struct filch_deque *deque, uint64_t top, uint64_t bottom, size_t room) {
   struct filch_deque_array *old = LOAD(&deque->array, RELAXED);
-  size_t capacity = deque->least_capacity;
+  size_t capacity = deque->min_capacity;
   while (capacity < room) capacity *= 2;
   if (old && old->capacity == capacity) return true;
 
@@ -87,7 +87,7 @@ bool filch_deque_pop(struct filch_deque *deque, struct filch_job *job) {
 
 bool filch_deque_is_oversized(const struct filch_deque *deque) {
   const struct filch_deque_array *array = LOAD(&deque->array, RELAXED);
-  return array && array->capacity > deque->least_capacity;
+  return array && array->capacity > deque->min_capacity;
 }
 
 void filch_deque_shrink(struct filch_deque *deque) {

@@ -10,7 +10,7 @@ struct filch_deque {
   _Atomic uint64_t bottom;                   /* the owner writes it */
   _Atomic(struct filch_deque_array *) array; /* the owner writes it; NULL before the first push */
   const struct filch_reclaimer *reclaimer;
-  size_t least_capacity;
+  size_t min_capacity;
 };
 
 /* The oldest job as a thief saw it. It is the thief's only once it has been claimed. */
@@ -19,8 +19,8 @@ struct filch_deque_peek {
   uint64_t index;
 };
 
-/* `least_capacity` is a power of two. Allocates nothing. */
-void filch_deque_init(struct filch_deque *deque, size_t least_capacity,
+/* `min_capacity` is a power of two. Allocates nothing. */
+void filch_deque_init(struct filch_deque *deque, size_t min_capacity,
                       const struct filch_reclaimer *reclaimer);
 
 /* The owner's side. */

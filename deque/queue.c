@@ -10,11 +10,11 @@
 /* Positions start just short of wrapping, so that every run crosses that point. */
 #define FIRST_POSITION (0 - CAPACITY(40, 2) * STEP)
 
-/* Some microseconds: a producer that is running needs far less to fill its slot. */
+/* Some microseconds: a producer that is running needs far less to fill its entry. */
 #define PATIENCE CAPACITY(256, 1)
 #define GLIMPSE_PATIENCE CAPACITY(16, 1)
 
-/* Consumers must skip each slot of a stalled producer's run. */
+/* Consumers must skip each entry of a stalled producer's run. */
 #define LONGEST_RUN 32
 
 static uint64_t position_of(uint64_t word) { return word & ~(STEP - 1); }
@@ -24,7 +24,7 @@ static int64_t distance(uint64_t from, uint64_t to) {
   return (int64_t)(position_of(to) - position_of(from)) / (int64_t)STEP;
 }
 
-void filch_queue_init(struct filch_queue *queue, size_t least_ring, size_t most_ring,
+void filch_queue_init(struct filch_queue *queue, size_t min_ring, size_t max_ring,
                       const struct filch_reclaimer *reclaimer) {
   queue->no_ring = (struct filch_ring){.start = FIRST_POSITION, .holders = 2}; /* never retired */
   atomic_init(&queue->tail, FIRST_POSITION | SEALED);
@@ -32,11 +32,11 @@ void filch_queue_init(struct filch_queue *queue, size_t least_ring, size_t most_
   atomic_init(&queue->head_seen, FIRST_POSITION);
   atomic_init(&queue->head, FIRST_POSITION);
   atomic_init(&queue->head_ring, &queue->no_ring);
-  atomic_init(&queue->discount, 0);
+  atomic_init(&queue->tombstones, 0);
   atomic_init(&queue->skipped, 0);
   queue->reclaimer = reclaimer;
-  queue->least_ring = least_ring;
-  queue->most_ring = most_ring;
+  queue->min_ring = min_ring;
+  queue->max_ring = max_ring;
 }
 
 void filch_queue_destroy(struct filch_queue *queue) {
@@ -53,18 +53,18 @@ size_t filch_queue_size(const struct filch_queue *queue) {
   return (size_t)distance(head, LOAD(&queue->tail, SEQ_CST));
 }
 
-int64_t filch_queue_discount(struct filch_queue *queue, int64_t change) {
-  return FETCH_ADD(&queue->discount, change, SEQ_CST) + change; /* against the load below */
+int64_t filch_queue_add_tombstones(struct filch_queue *queue, int64_t change) {
+  return FETCH_ADD(&queue->tombstones, change, SEQ_CST) + change; /* against the load below */
 }
 
 /* `size` is from a head that has been read already, so no job is both taken and discounted. */
-static int64_t discounted(const struct filch_queue *queue, int64_t size) {
-  int64_t discount = LOAD(&queue->discount, SEQ_CST);
-  return discount > 0 ? size - discount : size;
+static int64_t without_tombstones(const struct filch_queue *queue, int64_t size) {
+  int64_t tombstones = LOAD(&queue->tombstones, SEQ_CST);
+  return tombstones > 0 ? size - tombstones : size;
 }
 
-size_t filch_queue_discounted_size(const struct filch_queue *queue) {
-  int64_t size = discounted(queue, (int64_t)filch_queue_size(queue));
+size_t filch_queue_live_size(const struct filch_queue *queue) {
+  int64_t size = without_tombstones(queue, (int64_t)filch_queue_size(queue));
   return size > 0 ? (size_t)size : 0;
 }
 
@@ -88,8 +88,8 @@ static bool append_ring(struct filch_queue *queue, struct filch_ring *last, uint
   struct filch_ring *next = LOAD(&last->next, ACQUIRE); /* from the exchange below */
   if (!next) {
     size_t wanted = 2 * filch_queue_size(queue);
-    size_t capacity = queue->least_ring;
-    while (capacity < wanted && capacity < queue->most_ring) capacity *= 2;
+    size_t capacity = queue->min_ring;
+    while (capacity < wanted && capacity < queue->max_ring) capacity *= 2;
     struct filch_ring *fresh = filch_ring_create(position_of(tail), capacity);
     if (!fresh) return false;
     if (CAS(&last->next, &next, fresh, RELEASE, ACQUIRE)) { /* to those who read `next` */
@@ -129,9 +129,9 @@ static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
     uint64_t head = LOAD(&queue->head, SEQ_CST); /* against claim, for those who wait for room */
     STORE(&queue->head_seen, position_of(head), RELAXED);
     RACE_POINT("queue measure");
-    int64_t size = discounted(queue, distance(head, tail));
+    int64_t size = without_tombstones(queue, distance(head, tail));
     if ((size > 0 ? (uint64_t)size : 0) < limit) return false;
-    /* Jobs that have been taken meanwhile took their discounts with them. */
+    /* Jobs that have been taken meanwhile took their tombstones with them. */
     if (limit == 0) return true;
     if (head & FILCH_HEAD_MOVING) {
       filch_cpu_relax();
@@ -149,7 +149,7 @@ static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
 static enum filch_take reserve_and_refuel(struct filch_queue *queue, uint64_t tail,
                                           struct filch_ring **reserved) {
   struct filch_ring *ring = LOAD(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
-  uint64_t head = LOAD(&queue->head, ACQUIRE); /* from claim: those slots have been read */
+  uint64_t head = LOAD(&queue->head, ACQUIRE); /* from claim: those entries have been read */
   /* Acquires from the last reservation, with its ring. */
   if (LOAD(&queue->tail, ACQUIRE) != tail) return FILCH_TAKE_LOST;
 
@@ -161,41 +161,42 @@ static enum filch_take reserve_and_refuel(struct filch_queue *queue, uint64_t ta
   uint64_t room = ring->capacity - (uint64_t)distance(oldest, position);
   uint64_t next = room == 0 ? tail | SEALED : position + STEP + (room > FUEL ? FUEL : room - 1);
   *reserved = ring;
-  /* Passes the ring and the read slots on to those who use the fuel. */
+  /* Passes the ring and the read entries on to those who use the fuel. */
   return CAS(&queue->tail, &tail, next, SEQ_CST, RELAXED) && room > 0 ? FILCH_TAKE_JOB
                                                                       : FILCH_TAKE_LOST;
 }
 
 /*
- * The head cannot pass a reserved slot without a stamp, so the ring is safe to touch until then.
- * False if the slot was skipped, which leaves the caller holding the ring.
+ * The head cannot pass a reserved entry without a stamp, so the ring is safe to touch until then.
+ * False if the entry was skipped, which leaves the caller holding the ring.
  * Untested order (stamp): a skipper's hold must come before its release, and the model never
  * reorders updates of one word.
  */
 static inline bool fill(struct filch_ring *ring, uint64_t position, struct filch_job job) {
   RACE_POINT("queue fill");
-  struct filch_slot *slot = filch_ring_slot(ring, position);
-  filch_prefetch_to_write(filch_ring_slot(ring, position + FILCH_RING_AHEAD));
-  filch_job_write(&slot->cell, job);
-  uint64_t stamp = GLANCE(&slot->stamp, ACQUIRE); /* from skip, with its hold on the ring */
+  struct filch_ring_entry *entry = filch_ring_entry_at(ring, position);
+  filch_prefetch_to_write(filch_ring_entry_at(ring, position + FILCH_RING_AHEAD));
+  filch_job_write(&entry->cell, job);
+  uint64_t stamp = GLANCE(&entry->stamp, ACQUIRE); /* from skip, with its hold on the ring */
   return stamp != (position | FILCH_STAMP_SKIPPED) &&
-         CAS(&slot->stamp, &stamp, position | FILCH_STAMP_FILLED, SEQ_CST, ACQUIRE); /* to peek */
+         CAS(&entry->stamp, &stamp, position | FILCH_STAMP_FILLED, SEQ_CST, ACQUIRE); /* to peek */
 }
 
 /*
- * False if the slot's stamp is no longer `stamp`. Failure acquires a skipping consumer's hold.
+ * False if the entry's stamp is no longer `stamp`. Failure acquires a skipping consumer's hold.
  * Untested order (stamp): as in fill.
  */
 static bool stamp_skipped(struct filch_queue *queue, struct filch_ring *ring, uint64_t position,
                           uint64_t stamp) {
-  struct filch_slot *slot = filch_ring_slot(ring, position);
-  if (!CAS(&slot->stamp, &stamp, position | FILCH_STAMP_SKIPPED, SEQ_CST, ACQUIRE)) return false;
+  struct filch_ring_entry *entry = filch_ring_entry_at(ring, position);
+  if (!CAS(&entry->stamp, &stamp, position | FILCH_STAMP_SKIPPED, SEQ_CST, ACQUIRE)) return false;
   FETCH_ADD(&queue->skipped, 1, RELEASE); /* to filch_queue_total */
   return true;
 }
 
-/* For a producer that was skipped. The head goes past first, or its slot would count against it. */
-static void give_up_slot(struct filch_queue *queue, struct filch_ring *held, uint64_t position) {
+/* For a producer that was skipped. The head goes past first, or its entry would count against it.
+ */
+static void give_up_entry(struct filch_queue *queue, struct filch_ring *held, uint64_t position) {
   filch_queue_claim(queue, &(struct filch_queue_peek){.position = position});
   filch_ring_release(held, queue->reclaimer);
 }
@@ -239,7 +240,7 @@ __attribute__((noinline)) enum filch_push filch_queue_push_observed(struct filch
     }
     if (on_reserved) on_reserved(arg, position_of(tail));
     if (fill(ring, position_of(tail), job)) return FILCH_PUSH_DONE;
-    give_up_slot(queue, ring, position_of(tail));
+    give_up_entry(queue, ring, position_of(tail));
   }
 }
 
@@ -247,7 +248,7 @@ __attribute__((noinline)) static enum filch_push push_after_skip(struct filch_qu
                                                                  struct filch_job job, size_t limit,
                                                                  struct filch_ring *held,
                                                                  uint64_t position) {
-  give_up_slot(queue, held, position);
+  give_up_entry(queue, held, position);
   return filch_queue_push_observed(queue, job, limit, NULL, NULL);
 }
 
@@ -263,13 +264,13 @@ enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job
 }
 
 /*
- * Gives up `count` reserved slots behind a skipped one, whose hold keeps the ring alive.
+ * Gives up `count` reserved entries behind a skipped one, whose hold keeps the ring alive.
  * Untested order (stamp): as in fill.
  */
 static void abandon(struct filch_queue *queue, struct filch_ring *ring, uint64_t position,
                     size_t count) {
   for (; count > 0; count--, position += STEP) {
-    uint64_t stamp = LOAD(&filch_ring_slot(ring, position)->stamp, ACQUIRE); /* from skip */
+    uint64_t stamp = LOAD(&filch_ring_entry_at(ring, position)->stamp, ACQUIRE); /* from skip */
     if (stamp == (position | FILCH_STAMP_SKIPPED) || !stamp_skipped(queue, ring, position, stamp)) {
       filch_ring_release(ring, queue->reclaimer); /* the hold that a consumer took for it */
     }
@@ -282,7 +283,7 @@ size_t filch_queue_push_run(struct filch_queue *queue, filch_job_fn *fn, void *c
   size_t run = count < LONGEST_RUN ? count : LONGEST_RUN;
   if (run > (tail & FUEL)) run = (size_t)(tail & FUEL);
 
-  /* Abandoned slots take up room for a moment, so leave enough to push their jobs again. */
+  /* Abandoned entries take up room for a moment, so leave enough to push their jobs again. */
   if (run < 2 || !has_fuel(tail) || !surely_fits(queue, tail + 2 * run * STEP, limit)) return 0;
   struct filch_ring *ring = reserve(queue, tail, run);
   if (!ring) return 0;
@@ -291,7 +292,7 @@ size_t filch_queue_push_run(struct filch_queue *queue, filch_job_fn *fn, void *c
   for (size_t done = 0; done < run; done++, position += STEP) {
     if (LIKELY(fill(ring, position, (struct filch_job){fn, args[done]}))) continue;
     abandon(queue, ring, position + STEP, run - done - 1); /* or they would overtake this one */
-    give_up_slot(queue, ring, position);
+    give_up_entry(queue, ring, position);
     return done;
   }
   return run;
@@ -319,7 +320,8 @@ static bool find_ring(struct filch_queue *queue, struct filch_queue_reader *read
   return found;
 }
 
-/* Gives up on a stalled producer, who will push again. Sealing keeps its slot from being reused. */
+/* Gives up on a stalled producer, who will push again. Sealing keeps its entry from being reused.
+ */
 static void skip(struct filch_queue *queue, struct filch_ring *ring, uint64_t head,
                  uint64_t stamp) {
   FETCH_OR(&queue->tail, SEALED, SEQ_CST);
@@ -336,7 +338,7 @@ static void clear_the_way(struct filch_queue *queue, struct filch_queue_reader *
                           uint64_t head) {
   if (!find_ring(queue, reader, head)) return;
   for (unsigned waited = 0;; waited++) {
-    uint64_t stamp = LOAD(&filch_ring_slot(reader->ring, head)->stamp, ACQUIRE); /* from skip */
+    uint64_t stamp = LOAD(&filch_ring_entry_at(reader->ring, head)->stamp, ACQUIRE); /* from skip */
     /* The head is from claim, so a stamp of a later lap is never skipped. */
     if (stamp == (head | FILCH_STAMP_FILLED) || LOAD(&queue->head, ACQUIRE) != head) return;
     if (stamp == (head | FILCH_STAMP_SKIPPED)) {
@@ -371,10 +373,11 @@ bool filch_queue_missed(struct filch_queue *queue, struct filch_queue_reader *re
 bool filch_queue_glimpse(const struct filch_queue *queue, const struct filch_queue_reader *reader) {
   uint64_t head = LOAD(&queue->head, RELAXED);
   if (UNLIKELY(head & FILCH_HEAD_LOCKED)) return false;
-  const struct filch_slot *slot = reader->ring ? filch_ring_slot(reader->ring, head) : NULL;
+  const struct filch_ring_entry *entry =
+      reader->ring ? filch_ring_entry_at(reader->ring, head) : NULL;
   /* A producer that is running gets to finish, since it looks for a searcher only after that. */
-  for (unsigned waited = 0; slot && waited < GLIMPSE_PATIENCE; waited++) {
-    if (LOAD(&slot->stamp, RELAXED) == (head | FILCH_STAMP_FILLED)) return true;
+  for (unsigned waited = 0; entry && waited < GLIMPSE_PATIENCE; waited++) {
+    if (LOAD(&entry->stamp, RELAXED) == (head | FILCH_STAMP_FILLED)) return true;
     if (distance(head, LOAD(&queue->tail, RELAXED)) <= 0) return false;
     filch_cpu_relax();
   }
@@ -422,7 +425,7 @@ bool filch_queue_close_if_empty(struct filch_queue *queue) {
 bool filch_queue_is_oversized(struct filch_queue *queue) {
   queue->reclaimer->enter();
   /* Acquires from drop_finished_rings. */
-  bool large = LOAD(&queue->head_ring, ACQUIRE)->capacity > queue->least_ring;
+  bool large = LOAD(&queue->head_ring, ACQUIRE)->capacity > queue->min_ring;
   queue->reclaimer->leave();
   return large && filch_queue_size(queue) == 0;
 }

@@ -6,7 +6,7 @@
 
 /* The low bits of the head word, while filch_queue_compact is at work. */
 #define FILCH_HEAD_LOCKED ((uint64_t)4) /* consumers find nothing to take */
-#define FILCH_HEAD_MOVING ((uint64_t)8) /* the discount no longer goes with this head */
+#define FILCH_HEAD_MOVING ((uint64_t)8) /* the tombstone count no longer goes with this head */
 
 struct filch_queue {
   /* Producers write these. */
@@ -17,11 +17,11 @@ struct filch_queue {
   /* Consumers write these. */
   alignas(2 * CACHE_LINE) _Atomic uint64_t head;
   _Atomic(struct filch_ring *) head_ring;
-  _Atomic int64_t discount; /* jobs that wait only to be thrown away */
+  _Atomic int64_t tombstones; /* jobs that wait only to be thrown away */
   _Atomic uint64_t skipped;
 
   alignas(2 * CACHE_LINE) const struct filch_reclaimer *reclaimer;
-  size_t least_ring, most_ring;
+  size_t min_ring, max_ring;
   struct filch_ring no_ring; /* stands before the first real one */
 };
 
@@ -46,8 +46,8 @@ enum filch_push {
 
 #define FILCH_QUEUE_UNBOUNDED SIZE_MAX
 
-/* Rings have `least_ring` to `most_ring` slots, both powers of two. Allocates nothing. */
-void filch_queue_init(struct filch_queue *queue, size_t least_ring, size_t most_ring,
+/* Rings have `min_ring` to `max_ring` entries, both powers of two. Allocates nothing. */
+void filch_queue_init(struct filch_queue *queue, size_t min_ring, size_t max_ring,
                       const struct filch_reclaimer *reclaimer);
 
 /* No thread uses the queue any more, and every reader has been released. */
@@ -81,13 +81,13 @@ static inline enum filch_take filch_queue_peek(struct filch_queue *queue,
                                                struct filch_queue_peek *peek) {
   uint64_t head = GLANCE(&queue->head, ACQUIRE); /* from claim, so that the tail is no older */
   const struct filch_ring *ring = reader->ring;
-  const struct filch_slot *slot = LIKELY(ring) ? filch_ring_slot(ring, head) : NULL;
-  if (UNLIKELY(!slot ||
-               LOAD(&slot->stamp, ACQUIRE) != (head | FILCH_STAMP_FILLED))) { /* from fill */
+  const struct filch_ring_entry *entry = LIKELY(ring) ? filch_ring_entry_at(ring, head) : NULL;
+  if (UNLIKELY(!entry ||
+               LOAD(&entry->stamp, ACQUIRE) != (head | FILCH_STAMP_FILLED))) { /* from fill */
     return filch_queue_missed(queue, reader, head) ? FILCH_TAKE_EMPTY : FILCH_TAKE_LOST;
   }
-  *peek = (struct filch_queue_peek){filch_job_read(&slot->cell), head};
-  if (++reader->streak > 1) __builtin_prefetch(filch_ring_slot(ring, head + FILCH_RING_AHEAD));
+  *peek = (struct filch_queue_peek){filch_job_read(&entry->cell), head};
+  if (++reader->streak > 1) __builtin_prefetch(filch_ring_entry_at(ring, head + FILCH_RING_AHEAD));
   RACE_POINT("queue peek");
   return FILCH_TAKE_JOB;
 }
@@ -95,7 +95,7 @@ static inline enum filch_take filch_queue_peek(struct filch_queue *queue,
 static inline bool filch_queue_claim(struct filch_queue *queue,
                                      const struct filch_queue_peek *peek) {
   uint64_t head = peek->position;
-  /* Releases the slot to reserve_and_refuel. */
+  /* Releases the entry to reserve_and_refuel. */
   return QUIET_CAS(&queue->head, &head, head + FILCH_QUEUE_STEP, SEQ_CST, RELAXED);
 }
 
@@ -116,15 +116,15 @@ static inline bool filch_queue_is_empty(const struct filch_queue *queue) {
 }
 
 /*
- * Stops counting `change` more jobs against the limit. For the limit to be exact, take the discount
- * back before claiming a job that may have one. Returns the new discount.
+ * Stops counting `change` more jobs against the limit. For the limit to be exact, take the
+ * tombstone count back before claiming a job that may have one. Returns the new tombstone count.
  */
-int64_t filch_queue_discount(struct filch_queue *queue, int64_t change);
-size_t filch_queue_discounted_size(const struct filch_queue *queue);
+int64_t filch_queue_add_tombstones(struct filch_queue *queue, int64_t change);
+size_t filch_queue_live_size(const struct filch_queue *queue);
 
 /*
- * Removes the jobs that are spent, and takes back a discount for each. The rest keep their order.
- * Producers go on meanwhile, and no consumer takes a job. The caller frees `*removed`.
+ * Removes the jobs that are spent, and takes back a tombstone count for each. The rest keep their
+ * order. Producers go on meanwhile, and no consumer takes a job. The caller frees `*removed`.
  */
 size_t filch_queue_compact(struct filch_queue *queue, bool (*is_spent)(struct filch_job),
                            struct filch_job **removed);

@@ -3,8 +3,8 @@
 #define FILCH_DEQUE_RECLAIMER_H
 
 /* The first member of any heap block that gets retired. */
-struct filch_retired {
-  struct filch_retired *next;
+struct filch_rcu_head {
+  struct filch_rcu_head *next;
 };
 
 struct filch_reclaimer {
@@ -12,7 +12,7 @@ struct filch_reclaimer {
   void (*enter)(void);
   void (*leave)(void);
   /* Frees the block once every read section that is open now has ended. Never waits for that. */
-  void (*retire)(struct filch_retired *block);
+  void (*defer_free)(struct filch_rcu_head *block);
 };
 
 #endif

@@ -3,17 +3,17 @@
 #include <stdlib.h>
 
 struct filch_ring *filch_ring_create(uint64_t start, size_t capacity) {
-  /* The gap keeps the slots, which producers write, off the header's cache line. */
+  /* The gap keeps the entries, which producers write, off the header's cache line. */
   size_t header = sizeof(struct filch_ring) + CACHE_LINE;
-  struct filch_ring *ring = malloc(header + capacity * sizeof(struct filch_slot));
+  struct filch_ring *ring = malloc(header + capacity * sizeof(struct filch_ring_entry));
   if (!ring) return NULL;
-  ring->slots = (struct filch_slot *)(void *)((char *)ring + header);
+  ring->entries = (struct filch_ring_entry *)(void *)((char *)ring + header);
   ring->capacity = capacity;
   ring->start = start;
   atomic_init(&ring->next, NULL);
   atomic_init(&ring->holders, 1);
   /* Taking the page faults now keeps them out of the window in which a producer can be skipped. */
-  for (size_t i = 0; i < capacity; i++) atomic_init(&ring->slots[i].stamp, 0);
+  for (size_t i = 0; i < capacity; i++) atomic_init(&ring->entries[i].stamp, 0);
   return ring;
 }
 
@@ -27,5 +27,5 @@ bool filch_ring_hold(struct filch_ring *ring) {
 
 void filch_ring_release(struct filch_ring *ring, const struct filch_reclaimer *reclaimer) {
   /* Each holder's accesses come before the last one's retirement. */
-  if (FETCH_SUB(&ring->holders, 1, ACQ_REL) == 1) reclaimer->retire(&ring->retired);
+  if (FETCH_SUB(&ring->holders, 1, ACQ_REL) == 1) reclaimer->defer_free(&ring->rcu);
 }

@@ -13,14 +13,14 @@
 
 enum filch_stamp { FILCH_STAMP_FILLED = 1, FILCH_STAMP_SKIPPED = 2 };
 
-struct filch_slot {
-  _Atomic uint64_t stamp; /* the slot's latest position, and how it ended */
+struct filch_ring_entry {
+  _Atomic uint64_t stamp; /* the entry's latest position, and how it ended */
   struct filch_job_cell cell;
 };
 
 struct filch_ring {
-  struct filch_retired retired;
-  struct filch_slot *slots;
+  struct filch_rcu_head rcu;
+  struct filch_ring_entry *entries;
   size_t capacity;                   /* a power of two */
   uint64_t start;                    /* its first position; it ends where `next` starts */
   _Atomic(struct filch_ring *) next; /* set once */
@@ -35,8 +35,9 @@ bool filch_ring_hold(struct filch_ring *ring);
 
 void filch_ring_release(struct filch_ring *ring, const struct filch_reclaimer *reclaimer);
 
-static inline struct filch_slot *filch_ring_slot(const struct filch_ring *ring, uint64_t position) {
-  return &ring->slots[(position / FILCH_QUEUE_STEP) & (ring->capacity - 1)];
+static inline struct filch_ring_entry *filch_ring_entry_at(const struct filch_ring *ring,
+                                                           uint64_t position) {
+  return &ring->entries[(position / FILCH_QUEUE_STEP) & (ring->capacity - 1)];
 }
 
 #endif

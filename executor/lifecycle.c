@@ -22,11 +22,11 @@ static filch_status create(const filch_executor_config *config, filch_executor *
   } *made = filch_allocate_lines(sizeof *made);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
   filch_pool_init(&made->pool, &FILCH_THREAD_CONFIG_OF(config, "filch-exec"));
-filch_executor_init(&made->executor, &made->pool);
+  filch_executor_init(&made->executor, &made->pool);
   filch_config_apply_fixed(&made->executor, config);
   filch_config_apply(&made->executor, config);
   atomic_init(&made->executor.starting_core, made->executor.config.core_threads);
-  atomic_init(&made->executor.starting_most, made->executor.config.max_threads);
+  atomic_init(&made->executor.starting_max, made->executor.config.max_threads);
   filch_registry_add(&made->pool);
   *executor = &made->executor;
   return FILCH_OK;
@@ -41,21 +41,21 @@ filch_status filch_executor_create(const filch_executor_config *config, filch_ex
 
 static void drain(struct filch_drops *drops) {
   filch_pool *pool = drops->executor->pool;
-  filch_crew_close(pool);
+  filch_pool_close(pool);
   filch_home_interrupt(filch_pool_home(pool));
   for (struct filch_job job; filch_backlog_take(drops->executor, &job);) {
     filch_drops_add(drops, job, FILCH_SHUT_DOWN);
   }
-  filch_gate_open(filch_injector_room(pool));
+  filch_eventcount_notify(filch_injector_room(pool));
 }
 
 /* If it `stops`, it also drops what is queued and interrupts what is running. */
 static void shut_down(struct filch_drops *drops, bool stops) {
   filch_executor *executor = drops->executor;
-  struct filch_task_context own;
-  filch_task_context_enter(&own, executor, NULL);
+  struct filch_body_context own;
+  filch_body_context_enter(&own, executor, NULL);
   filch_executor_pin(executor); /* whoever sees it terminate may destroy it */
-  filch_crew_hold(executor->pool);
+  filch_pool_hold(executor->pool);
 
   filch_executor_state was = FILCH_EXECUTOR_RUNNING;
   if (stops) {
@@ -64,13 +64,13 @@ static void shut_down(struct filch_drops *drops, bool stops) {
     CAS(&executor->state, &was, FILCH_EXECUTOR_SHUTDOWN, SEQ_CST, SEQ_CST);
   }
   if (was == FILCH_EXECUTOR_RUNNING) filch_schedule_close(executor);
-  filch_gate_open(filch_injector_room(executor->pool));
+  filch_eventcount_notify(filch_injector_room(executor->pool));
   if (stops) drain(drops);
   filch_schedule_drop_unwanted(drops);
 
-  filch_crew_let_go(executor->pool);
+  filch_pool_let_go(executor->pool);
   filch_executor_unpin(executor);
-  filch_task_context_leave(&own);
+  filch_body_context_leave(&own);
 }
 
 static void stop_common(void) {
@@ -122,8 +122,8 @@ static filch_status check_can_await(const filch_executor *executor) {
 filch_status filch_executor_await_termination(filch_executor *executor, int64_t timeout_ns) {
   filch_status status = check_can_await(executor);
   if (status) return status;
-  filch_links_flush(); /* its tasks may be waiting for one of them */
-  status = filch_crew_await_end(executor->pool, timeout_ns);
+  filch_listeners_flush(); /* its tasks may be waiting for one of them */
+  status = filch_pool_await_end(executor->pool, timeout_ns);
   return status ? filch_fail(status) : FILCH_OK;
 }
 
@@ -131,7 +131,7 @@ filch_status filch_executor_destroy(filch_executor *executor) {
   filch_status status = check_can_await(executor);
   if (status) return status;
   filch_executor_shutdown(executor);
-  filch_links_flush(); /* its tasks may be waiting for one of them */
+  filch_listeners_flush(); /* its tasks may be waiting for one of them */
   filch_monitor_stop(executor, &executor->scaler);
   filch_monitor_stop(executor, &executor->alarms);
   filch_pool_await_stop(executor->pool);

@@ -34,7 +34,7 @@
 #define FETCH_AND(object, value, order) UPDATE(atomic_fetch_and_explicit, object, value, order)
 #define CAS(object, expected, desired, success, failure)         \
   TOLD(atomic_compare_exchange_strong_explicit, object, success, \
-       filch_checker_either(success, failure), expected, desired, success, failure)
+       filch_tsan_either(success, failure), expected, desired, success, failure)
 
 /* For hot paths: these order as the others do, but hand over no data that a checker could see. */
 #define GLANCE(object, order) atomic_load_explicit(object, order)

@@ -1,11 +1,11 @@
 #include "deque/atomics/tsan.h"
 
-#if defined(__x86_64__) && defined(__LP64__) && !defined(CHECKER_SEES_ATOMICS)
+#if defined(__x86_64__) && defined(__LP64__) && !defined(TSAN_SEES_ATOMICS)
 
 /* Calls the function on top of the stack with the word below that, and changes no register. */
-void filch_checker_call(void);
+void filch_tsan_call(void);
 
-__attribute__((naked, used)) void filch_checker_call(void) {
+__attribute__((naked, used)) void filch_tsan_call(void) {
   __asm__(
       "push %rbp\n"
       "mov %rsp, %rbp\n"

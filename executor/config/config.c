@@ -17,15 +17,15 @@ static const struct filch_sized_struct sized_hooks =
     FILCH_SIZED_STRUCT("config.hooks", filch_executor_hooks, FILCH_EXECUTOR_HOOKS_INIT, release);
 
 static filch_status check_sizes(const filch_executor_config *config) {
-  unsigned core = config->core_threads, most = config->max_threads;
+  unsigned core = config->core_threads, max = config->max_threads;
   filch_status status = FILCH_OK;
   if (core != FILCH_AUTO_THREADS) status = filch_check_thread_count("core_threads", core);
-  if (status || most == FILCH_AUTO_THREADS) return status;
-  if (most == 0) return INVALID("config.max_threads is 0, and must be at least 1");
-  if (core != FILCH_AUTO_THREADS && core > most) {
-    return INVALID("config.core_threads is %u, above config.max_threads, which is %u", core, most);
+  if (status || max == FILCH_AUTO_THREADS) return status;
+  if (max == 0) return INVALID("config.max_threads is 0, and must be at least 1");
+  if (core != FILCH_AUTO_THREADS && core > max) {
+    return INVALID("config.core_threads is %u, above config.max_threads, which is %u", core, max);
   }
-  return filch_check_thread_count("max_threads", most);
+  return filch_check_thread_count("max_threads", max);
 }
 
 static filch_status check_rules(const filch_executor_config *config) {
@@ -65,14 +65,14 @@ void filch_config_apply_fixed(filch_executor *executor, const filch_executor_con
   executor->config.open_signals = config->open_signals;
 }
 
-static struct filch_crew_limits limits_of(const filch_executor_config *config, unsigned cpus) {
-  unsigned core = config->core_threads, most = config->max_threads;
-  if (core == FILCH_AUTO_THREADS) core = cpus < most ? cpus : most;
-  if (most == FILCH_AUTO_THREADS) most = core > 0 ? core : 1;
-  return (struct filch_crew_limits){
-      .least = config->core_threads_time_out ? 0 : core,
+static struct filch_thread_limits limits_of(const filch_executor_config *config, unsigned cpus) {
+  unsigned core = config->core_threads, max = config->max_threads;
+  if (core == FILCH_AUTO_THREADS) core = cpus < max ? cpus : max;
+  if (max == FILCH_AUTO_THREADS) max = core > 0 ? core : 1;
+  return (struct filch_thread_limits){
+      .min = config->core_threads_time_out ? 0 : core,
       .core = core,
-      .most = most,
+      .max = max,
       .keep_alive_ns = config->keep_alive_ns,
       .hands_off = config->grow_before_queueing || config->queue_capacity == 0,
       .grows_first = config->grow_before_queueing};
@@ -80,11 +80,11 @@ static struct filch_crew_limits limits_of(const filch_executor_config *config, u
 
 void filch_config_apply(filch_executor *executor, const filch_executor_config *config) {
   filch_pool *pool = executor->pool;
-  struct filch_crew_limits limits = limits_of(config, filch_pool_cpus(pool));
+  struct filch_thread_limits limits = limits_of(config, filch_pool_cpus(pool));
   filch_signal_set open_signals = executor->config.open_signals;
- executor->config = *config;
+  executor->config = *config;
   executor->config.core_threads = limits.core;
-  executor->config.max_threads = limits.most;
+  executor->config.max_threads = limits.max;
   executor->config.stack_size = filch_pool_stack_size(pool);
   executor->config.open_signals = open_signals;
   executor->config.name = NULL;
@@ -96,16 +96,17 @@ void filch_config_apply(filch_executor *executor, const filch_executor_config *c
   STORE(&executor->capacity, config->queue_capacity, SEQ_CST);
   STORE(&executor->wait_timeout_ns, config->wait_timeout_ns, SEQ_CST);
   STORE(&executor->policy, config->policy, SEQ_CST);
- STORE(&executor->keeps_delayed, !config->cancel_delayed_on_shutdown, SEQ_CST);
+  STORE(&executor->keeps_delayed, !config->cancel_delayed_on_shutdown, SEQ_CST);
   STORE(&executor->keeps_periodic, config->keep_periodic_on_shutdown, SEQ_CST);
-  filch_crew_set_limits(pool, &limits);
+  filch_threads_set_limits(pool, &limits);
   filch_spares_configure(pool, config->max_spares, config->stall_watch);
 }
 
 static filch_status check_fixed(const filch_executor *executor,
                                 const filch_executor_config *config) {
-  const char *field = filch_thread_config_conflict(executor->pool, &FILCH_THREAD_CONFIG_OF(config, NULL));
-filch_executor_hooks hooks = executor->hooks;
+  const char *field =
+      filch_thread_config_conflict(executor->pool, &FILCH_THREAD_CONFIG_OF(config, NULL));
+  filch_executor_hooks hooks = executor->hooks;
   if (config->hooks) filch_sized_read(&sized_hooks, config->hooks, &hooks);
   if (memcmp(&hooks, &executor->hooks, sizeof hooks) != 0) field = "hooks";
   return field ? INVALID("config.%s cannot change once the executor exists", field) : FILCH_OK;
@@ -116,7 +117,7 @@ void filch_config_change(filch_executor *executor, const filch_executor_config *
   unsigned old_core = executor->config.core_threads;
   size_t queued = filch_injector_length(pool);
   filch_config_apply(executor, config);
-  if (config->name) filch_crew_rename(pool, config->name);
+  if (config->name) filch_threads_rename(pool, config->name);
   /* As in Java, a larger core starts threads only for the tasks that are waiting. */
   unsigned core = executor->config.core_threads;
   size_t added = core > old_core ? core - old_core : 0;
@@ -128,9 +129,9 @@ void filch_config_change(filch_executor *executor, const filch_executor_config *
  * filch_executor_get_config holds it as a number, which is stale if that config is used again.
  */
 static bool leaves_max_alone(const filch_executor *executor, const filch_executor_config *config) {
-  unsigned most = config->max_threads;
+  unsigned max = config->max_threads;
   return executor->max_follows_core &&
-         (most == executor->config.max_threads || (most && most == executor->superseded_max));
+         (max == executor->config.max_threads || (max && max == executor->superseded_max));
 }
 
 /* Under `config_lock`. A size that the user changes is the one that autoscaling comes back to. */
@@ -145,15 +146,15 @@ static filch_status check_and_change(filch_executor *executor, const filch_execu
   if (!status) status = check_fixed(executor, &config);
   if (!status) status = check_handler(config.policy, &executor->hooks);
   if (status) return status;
-  unsigned old_core = executor->config.core_threads, old_most = executor->config.max_threads;
+  unsigned old_core = executor->config.core_threads, old_max = executor->config.max_threads;
   filch_config_change(executor, &config);
-  unsigned core = executor->config.core_threads, most = executor->config.max_threads;
+  unsigned core = executor->config.core_threads, max = executor->config.max_threads;
   if (core != old_core) STORE(&executor->starting_core, core, RELAXED);
-  if (most != old_most) STORE(&executor->starting_most, most, RELAXED);
+  if (max != old_max) STORE(&executor->starting_max, max, RELAXED);
 
   /* It goes on following while it equals the core, as after saved settings are put back. */
   executor->max_follows_core = is_left_alone || config.max_threads == FILCH_AUTO_THREADS ||
-                               (executor->max_follows_core && most == (core > 0 ? core : 1));
+                               (executor->max_follows_core && max == (core > 0 ? core : 1));
   executor->superseded_max = config.max_threads != given->max_threads ? given->max_threads : 0;
   return FILCH_OK;
 }

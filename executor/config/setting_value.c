@@ -30,8 +30,8 @@ bool filch_span_spells(struct filch_span span, const char *word) {
 
 struct filch_excerpt filch_span_excerpt(struct filch_span span) {
   struct filch_excerpt excerpt;
-  const ptrdiff_t most = sizeof excerpt.text - sizeof "...";
-  const char *end = span.end - span.begin > most ? span.begin + most : span.end;
+  const ptrdiff_t max = sizeof excerpt.text - sizeof "...";
+  const char *end = span.end - span.begin > max ? span.begin + max : span.end;
   while (end > span.begin && end < span.end && (*end & 0xc0) == 0x80) end--; /* whole characters */
   snprintf(excerpt.text, sizeof excerpt.text, "%.*s%s", (int)(end - span.begin), span.begin,
            end < span.end ? "..." : "");
@@ -68,7 +68,7 @@ static const struct word *const printed_units = &units[2]; /* "60s" rather than 
 
 static const struct kind {
   const struct word *words;
-  uint64_t least, most; /* for a number; `most` is 0 if only words will do */
+  uint64_t min, max; /* for a number; `max` is 0 if only words will do */
   const char *expected;
 } kinds[] = {
     [FILCH_VALUE_CORE] = {automatic, 0, FILCH_MAX_WORKERS, "a whole number or auto"},
@@ -179,16 +179,16 @@ filch_status filch_value_parse(enum filch_value_kind kind, const char *key, stru
   uint64_t number;
   if (!look_up(rules->words, value, &number)) {
     bool is_duration = kind == FILCH_VALUE_DURATION;
-    enum reading reading = is_duration   ? read_duration(value, &number)
-                           : rules->most ? read_count(value, &number)
-                                         : MALFORMED;
+    enum reading reading = is_duration  ? read_duration(value, &number)
+                           : rules->max ? read_count(value, &number)
+                                        : MALFORMED;
     if (reading == MALFORMED) return REFUSE("but must be %s", rules->expected);
     if (reading == NO_UNIT) return REFUSE("which has no unit: it must be %s", rules->expected);
     if (reading == TOO_FINE) return REFUSE("which is not a whole number of %s", "nanoseconds");
-    if (reading == TOO_LARGE || number > rules->most) {
-      return REFUSE("above the limit of %" PRIu64 "%s", rules->most, is_duration ? "ns" : "");
+    if (reading == TOO_LARGE || number > rules->max) {
+      return REFUSE("above the limit of %" PRIu64 "%s", rules->max, is_duration ? "ns" : "");
     }
-    if (number < rules->least) return REFUSE("but must be at least %" PRIu64, rules->least);
+    if (number < rules->min) return REFUSE("but must be at least %" PRIu64, rules->min);
   }
   store(kind, field, number);
   return FILCH_OK;

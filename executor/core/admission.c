@@ -97,11 +97,11 @@ static filch_status displace_oldest(filch_executor *executor, struct filch_job j
 
 static void run_on_caller(filch_executor *executor, struct filch_job job) {
   filch_float_state callers = filch_task_float_mode_set();
-  struct filch_task_context own;
-  filch_task_context_enter(&own, executor, NULL);
-  filch_task_context_bind(&own, executor, false);
+  struct filch_body_context own;
+  filch_body_context_enter(&own, executor, NULL);
+  filch_body_context_bind(&own, executor, false);
   job.fn(job.arg);
-  filch_task_context_leave(&own);
+  filch_body_context_leave(&own);
   filch_float_state_set(callers);
 }
 
@@ -155,7 +155,7 @@ __attribute__((noinline)) static filch_status reject_in_context(filch_executor *
   filch_jump_guard_enter(&guard);
   status = reject(executor, job, status, deadline);
   filch_jump_guard_leave(&guard);
-  filch_links_run();
+  filch_listeners_run();
   filch_exit_if_forked();
   filch_context_leave(outer);
   return status;

@@ -22,7 +22,7 @@ static inline size_t filch_admit_run(filch_executor *executor, void (*fn)(void *
   return filch_inject_run(executor->pool, fn, args, count, LOAD(&executor->capacity, RELAXED));
 }
 
-/* With FILCH_OK, these have taken over a task's ticket. None sets a message. */
+/* With FILCH_OK, these have taken over a task's run token. None sets a message. */
 
 /* May run user code, and wait, as the policy says. FILCH_TIMED_OUT if it waits until `deadline`. */
 filch_status filch_admit_by(filch_executor *executor, struct filch_job job, int64_t deadline);

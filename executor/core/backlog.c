@@ -10,27 +10,28 @@ static bool is_spent(struct filch_job job) {
   return task && (filch_future_flags(&task->future) & FUTURE_STARTED);
 }
 
-void filch_backlog_weed(filch_executor *executor) {
+void filch_backlog_compact(filch_executor *executor) {
   if (!filch_injector_is_cluttered(executor->pool) || filch_pool_is_inherited(executor->pool))
     return;
   struct filch_job *spent;
   size_t count = filch_injector_compact(executor->pool, is_spent, &spent);
-  for (size_t i = 0; i < count; i++) filch_task_retire(spent[i].arg);
+  for (size_t i = 0; i < count; i++) filch_task_release(spent[i].arg);
   free(spent);
 }
 
-static void weed_and_unpin(void *context) {
+static void compact_and_unpin(void *context) {
   filch_executor *executor = context;
-  STORE(&executor->awaits_weeding, false, SEQ_CST); /* before the look at the discount */
-  filch_backlog_weed(executor);
+  STORE(&executor->awaits_compaction, false, SEQ_CST); /* before the look at the tombstone count */
+  filch_backlog_compact(executor);
   filch_executor_unpin(executor);
 }
 
 /* For a thread that may run no user code. It takes over a pin. */
-static void weed_later(filch_executor *executor) {
-  if (!EXCHANGE(&executor->awaits_weeding, true, SEQ_CST)) {
-    if (!filch_relay_prepare() && filch_relay_run(weed_and_unpin, executor)) return;
-    STORE(&executor->awaits_weeding, false, RELAXED);
+static void compact_later(filch_executor *executor) {
+  if (!EXCHANGE(&executor->awaits_compaction, true, SEQ_CST)) {
+    if (!filch_callback_pool_prepare() && filch_callback_pool_run(compact_and_unpin, executor))
+      return;
+    STORE(&executor->awaits_compaction, false, RELAXED);
   }
   filch_executor_unpin(executor);
 }
@@ -45,6 +46,6 @@ bool filch_backlog_revoke(filch_future *future, uint64_t *state, uint64_t next) 
                       filch_injector_is_cluttered(executor->pool) &&
                       filch_pool_try_pin(executor->pool);
   filch_rcu_leave();
-  if (is_cluttered) weed_later(executor);
+  if (is_cluttered) compact_later(executor);
   return won;
 }

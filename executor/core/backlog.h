@@ -21,7 +21,7 @@ static inline bool filch_backlog_take(filch_executor *executor, struct filch_job
 }
 
 /* Removes the spent entries if there are many. May run destructors. */
-void filch_backlog_weed(filch_executor *executor);
+void filch_backlog_compact(filch_executor *executor);
 
 /* Looking reads a cache line of the workers', so it is done once in this many times. */
 #define FILCH_TENDING_GAP CAPACITY(64, 1)
@@ -30,7 +30,7 @@ extern _Thread_local unsigned filch_submissions __attribute__((tls_model("initia
 
 /* For submitters of futures, since spent entries would pile up while every worker is stuck. */
 static inline void filch_backlog_tend(filch_executor *executor) {
-  if (UNLIKELY(++filch_submissions % FILCH_TENDING_GAP == 0)) filch_backlog_weed(executor);
+  if (UNLIKELY(++filch_submissions % FILCH_TENDING_GAP == 0)) filch_backlog_compact(executor);
 }
 
 #endif

@@ -1,9 +1,9 @@
 #include "executor/core/drops.h"
 
-static void swap_due_links(struct filch_drops *drops) {
-  struct filch_due_links own = filch_due;
-  filch_due = drops->links;
-  drops->links = own;
+static void swap_due_listeners(struct filch_drops *drops) {
+  struct filch_due_listeners own = filch_due;
+  filch_due = drops->listeners;
+  drops->listeners = own;
 }
 
 /* A task that never runs has no value, so the list goes through that field. */
@@ -22,7 +22,7 @@ void filch_drops_add(struct filch_drops *drops, struct filch_job job, filch_stat
   if (!task) FETCH_ADD(&drops->executor->written_off, 1, RELAXED);
   /* Starting it keeps a cancel from running its cleanup while it is being reported. */
   if (task && !filch_task_start(task)) {
-    filch_task_retire(task);
+    filch_task_release(task);
     return;
   }
   if (drops->report) {
@@ -31,18 +31,18 @@ void filch_drops_add(struct filch_drops *drops, struct filch_job job, filch_stat
   }
   filch_executor_note_drop(drops->executor, job, reason);
   if (!task) return;
-  swap_due_links(drops);
+  swap_due_listeners(drops);
   filch_task_settle_unrun(task, reason);
-  swap_due_links(drops);
+  swap_due_listeners(drops);
   append(drops, task);
 }
 
 void filch_drops_finish(struct filch_drops *drops) {
-  filch_links_put_back(drops->links.first);
+  filch_listeners_put_back(drops->listeners.first);
   for (struct filch_task *task = drops->first, *next; task; task = next) {
     next = task->future.value;
     filch_task_stop(task);
-    filch_task_retire(task);
+    filch_task_release(task);
   }
-  filch_links_run();
+  filch_listeners_run();
 }

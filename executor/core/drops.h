@@ -15,7 +15,7 @@ struct filch_drops {
   void *user;
 
   struct filch_task *first, *last; /* yet to be cleaned up */
-  struct filch_due_links links;
+  struct filch_due_listeners listeners;
 };
 
 /* For a job that has left the queue or the clock. Does nothing more if it has been cancelled. */

@@ -8,13 +8,13 @@
 #include "runtime/scheduler/lifecycle.h"
 
 void filch_executor_init(filch_executor *executor, filch_pool *pool) {
-  executor->front = filch_executor_front;
+  executor->client = filch_executor_client;
   executor->pool = pool;
   pthread_mutex_init(&executor->config_lock, NULL);
   pthread_mutex_init(&executor->room_lock, NULL);
   atomic_init(&executor->scheduled, FILCH_ACCEPTING);
-  filch_crew_hold(pool);
-  filch_pool_set_front(pool, &executor->front);
+  filch_pool_hold(pool);
+  filch_pool_set_client(pool, &executor->client);
 }
 
 static filch_executor common;
@@ -44,10 +44,13 @@ FILCH_MODULE(COMMON_EXECUTOR, .in_child = forget_common, .release = forget_commo
 unsigned filch_executor_prestart(filch_executor *executor, unsigned count) {
   filch_pool *pool = filch_executor_or_common(executor)->pool;
   unsigned started = 0;
-  while (started < count && !filch_crew_hire(pool, FILCH_HIRE_BELOW_CORE, (struct filch_job){0})) {
+  while (started < count &&
+         !filch_threads_start(pool, FILCH_START_BELOW_CORE, (struct filch_job){0})) {
     started++;
   }
   return started;
 }
 
-filch_pool *filch_executor_pool(filch_executor *executor) { return executor ? executor->pool : filch_common_pool(); }
+filch_pool *filch_executor_pool(filch_executor *executor) {
+  return executor ? executor->pool : filch_common_pool();
+}

@@ -12,8 +12,8 @@
 typedef void filch_executor_fn(filch_executor *executor);
 
 struct filch_executor {
-  struct filch_retired retired;
-  struct filch_front front;
+  struct filch_rcu_head rcu;
+  struct filch_client client;
   filch_pool *pool;
   bool is_common;
   filch_executor_hooks hooks;
@@ -29,7 +29,7 @@ struct filch_executor {
   struct filch_timetable *timetables[2]; /* for delayed and for periodic tasks; see timetable.h */
   _Atomic int64_t written_off; /* tasks that the pool has admitted, and that will never run */
   _Atomic uint64_t rejected, failed;
-  _Atomic bool awaits_weeding;     /* see backlog.c */
+  _Atomic bool awaits_compaction;  /* see backlog.c */
   struct filch_waitlist room_line; /* see room.c, for these three */
   struct filch_list insiders;
   pthread_mutex_t room_lock;
@@ -37,8 +37,8 @@ struct filch_executor {
   filch_executor_config config; /* with its pointers cleared */
 
   /* These too are written under `config_lock`. */
-  _Atomic unsigned starting_core, starting_most; /* the sizes without what autoscaling has added */
-  bool max_follows_core;                         /* the maximum was left automatic; see config.c */
+  _Atomic unsigned starting_core, starting_max; /* the sizes without what autoscaling has added */
+  bool max_follows_core;                        /* the maximum was left automatic; see config.c */
   unsigned superseded_max; /* what a caller's config said when the maximum last followed */
   struct filch_monitor *scaler, *alarms;
   _Atomic(filch_executor_fn *) resume_monitors; /* if set, each new thread calls it */
@@ -56,8 +56,8 @@ static inline filch_executor *filch_executor_or_common(filch_executor *executor)
   return LIKELY(executor) ? executor : filch_common_executor();
 }
 
-static inline filch_executor *filch_executor_of(struct filch_front *front) {
-  return CONTAINER_OF(front, filch_executor, front);
+static inline filch_executor *filch_executor_of(struct filch_client *client) {
+  return CONTAINER_OF(client, filch_executor, client);
 }
 
 /* Sequentially consistent, since sleepers and timers look at the state after they have enlisted. */
@@ -78,12 +78,12 @@ static inline void filch_executor_unpin(filch_executor *executor) {
 /* So many queued tasks will never run, and stop counting as submitted or against the capacity. */
 static inline int64_t filch_executor_write_off(filch_executor *executor, int64_t count) {
   FETCH_ADD(&executor->written_off, count, RELAXED);
-  return filch_injector_discount(executor->pool, count);
+  return filch_injector_add_tombstones(executor->pool, count);
 }
 
 /* The rest is in front.c. */
 
-extern const struct filch_front filch_executor_front;
+extern const struct filch_client filch_executor_client;
 
 /* Hooks and counters around a task on a worker. The first's result is for the second. */
 bool filch_executor_before(filch_executor *executor, struct filch_worker *worker,
@@ -97,7 +97,7 @@ void filch_executor_note_drop(const filch_executor *executor, struct filch_job j
 
 /* Right after entering, for a body that the executor runs. Its shutdown_now then raises the flag.
  */
-static inline void filch_task_context_bind(struct filch_task_context *own,
+static inline void filch_body_context_bind(struct filch_body_context *own,
                                            const filch_executor *executor, bool is_on_worker) {
   own->flag.home = filch_pool_home(executor->pool);
   if (is_on_worker) own->context.pool = executor->pool;

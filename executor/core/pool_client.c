@@ -6,8 +6,8 @@
 #include "executor/future/listener.h"
 #include "runtime/rcu/rcu.h"
 
-static bool claim_for_worker(struct filch_front *front, const struct filch_queue_peek *peek) {
-  filch_executor *executor = filch_executor_of(front);
+static bool claim_for_worker(struct filch_client *client, const struct filch_queue_peek *peek) {
+  filch_executor *executor = filch_executor_of(client);
   if (LIKELY(!filch_executor_is_stopping(executor))) return filch_backlog_claim(executor, peek);
   filch_injector_stand_aside(executor->pool); /* what is queued is for shutdown_now to report */
   return false;
@@ -49,21 +49,21 @@ void filch_executor_after(filch_executor *executor, struct filch_worker *worker,
   after(executor, worker, job, error, was_active);
 }
 
-static void run(struct filch_front *front, struct filch_worker *worker, struct filch_job job) {
+static void run(struct filch_client *client, struct filch_worker *worker, struct filch_job job) {
   struct filch_task *task = filch_task_in(job);
   if (task) {
     filch_task_run(task, worker);
-    filch_links_run();
+    filch_listeners_run();
     return;
   }
-  filch_executor *executor = filch_executor_of(front);
+  filch_executor *executor = filch_executor_of(client);
   before(executor, worker, job);
   job.fn(job.arg);
   after(executor, worker, job, 0, false);
 }
 
-static void announce(struct filch_front *front, enum filch_pool_event event) {
-  filch_executor *executor = filch_executor_of(front);
+static void announce(struct filch_client *client, enum filch_pool_event event) {
+  filch_executor *executor = filch_executor_of(client);
   const filch_executor_hooks *hooks = &executor->hooks;
   void (*hook)(void *) = event == FILCH_THREAD_STARTED   ? hooks->thread_start
                          : event == FILCH_THREAD_LEAVING ? hooks->thread_exit
@@ -71,38 +71,38 @@ static void announce(struct filch_front *front, enum filch_pool_event event) {
   filch_executor_fn *resume = LOAD(&executor->resume_monitors, SEQ_CST); /* against may_pause */
   if (resume && event == FILCH_THREAD_STARTED) resume(executor);
   if (!hook) return;
-  struct filch_task_context own;
-  filch_task_context_enter(&own, executor, NULL);
+  struct filch_body_context own;
+  filch_body_context_enter(&own, executor, NULL);
   hook(hooks->user);
-  filch_task_context_leave(&own);
+  filch_body_context_leave(&own);
 }
 
 void filch_executor_note_drop(const filch_executor *executor, struct filch_job job,
                               filch_status reason) {
   if (LIKELY(!executor->hooks.dropped)) return;
   filch_task_view view = filch_job_view(job);
-  struct filch_task_context own;
-  filch_task_context_enter(&own, executor, NULL);
+  struct filch_body_context own;
+  filch_body_context_enter(&own, executor, NULL);
   executor->hooks.dropped(executor->hooks.user, &view, reason);
-  filch_task_context_leave(&own);
+  filch_body_context_leave(&own);
 }
 
-static void dispose(struct filch_front *front) {
-  filch_executor *executor = filch_executor_of(front);
+static void dispose(struct filch_client *client) {
+  filch_executor *executor = filch_executor_of(client);
   pthread_mutex_destroy(&executor->config_lock);
   pthread_mutex_destroy(&executor->room_lock);
-  filch_rcu_retire(&executor->retired); /* a cancel may still be writing off its task */
+  filch_rcu_defer_free(&executor->rcu); /* a cancel may still be writing off its task */
 }
 
-static void disinherit(struct filch_front *front) {
-  filch_executor *executor = filch_executor_of(front);
+static void disinherit(struct filch_client *client) {
+  filch_executor *executor = filch_executor_of(client);
   STORE(&executor->state, FILCH_EXECUTOR_STOP, RELAXED);
   executor->hooks = (filch_executor_hooks){0};
 }
 
-static filch_status admit(struct filch_front *front, struct filch_job job) {
-  return filch_execute(filch_executor_of(front), job.fn, job.arg);
+static filch_status admit(struct filch_client *client, struct filch_job job) {
+  return filch_execute(filch_executor_of(client), job.fn, job.arg);
 }
 
-const struct filch_front filch_executor_front = {claim_for_worker, run,        announce,
-                                                 dispose,          disinherit, admit};
+const struct filch_client filch_executor_client = {claim_for_worker, run,        announce,
+                                                   dispose,          disinherit, admit};

@@ -72,11 +72,12 @@ static uint64_t survey_workers(const filch_executor *executor, bool *has_joiners
   return stuck >= filch_pool_thread_count(executor->pool) ? sum : 0;
 }
 
-/* A joiner waits for another worker, so in the end for one that is tied. Unless it is a guest. */
+/* A joiner waits for another worker, so in the end for one that is tied. Unless it is an external
+ * thread. */
 static bool are_all_stuck(const filch_executor *executor) {
   bool has_joiners = false;
   uint64_t sum = survey_workers(executor, &has_joiners);
-  return sum && (!has_joiners || (!filch_guests_are_inside(executor->pool) &&
+  return sum && (!has_joiners || (!filch_externals_are_inside(executor->pool) &&
                                   survey_workers(executor, &has_joiners) == sum));
 }
 
@@ -87,7 +88,7 @@ static bool is_stage(const struct attempt *attempt) {
 static bool is_hopeless(void *context) {
   struct attempt *attempt = context;
   /* The workers may be waiting for a stage that has its turn after this one. */
-  if (is_stage(attempt) && filch_links_are_held_back()) return true;
+  if (is_stage(attempt) && filch_listeners_are_held_back()) return true;
   if (!attempt->is_insider) return false;
   pthread_mutex_lock(&attempt->executor->room_lock);
   bool is_over = are_all_stuck(attempt->executor);
@@ -118,7 +119,7 @@ filch_status filch_await_room(filch_executor *executor, struct filch_job job, in
       .executor = executor, .job = job, .task = filch_task_in(job), .status = FILCH_REJECTED};
   struct filch_wait wait = {.is_ready = try_again,
                             .arg = &attempt,
-                            .gate = filch_injector_room(pool),
+                            .eventcount = filch_injector_room(pool),
                             .timeout_ns = timeout_ns,
                             .is_interruptible = true,
                             .line = &executor->room_line,
@@ -140,6 +141,6 @@ filch_status filch_await_room(filch_executor *executor, struct filch_job job, in
     pthread_mutex_unlock(&executor->room_lock);
   }
   if (!attempt.is_revoked) return attempt.status == FILCH_REJECTED ? waited : attempt.status;
-  filch_task_retire(attempt.task);
+  filch_task_release(attempt.task);
   return FILCH_OK;
 }

@@ -9,7 +9,8 @@
 
 struct stage {
   struct filch_task task;
-  struct filch_link link; /* its source stays here until whoever starts the stage takes it */
+  struct filch_listener
+      listener; /* its source stays here until whoever starts the stage takes it */
 };
 
 enum { ON_VALUE = 1, ON_FAILURE = 2 };
@@ -73,7 +74,7 @@ static int apply_compose(struct stage *stage, filch_future *source) {
       stage->task.arg, filch_future_outcome(source).value, &inner);
   if (inner && !error) {
     FETCH_ADD(&future->state, FUTURE_FOLLOWS + FUTURE_REFERENCE, SEQ_CST);
-    filch_link_follow(&stage->link, inner);
+    filch_listener_follow(&stage->listener, inner);
     return 0;
   }
   filch_future_release(inner);
@@ -89,7 +90,7 @@ static int apply_compose(struct stage *stage, filch_future *source) {
 /* A stage that is revoked as it starts may find its source gone, and then has nothing to do. */
 static int call(struct filch_task *task) {
   struct stage *stage = (struct stage *)task;
-  filch_future *source = filch_link_take_source(&stage->link);
+  filch_future *source = filch_listener_take_source(&stage->listener);
   if (!source) return 0;
   int error = kind_of(stage)->apply(stage, source);
   filch_future_unref(source);
@@ -114,13 +115,13 @@ static void dispatch(struct filch_task *task) {
 }
 
 /* Untested order (source): its next taker has the source already, from the queue or a handle. */
-static void notify(struct filch_link *link) {
-  struct stage *stage = (struct stage *)link->owner;
-  uint64_t state = filch_future_flags(link->owner);
-  filch_future *source = filch_link_take_source(link);
+static void notify(struct filch_listener *listener) {
+  struct stage *stage = (struct stage *)listener->owner;
+  uint64_t state = filch_future_flags(listener->owner);
+  filch_future *source = filch_listener_take_source(listener);
   if (source && !(state & (FUTURE_FOLLOWS | FUTURE_STARTED)) &&
       (kind_of(stage)->runs_on & (filch_future_outcome(source).status ? ON_FAILURE : ON_VALUE))) {
-    STORE(&link->source, source, RELEASE); /* to whoever takes it next */
+    STORE(&listener->source, source, RELEASE); /* to whoever takes it next */
     if (state & FUTURE_INLINE) {
       filch_task_run(&stage->task, NULL);
     } else {
@@ -141,29 +142,29 @@ static void notify(struct filch_link *link) {
     }
     filch_future_unref(source);
   }
-  filch_future_unref(link->owner);
+  filch_future_unref(listener->owner);
 }
 
 static void withdraw(filch_future *future) {
-  if (filch_link_detach(&((struct stage *)future)->link)) filch_future_unref(future);
+  if (filch_listener_detach(&((struct stage *)future)->listener)) filch_future_unref(future);
 }
 
 /* A stage that never ran still has its source. */
-static void retire(struct filch_task *task) {
+static void release(struct filch_task *task) {
   if (filch_future_flags(&task->future) & (FUTURE_DROPPED | FUTURE_SKIPPED)) {
     withdraw(&task->future);
   }
 }
 
-#define STAGE_KIND(outcomes, applier, has_own_sources)                                    \
-  {                                                                                       \
-    .task = {.future = {FILCH_TASK_KIND, .size = sizeof(struct stage), .notify = notify,  \
-                        .withdraw = withdraw, .owns_sources = (has_own_sources),          \
-                        .needed_link = offsetof(struct stage, link), .calls_back = true}, \
-             .call = call,                                                                \
-             .retire = retire,                                                            \
-             .shows = FILCH_SHOWS_ARG},                                                   \
-    .runs_on = (outcomes), .apply = (applier)                                             \
+#define STAGE_KIND(outcomes, applier, has_own_sources)                                            \
+  {                                                                                               \
+    .task = {.future = {FILCH_TASK_KIND, .size = sizeof(struct stage), .notify = notify,          \
+                        .withdraw = withdraw, .owns_sources = (has_own_sources),                  \
+                        .needed_listener = offsetof(struct stage, listener), .calls_back = true}, \
+             .call = call,                                                                        \
+             .release = release,                                                                  \
+             .shows = FILCH_SHOWS_ARG},                                                           \
+    .runs_on = (outcomes), .apply = (applier)                                                     \
   }
 
 static const struct stage_kind then_kind = STAGE_KIND(ON_VALUE, apply_then, false);
@@ -203,7 +204,7 @@ __attribute__((noinline)) static filch_status extend(filch_future **chain, filch
   if (!stage) return filch_fail(FILCH_NO_MEMORY);
   filch_future *source = *chain;
   if (right) {
-    source = filch_gather_pair(*chain, right);
+    source = filch_future_pair(*chain, right);
     if (!source) {
       filch_task_unmake(&stage->task);
       return filch_fail(FILCH_NO_MEMORY);
@@ -211,9 +212,9 @@ __attribute__((noinline)) static filch_status extend(filch_future **chain, filch
     filch_future_release(*chain);
   }
   *chain = &stage->task.future;
-  filch_link_init(&stage->link, *chain);
-  filch_link_attach(&stage->link, source);
-  filch_links_run();
+  filch_listener_init(&stage->listener, *chain);
+  filch_listener_attach(&stage->listener, source);
+  filch_listeners_run();
   return FILCH_OK;
 }
 

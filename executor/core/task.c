@@ -39,16 +39,18 @@ filch_task_view filch_job_view(struct filch_job job) {
   return view;
 }
 
-/* A ticket from the queue has just left it, and only a metered one has paid back its discount. */
-static inline bool start(struct filch_task *task, bool has_ticket) {
+/* A run token from the queue has just left it, and only a metered one has paid back its tombstone
+ * count. */
+static inline bool start(struct filch_task *task, bool has_token) {
   uint64_t state = filch_future_flags(&task->future);
-  /* A helper comes through the link of a future that watches this one. */
-  if (!filch_is_unobserved(state) || (state & FUTURE_WATCHED)) {
+  /* A helper comes through the listener of a future that watches this one. */
+  if (!filch_is_unobserved(state) || (state & FUTURE_HAS_LISTENERS)) {
     state = FETCH_OR(&task->future.state, FUTURE_STARTED, SEQ_CST);
   }
   bool wins = !(state & FUTURE_STARTED);
-  int discount = wins - (has_ticket && !(state & FUTURE_METERED));
-  if ((state & FUTURE_QUEUED) && discount) filch_injector_discount(task->executor->pool, discount);
+  int tombstones = wins - (has_token && !(state & FUTURE_METERED));
+  if ((state & FUTURE_QUEUED) && tombstones)
+    filch_injector_add_tombstones(task->executor->pool, tombstones);
   return wins;
 }
 
@@ -71,11 +73,11 @@ void filch_task_resolve(struct filch_task *task, int error, void *result) {
 void filch_task_stop(struct filch_task *task) {
   filch_future *future = &task->future;
   if (task->cleanup || filch_task_has_context(task)) {
-    struct filch_task_context own;
-    filch_task_context_enter(&own, task->executor, future);
+    struct filch_body_context own;
+    filch_body_context_enter(&own, task->executor, future);
     if (task->cleanup) task->cleanup(task->arg);
     release_context(task);
-    filch_task_context_leave(&own);
+    filch_body_context_leave(&own);
   }
   filch_future_stop(future);
 }
@@ -105,15 +107,15 @@ const struct filch_task_kind filch_callable_kind = {
 /* The usual submitted task. Nothing can tell its last steps apart, so they are one. */
 static inline void run_bare(struct filch_task *task, struct filch_worker *worker) {
   filch_executor *executor = task->executor;
-  struct filch_task_context own;
-  filch_task_context_enter(&own, executor, &task->future);
-  filch_task_context_bind(&own, executor, true);
+  struct filch_body_context own;
+  filch_body_context_enter(&own, executor, &task->future);
+  filch_body_context_bind(&own, executor, true);
   bool was_active = filch_count_start(worker);
   void *result = NULL;
   int error = call_callable(task, &result);
   if (UNLIKELY(error)) FETCH_ADD(&executor->failed, 1, RELAXED);
   filch_count_end(worker, was_active);
-  filch_task_context_leave(&own);
+  filch_body_context_leave(&own);
   filch_future_finish(&task->future, filch_outcome_of_call(error, result));
 }
 
@@ -121,10 +123,10 @@ static void call_with_hooks(struct filch_task *task, struct filch_worker *worker
   filch_executor *executor = task->executor;
   const filch_executor_hooks *hooks = executor ? &executor->hooks : &no_hooks;
   struct filch_job job = {filch_task_job, task};
-  struct filch_task_context own;
-  filch_task_context_enter(&own, executor, &task->future);
+  struct filch_body_context own;
+  filch_body_context_enter(&own, executor, &task->future);
   if (!(filch_future_flags(&task->future) & FUTURE_INLINE))
-    filch_task_context_bind(&own, executor, worker);
+    filch_body_context_bind(&own, executor, worker);
   void *previous = hooks->enter ? hooks->enter(hooks->user, task->context) : NULL;
   bool was_active = worker && filch_executor_before(executor, worker, job);
 
@@ -137,23 +139,23 @@ static void call_with_hooks(struct filch_task *task, struct filch_worker *worker
 
   if (worker) filch_executor_after(executor, worker, job, error, was_active);
   if (hooks->leave) hooks->leave(hooks->user, previous);
-  filch_task_context_leave(&own);
+  filch_body_context_leave(&own);
 }
 
-void filch_task_retire(struct filch_task *task) {
-  if (filch_task_kind(task)->retire) filch_task_kind(task)->retire(task);
+void filch_task_release(struct filch_task *task) {
+  if (filch_task_kind(task)->release) filch_task_kind(task)->release(task);
   filch_future_unref(&task->future);
 }
 
 static void repeat_or_end(struct filch_task *task) {
   if (filch_task_kind(task)->repeat && filch_task_kind(task)->repeat(task)) return;
   filch_task_stop(task);
-  filch_task_retire(task);
+  filch_task_release(task);
 }
 
 void filch_task_miss_turn(struct filch_task *task) {
   if (!filch_task_start(task)) {
-    filch_task_retire(task);
+    filch_task_release(task);
     return;
   }
   FETCH_ADD(&task->executor->written_off, 1, RELAXED);
@@ -166,7 +168,7 @@ void filch_task_run(struct filch_task *task, struct filch_worker *worker) {
     if (worker && !(filch_future_flags(&task->future) & FUTURE_QUEUED)) {
       FETCH_ADD(&task->executor->written_off, 1, RELAXED); /* cancelled on its way to this worker */
     }
-    filch_task_retire(task);
+    filch_task_release(task);
   } else if (is_bare && worker && filch_task_kind(task) == &filch_callable_kind) {
     run_bare(task, worker);
   } else {
@@ -177,7 +179,7 @@ void filch_task_run(struct filch_task *task, struct filch_worker *worker) {
 
 void filch_task_job(void *task) {
   filch_task_run(task, NULL);
-  filch_links_run();
+  filch_listeners_run();
 }
 
 void filch_metered_job(void *task) { filch_task_job(task); }
@@ -198,7 +200,7 @@ void filch_task_drop(struct filch_task *task, filch_status status) {
     filch_task_settle_unrun(task, status);
     filch_task_stop(task);
   }
-  filch_task_retire(task);
+  filch_task_release(task);
 }
 
 bool filch_task_run_early(struct filch_task *task) {

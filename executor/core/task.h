@@ -6,8 +6,8 @@
 #include "executor/future/future.h"
 
 /*
- * Until it is done with, a task has one ticket: a reference that is held in turn by its link or
- * timer, by its place in a queue, and by the thread that takes it from there.
+ * Until it is done with, a task has one run token: a reference that is held in turn by its listener
+ * or timer, by its place in a queue, and by the thread that takes it from there.
  */
 struct filch_task {
   filch_future future;
@@ -23,12 +23,12 @@ struct filch_task_kind {
   /* Calls `fn` and, as a rule, settles the future. Returns the error. */
   int (*call)(struct filch_task *task);
   /*
-   * If set, it is called after each run, and true means that it has taken the ticket for
+   * If set, it is called after each run, and true means that it has taken the run token for
    * another.
    */
   bool (*repeat)(struct filch_task *task);
-  /* If set, it is called just before the ticket is given up. */
-  void (*retire)(struct filch_task *task);
+  /* If set, it is called just before the run token is given up. */
+  void (*release)(struct filch_task *task);
   enum { FILCH_SHOWS_ARG, FILCH_SHOWS_RUN, FILCH_SHOWS_CALL } shows; /* in a filch_task_view */
 };
 
@@ -111,14 +111,14 @@ static inline struct filch_task *filch_task_in(struct filch_job job) {
 
 filch_task_view filch_job_view(struct filch_job job);
 
-/* These use up the ticket. `worker` is NULL where neither its hooks nor its counters apply. */
+/* These use up the run token. `worker` is NULL where neither its hooks nor its counters apply. */
 void filch_task_run(struct filch_task *task, struct filch_worker *worker);
 void filch_task_drop(struct filch_task *task, filch_status status);
-void filch_task_retire(struct filch_task *task);
+void filch_task_release(struct filch_task *task);
 /* For a task that repeats, and has lost its place in the queue. */
 void filch_task_miss_turn(struct filch_task *task);
 
-/* For the holder of the ticket: wins the right to run or skip the body. */
+/* For the holder of the run token: wins the right to run or skip the body. */
 bool filch_task_start(struct filch_task *task);
 
 /* For whoever has that right: settles with what `fn` returned, or destroys a late result. */
@@ -132,8 +132,8 @@ void filch_task_settle_unrun(struct filch_task *task, filch_status status);
 void filch_task_stop(struct filch_task *task);
 
 /*
- * For a worker of its executor: runs the body of a task whose ticket stays in the queue. False if
- * it has started already. Otherwise it is for the caller to stop the task.
+ * For a worker of its executor: runs the body of a task whose run token stays in the queue. False
+ * if it has started already. Otherwise it is for the caller to stop the task.
  */
 bool filch_task_run_early(struct filch_task *task);
 

@@ -10,13 +10,13 @@
 
 struct watcher {
   filch_future future;
-  struct filch_link link;
+  struct filch_listener listener;
   filch_watch watch;
 };
 
-static void notify(struct filch_link *link) {
-  const filch_watch *watch = &((struct watcher *)link->owner)->watch;
-  filch_future *task = filch_link_take_source(link);
+static void notify(struct filch_listener *listener) {
+  const filch_watch *watch = &((struct watcher *)listener->owner)->watch;
+  filch_future *task = filch_listener_take_source(listener);
   filch_outcome outcome = filch_future_outcome(task);
   if (outcome.status == FILCH_EXPIRED) {
     if (watch->on_timeout) watch->on_timeout(watch->user);
@@ -25,7 +25,7 @@ static void notify(struct filch_link *link) {
   }
   if (watch->on_completion) watch->on_completion(watch->user, outcome);
   filch_future_unref(task);
-  filch_future_unref(link->owner);
+  filch_future_unref(listener->owner);
 }
 
 static const struct filch_future_kind watcher_kind = {.notify = notify, .calls_back = true};
@@ -38,7 +38,7 @@ static bool take_back(struct filch_task *task, filch_status reason) {
     filch_task_settle_unrun(task, reason);
     filch_task_stop(task);
   }
-  filch_task_retire(task);
+  filch_task_release(task);
   return is_unstarted;
 }
 
@@ -60,7 +60,7 @@ static filch_status submit_timed(filch_executor *executor, const filch_callable 
   status = filch_admit(task->executor, (struct filch_job){filch_task_job, task});
   if (!status || !take_back(task, status)) return FILCH_OK;
   filch_future_release(*future);
-  filch_links_run();
+  filch_listeners_run();
   return filch_fail(status);
 }
 
@@ -87,8 +87,8 @@ filch_status filch_submit_watched(filch_executor *executor, const filch_callable
   }
   if (future) *future = filch_future_retain(task);
   watcher->watch = *watch;
-  filch_link_init(&watcher->link, &watcher->future);
-  filch_link_attach(&watcher->link, task);
-  filch_links_run();
+  filch_listener_init(&watcher->listener, &watcher->future);
+  filch_listener_attach(&watcher->listener, task);
+  filch_listeners_run();
   return FILCH_OK;
 }

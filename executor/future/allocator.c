@@ -8,9 +8,10 @@
 #include "runtime/process/hooks.h"
 #include "runtime/time/timers.h"
 
-#define BATCH (FILCH_SHELF_ROOM / 2)
+#define BATCH (FILCH_THREAD_CACHE_ROOM / 2)
 
-/* The depot keeps this much of each size for good. The rest goes once it has lain for a period. */
+/* The global cache keeps this much of each size for good. The rest goes once it has lain for a
+ * period. */
 #define KEPT_BYTES ((size_t)64 << 10)
 #define PERIOD (100 * MILLISECONDS)
 /* The clock thread frees so many at a time, and then lets other timers expire. */
@@ -19,7 +20,8 @@
 static const size_t sizes[] = {FILCH_BLOCK_SMALL, FILCH_BLOCK_MEDIUM, FILCH_BLOCK_LARGE,
                                FILCH_BLOCK_HUGE};
 
-_Thread_local struct filch_shelf *filch_shelves __attribute__((tls_model("initial-exec")));
+_Thread_local struct filch_thread_cache *filch_thread_caches
+    __attribute__((tls_model("initial-exec")));
 
 struct stack {
   void **blocks;
@@ -34,7 +36,7 @@ static void trim(struct filch_timer *timer);
 
 /* Whoever finds the lock taken turns to malloc or free instead. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct stack depot[FILCH_BLOCK_SIZES];
+static struct stack global_cache[FILCH_BLOCK_SIZES];
 static bool is_trim_due, is_trimming;
 static struct filch_timer trim_timer = {.expire = trim};
 
@@ -63,7 +65,7 @@ static bool is_in_mid_burst(struct stack *stack, size_t count) {
 }
 
 static void end_period(unsigned grade) {
-  struct stack *stack = &depot[grade];
+  struct stack *stack = &global_cache[grade];
   size_t count = LOAD(&stack->count, RELAXED);
   if (is_in_mid_burst(stack, count)) return;
   stack->unwanted = stack->untouched > kept(grade) ? stack->untouched - kept(grade) : 0;
@@ -95,7 +97,7 @@ static void trim(struct filch_timer *timer) {
   bool was_trimming = is_trimming;
   is_trimming = is_trim_due = false;
   for (unsigned grade = 0; grade < FILCH_BLOCK_SIZES; grade++) {
-    struct stack *stack = &depot[grade];
+    struct stack *stack = &global_cache[grade];
     if (!was_trimming) end_period(grade);
     size_t step = stack->unwanted < TRIM_STEP ? stack->unwanted : TRIM_STEP;
     stack->unwanted -= step;
@@ -108,12 +110,12 @@ static void trim(struct filch_timer *timer) {
   pthread_mutex_unlock(&lock);
 }
 
-/* The depot. */
+/* The global cache. */
 
 /* It takes no surplus unless it is sure to be trimmed. */
 static bool deposit(void *const *batch, unsigned grade) {
   if (pthread_mutex_trylock(&lock)) return false;
-  struct stack *stack = &depot[grade];
+  struct stack *stack = &global_cache[grade];
   size_t count = LOAD(&stack->count, RELAXED);
   bool needs_trim = count + BATCH > kept(grade) && !is_trim_due;
   bool accepts = (count + BATCH <= stack->room || resize(stack, 2 * (count + BATCH))) &&
@@ -129,25 +131,26 @@ static bool deposit(void *const *batch, unsigned grade) {
   return accepts;
 }
 
-/* The batch goes under what is left on the shelf, which has been prefetched. */
-static void restock(struct filch_shelf *shelf, struct stack *stack) {
+/* The batch goes under what is left on the thread cache, which has been prefetched. */
+static void restock(struct filch_thread_cache *thread_cache, struct stack *stack) {
   if (pthread_mutex_trylock(&lock)) return;
   if (LOAD(&stack->count, RELAXED) >= BATCH) {
-    memcpy(shelf->blocks + BATCH, shelf->blocks, FILCH_SHELF_LOOK_AHEAD * sizeof(void *));
-    memcpy(shelf->blocks, pop(stack, BATCH), BATCH * sizeof(void *));
-    shelf->count += BATCH;
+    memcpy(thread_cache->blocks + BATCH, thread_cache->blocks,
+           FILCH_THREAD_CACHE_LOOK_AHEAD * sizeof(void *));
+    memcpy(thread_cache->blocks, pop(stack, BATCH), BATCH * sizeof(void *));
+    thread_cache->count += BATCH;
     stack->traffic += BATCH;
     shrink_if_sparse(stack);
   }
   pthread_mutex_unlock(&lock);
 }
 
-/* A thread's shelves. */
+/* A thread's thread caches. */
 
 /* Listed, under `owners_lock`, so that finalising can empty those of threads that live on. */
 struct owner {
-  struct filch_shelf shelves[FILCH_BLOCK_SIZES];
-  struct filch_shelf **pointer; /* its thread's `filch_shelves` */
+  struct filch_thread_cache thread_caches[FILCH_BLOCK_SIZES];
+  struct filch_thread_cache **pointer; /* its thread's `filch_thread_caches` */
   struct filch_list_node node;
 };
 
@@ -163,7 +166,7 @@ static void dissolve(struct owner *owner) {
   *owner->pointer = NULL;
   filch_list_remove(&owners, &owner->node);
   for (unsigned grade = 0; grade < FILCH_BLOCK_SIZES; grade++) {
-    free_all(owner->shelves[grade].blocks, owner->shelves[grade].count);
+    free_all(owner->thread_caches[grade].blocks, owner->thread_caches[grade].count);
   }
   free(owner);
 }
@@ -172,7 +175,7 @@ static void on_thread_exit(void *unused) {
   (void)unused;
   is_exiting = true;
   pthread_mutex_lock(&owners_lock);
-  if (filch_shelves) dissolve((struct owner *)filch_shelves);
+  if (filch_thread_caches) dissolve((struct owner *)filch_thread_caches);
   pthread_mutex_unlock(&owners_lock);
 }
 
@@ -181,49 +184,51 @@ static void enlist(void) {
   struct owner *owner =
       has_key && !pthread_setspecific(key, &key) ? calloc(1, sizeof *owner) : NULL;
   if (!owner) return;
-  owner->pointer = &filch_shelves;
+  owner->pointer = &filch_thread_caches;
   filch_list_append(&owners, &owner->node);
-  filch_shelves = owner->shelves;
+  filch_thread_caches = owner->thread_caches;
 }
 
-static struct filch_shelf *own_shelf(unsigned grade) {
-  if (!filch_shelves && !is_exiting && !pthread_mutex_trylock(&owners_lock)) {
+static struct filch_thread_cache *own_thread_cache(unsigned grade) {
+  if (!filch_thread_caches && !is_exiting && !pthread_mutex_trylock(&owners_lock)) {
     enlist();
     pthread_mutex_unlock(&owners_lock);
   }
-  return filch_shelves ? &filch_shelves[grade] : NULL;
+  return filch_thread_caches ? &filch_thread_caches[grade] : NULL;
 }
 
 void *filch_block_take_slowly(unsigned grade) {
-  bool is_stocked = LOAD(&depot[grade].count, RELAXED) >= BATCH;
-  struct filch_shelf *shelf = is_stocked || filch_shelves ? own_shelf(grade) : NULL;
-  if (shelf && is_stocked) restock(shelf, &depot[grade]);
-  return shelf && shelf->count > 0 ? shelf->blocks[--shelf->count] : malloc(sizes[grade]);
+  bool is_stocked = LOAD(&global_cache[grade].count, RELAXED) >= BATCH;
+  struct filch_thread_cache *thread_cache =
+      is_stocked || filch_thread_caches ? own_thread_cache(grade) : NULL;
+  if (thread_cache && is_stocked) restock(thread_cache, &global_cache[grade]);
+  return thread_cache && thread_cache->count > 0 ? thread_cache->blocks[--thread_cache->count]
+                                                 : malloc(sizes[grade]);
 }
 
 void filch_block_give_slowly(void *block, unsigned grade) {
-  struct filch_shelf *shelf = own_shelf(grade);
-  if (!shelf) {
+  struct filch_thread_cache *thread_cache = own_thread_cache(grade);
+  if (!thread_cache) {
     free(block);
     return;
   }
-  if (shelf->count == FILCH_SHELF_ROOM) {
-    if (!deposit(shelf->blocks, grade)) free_all(shelf->blocks, BATCH);
-    memcpy(shelf->blocks, shelf->blocks + BATCH, BATCH * sizeof(void *));
-    shelf->count = BATCH;
+  if (thread_cache->count == FILCH_THREAD_CACHE_ROOM) {
+    if (!deposit(thread_cache->blocks, grade)) free_all(thread_cache->blocks, BATCH);
+    memcpy(thread_cache->blocks, thread_cache->blocks + BATCH, BATCH * sizeof(void *));
+    thread_cache->count = BATCH;
   }
-  shelf->blocks[shelf->count++] = block;
+  thread_cache->blocks[thread_cache->count++] = block;
 }
 
 /* Other threads may have been changing any of it, so the child abandons it all. */
 static void forget(void) {
   pthread_mutex_init(&lock, NULL);
   pthread_mutex_init(&owners_lock, NULL);
-  memset(depot, 0, sizeof depot);
+  memset(global_cache, 0, sizeof global_cache);
   is_trim_due = is_trimming = false;
   trim_timer = (struct filch_timer){.expire = trim};
   owners = (struct filch_list){0};
-  filch_shelves = NULL;
+  filch_thread_caches = NULL;
 }
 
 /* A key's destructor must not outlast the code that it points to. */
@@ -240,10 +245,10 @@ static void release(void) {
   while (owners.first) dissolve(CONTAINER_OF(owners.first, struct owner, node));
   pthread_mutex_unlock(&owners_lock);
   for (unsigned grade = 0; grade < FILCH_BLOCK_SIZES; grade++) {
-    free_all(depot[grade].blocks, LOAD(&depot[grade].count, RELAXED));
-    free(depot[grade].blocks);
+    free_all(global_cache[grade].blocks, LOAD(&global_cache[grade].count, RELAXED));
+    free(global_cache[grade].blocks);
   }
-  memset(depot, 0, sizeof depot);
+  memset(global_cache, 0, sizeof global_cache);
   is_trim_due = is_trimming = false;
   trim_timer = (struct filch_timer){.expire = trim};
 }

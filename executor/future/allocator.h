@@ -1,6 +1,6 @@
 /*
  * Freed futures, kept for the next ones. Each is an ordinary block from malloc. A thread has a few
- * of each size, and trades them in batches with a depot that all threads share.
+ * of each size, and trades them in batches with a global cache that all threads share.
  */
 #ifndef FILCH_EXECUTOR_FUTURE_ALLOCATOR_H
 #define FILCH_EXECUTOR_FUTURE_ALLOCATOR_H
@@ -14,18 +14,19 @@
 #define FILCH_BLOCK_HUGE 1016
 
 #define FILCH_BLOCK_SIZES 4
-#define FILCH_SHELF_ROOM 64
+#define FILCH_THREAD_CACHE_ROOM 64
 
 /* So many allocations before a block is needed, its cache lines are asked for. */
-#define FILCH_SHELF_LOOK_AHEAD 8
+#define FILCH_THREAD_CACHE_LOOK_AHEAD 8
 
-struct filch_shelf {
+struct filch_thread_cache {
   size_t count;
-  void *blocks[FILCH_SHELF_ROOM];
+  void *blocks[FILCH_THREAD_CACHE_ROOM];
 };
 
 /* One for each size. NULL until the thread has a block to keep. */
-extern _Thread_local struct filch_shelf *filch_shelves __attribute__((tls_model("initial-exec")));
+extern _Thread_local struct filch_thread_cache *filch_thread_caches
+    __attribute__((tls_model("initial-exec")));
 
 static inline unsigned filch_block_grade(size_t size) {
   return (unsigned)((size > FILCH_BLOCK_SMALL) + (size > FILCH_BLOCK_MEDIUM) +
@@ -38,26 +39,26 @@ void filch_block_give_slowly(void *block, unsigned grade);
 /* `size` is at most FILCH_BLOCK_HUGE. NULL if short of memory. */
 static inline void *filch_block_take(size_t size) {
   unsigned grade = filch_block_grade(size);
-  struct filch_shelf *shelves = filch_shelves;
-  if (UNLIKELY(!shelves || shelves[grade].count <= FILCH_SHELF_LOOK_AHEAD)) {
+  struct filch_thread_cache *thread_caches = filch_thread_caches;
+  if (UNLIKELY(!thread_caches || thread_caches[grade].count <= FILCH_THREAD_CACHE_LOOK_AHEAD)) {
     return filch_block_take_slowly(grade);
   }
-  struct filch_shelf *shelf = &shelves[grade];
-  size_t top = --shelf->count;
-  const char *coming = shelf->blocks[top - FILCH_SHELF_LOOK_AHEAD];
+  struct filch_thread_cache *thread_cache = &thread_caches[grade];
+  size_t top = --thread_cache->count;
+  const char *coming = thread_cache->blocks[top - FILCH_THREAD_CACHE_LOOK_AHEAD];
   filch_prefetch_to_write(coming);
   filch_prefetch_to_write(coming + CACHE_LINE);
-  return shelf->blocks[top];
+  return thread_cache->blocks[top];
 }
 
 /* Any thread may give a block back. It never waits for another. */
 static inline void filch_block_give(void *block, size_t size) {
   unsigned grade = filch_block_grade(size);
-  struct filch_shelf *shelves = filch_shelves;
-  if (UNLIKELY(!shelves || shelves[grade].count == FILCH_SHELF_ROOM)) {
+  struct filch_thread_cache *thread_caches = filch_thread_caches;
+  if (UNLIKELY(!thread_caches || thread_caches[grade].count == FILCH_THREAD_CACHE_ROOM)) {
     filch_block_give_slowly(block, grade);
   } else {
-    shelves[grade].blocks[shelves[grade].count++] = block;
+    thread_caches[grade].blocks[thread_caches[grade].count++] = block;
   }
 }
 

@@ -8,14 +8,14 @@
 #include "runtime/pool/worker.h"
 
 /* For a task, a stage, a cleanup or a hook. It has nothing of its host's. */
-struct filch_task_context {
+struct filch_body_context {
   struct filch_flag flag;
   struct filch_context context;
   struct filch_outer_context outer;
 };
 
 /* Either may be NULL. See struct filch_context for `holds_up`. */
-static inline void filch_task_context_enter(struct filch_task_context *own, const void *holds_up,
+static inline void filch_body_context_enter(struct filch_body_context *own, const void *holds_up,
                                             filch_future *task) {
   own->flag = (struct filch_flag){.word = task ? &task->state : NULL};
   own->context = filch_context_fresh(&own->flag, holds_up);
@@ -27,7 +27,7 @@ static inline void filch_exit_if_forked(void) {
   if (UNLIKELY(!filch_current_context)) pthread_exit(NULL);
 }
 
-static inline void filch_task_context_leave(struct filch_task_context *own) {
+static inline void filch_body_context_leave(struct filch_body_context *own) {
   filch_exit_if_forked();
   filch_flag_end(&own->flag);
   filch_context_leave(own->outer);

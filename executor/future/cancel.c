@@ -73,6 +73,6 @@ filch_status filch_future_cancel(filch_future *future, bool interrupt, filch_bod
   if (body && !(state & (FUTURE_DROPPED | FUTURE_SKIPPED))) {
     *body = state & FUTURE_STOPPED ? FILCH_BODY_FINISHED : FILCH_BODY_RUNNING;
   }
-  filch_links_run();
+  filch_listeners_run();
   return cancelled ? FILCH_OK : filch_fail(FILCH_ALREADY_SETTLED);
 }

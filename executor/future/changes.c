@@ -8,7 +8,7 @@ static void count(_Atomic uint64_t *changes) {
 }
 
 void filch_future_note_change(const filch_future *future, uint64_t state) {
-  filch_gate_open(filch_gate_at(future));
+  filch_eventcount_notify(filch_eventcount_at(future));
   if (state & FUTURE_SEARCHED) count(&filch_graph_changes.to_searched);
 }
 

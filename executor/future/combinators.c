@@ -7,18 +7,18 @@
 #include "runtime/base/status.h"
 
 /* Each input may take a reference, and the state has room for twice as many. */
-#define MOST_INPUTS (1U << 28)
+#define MAX_INPUTS (1U << 28)
 
 /* An input that lies behind more futures than this is taken to be stuck, since late beats never. */
-#define MOST_DEPTH 16
+#define MAX_DEPTH 16
 
-/* All-of has one link, and moves it from the last input to the first. */
+/* All-of has one listener, and moves it from the last input to the first. */
 struct all {
   filch_future future;
-  struct filch_link link;
+  struct filch_listener listener;
   size_t count;
   size_t unsettled;       /* the inputs from here on have settled */
-  _Atomic size_t readers; /* of `inputs`: the link, and searches */
+  _Atomic size_t readers; /* of `inputs`: the listener, and searches */
   _Atomic uint64_t last_search;
   filch_future *inputs[];
 };
@@ -54,7 +54,7 @@ static filch_future *next_input_of_all(filch_future *future, size_t *next,
   return input;
 }
 
-/* These two use up the link's reference. */
+/* These two use up the listener's reference. */
 static void end_all(struct all *all) {
   stop_reading(all);
   filch_future_unref(&all->future);
@@ -65,7 +65,7 @@ static void watch_next(struct all *all) {
   for (; all->unsettled > 0; all->unsettled--) {
     filch_future *input = all->inputs[all->unsettled - 1];
     if (filch_future_flags(input) & FUTURE_SETTLED) continue;
-    filch_link_follow(&all->link, filch_future_retain(input));
+    filch_listener_follow(&all->listener, filch_future_retain(input));
     return;
   }
   filch_outcome outcome = {0};
@@ -77,38 +77,39 @@ static void watch_next(struct all *all) {
   end_all(all);
 }
 
-static void notify_all(struct filch_link *link) {
-  filch_future *source = filch_link_take_source(link);
+static void notify_all(struct filch_listener *listener) {
+  filch_future *source = filch_listener_take_source(listener);
   if (source) {
     filch_future_unref(source);
-    watch_next((struct all *)link->owner);
+    watch_next((struct all *)listener->owner);
   } else {
-    end_all((struct all *)link->owner);
+    end_all((struct all *)listener->owner);
   }
 }
 
 static void withdraw_all(filch_future *future) {
   struct all *all = (struct all *)future;
-  if (filch_link_detach(&all->link)) end_all(all);
+  if (filch_listener_detach(&all->listener)) end_all(all);
 }
 
 static const struct filch_future_kind all_kind = {.notify = notify_all,
                                                   .withdraw = withdraw_all,
-                                                  .needed_link = offsetof(struct all, link),
+                                                  .needed_listener = offsetof(struct all, listener),
                                                   .next_input = next_input_of_all};
-static const struct filch_future_kind pair_kind = {.notify = notify_all,
-                                                   .withdraw = withdraw_all,
-                                                   .dispose = dispose_all,
-                                                   .needed_link = offsetof(struct all, link),
-                                                   .next_input = next_input_of_all};
+static const struct filch_future_kind pair_kind = {
+    .notify = notify_all,
+    .withdraw = withdraw_all,
+    .dispose = dispose_all,
+    .needed_listener = offsetof(struct all, listener),
+    .next_input = next_input_of_all};
 
-static filch_future *gather_all(const struct filch_future_kind *kind, filch_future *const *futures,
-                                size_t count) {
+static filch_future *make_all_of(const struct filch_future_kind *kind, filch_future *const *futures,
+                                 size_t count) {
   struct all *all = filch_future_allocate(
       sizeof *all + count * sizeof(filch_future *), kind,
       FUTURE_NO_BODY | FUTURE_HANDLE | (kind->dispose ? FUTURE_DISPOSES : 0), 2, NULL);
   if (!all) return NULL;
-  filch_link_init(&all->link, &all->future);
+  filch_listener_init(&all->listener, &all->future);
   all->count = all->unsettled = count;
   atomic_init(&all->readers, 1);
   atomic_init(&all->last_search, 0);
@@ -117,30 +118,30 @@ static filch_future *gather_all(const struct filch_future_kind *kind, filch_futu
   return &all->future;
 }
 
-filch_future *filch_gather_pair(filch_future *left, filch_future *right) {
-  return gather_all(&pair_kind, (filch_future *[]){left, right}, 2);
+filch_future *filch_future_pair(filch_future *left, filch_future *right) {
+  return make_all_of(&pair_kind, (filch_future *[]){left, right}, 2);
 }
 
-/* Any-of has a link for each input. */
+/* Any-of has a listener for each input. */
 struct any {
   filch_future future;
   size_t count;
   _Atomic size_t failures_to_ignore;
   _Atomic uint64_t last_search;
-  struct filch_link links[];
+  struct filch_listener listeners[];
 };
 
 static void withdraw_any(filch_future *future) {
   struct any *any = (struct any *)future;
   /* The last goes first, so that a cancelled task's worker does not start the next. */
   for (size_t i = any->count; i-- > 0;) {
-    if (filch_link_detach(&any->links[i])) filch_future_unref(future);
+    if (filch_listener_detach(&any->listeners[i])) filch_future_unref(future);
   }
 }
 
-static void notify_any(struct filch_link *link) {
-  struct any *any = (struct any *)link->owner;
-  filch_future *source = filch_link_take_source(link);
+static void notify_any(struct filch_listener *listener) {
+  struct any *any = (struct any *)listener->owner;
+  filch_future *source = filch_listener_take_source(listener);
   if (source) {
     bool decides = !any->future.kind->owns_sources || !filch_future_outcome(source).status ||
                    FETCH_SUB(&any->failures_to_ignore, 1, RELAXED) == 0;
@@ -162,7 +163,7 @@ static bool are_all_stuck(const struct filch_input_search *search, struct any *a
                           unsigned depth) {
   bool stuck = true;
   for (size_t i = 0; i < any->count && stuck; i++) {
-    filch_future *input = filch_link_borrow_source(&any->links[i]);
+    filch_future *input = filch_listener_borrow_source(&any->listeners[i]);
     if (!input) continue;
     uint64_t state = filch_future_flags(input);
     stuck = state & FUTURE_SETTLED ? any->future.kind->owns_sources && filch_status_in(state)
@@ -175,13 +176,13 @@ static bool are_all_stuck(const struct filch_input_search *search, struct any *a
 /* Whether it cannot settle before a runnable task has run. */
 static bool is_stuck(const struct filch_input_search *search, filch_future *future,
                      unsigned depth) {
-  if (depth == MOST_DEPTH) return true;
+  if (depth == MAX_DEPTH) return true;
   uint64_t state = FETCH_OR(&future->state, FUTURE_AWAITED | FUTURE_SEARCHED, SEQ_CST);
   if (state & (FUTURE_SETTLED | FUTURE_TIMED)) return false;
   if (search->is_runnable(search->home, future)) return true;
   if (future->kind->is_race) return are_all_stuck(search, (struct any *)future, depth + 1);
-  struct filch_link *link = filch_needed_link(future);
-  filch_future *source = link ? filch_link_borrow_source(link) : NULL;
+  struct filch_listener *listener = filch_needed_listener(future);
+  filch_future *source = listener ? filch_listener_borrow_source(listener) : NULL;
   bool stuck = source && is_stuck(search, source, depth + 1);
   if (source) filch_future_unref(source);
   return stuck;
@@ -194,7 +195,8 @@ static filch_future *next_input_of_any(filch_future *future, size_t *next,
   if (is_searched_again(&any->last_search, *next, search->number)) return NULL;
   if (*next == 0 && !are_all_stuck(search, any, 0)) return NULL;
   filch_future *input = NULL;
-  while (!input && *next < any->count) input = filch_link_borrow_source(&any->links[(*next)++]);
+  while (!input && *next < any->count)
+    input = filch_listener_borrow_source(&any->listeners[(*next)++]);
   return input;
 }
 
@@ -208,31 +210,31 @@ static const struct filch_future_kind race_kind = {.notify = notify_any,
                                                    .next_input = next_input_of_any,
                                                    .is_race = true};
 
-static filch_future *gather_any(const struct filch_future_kind *kind, filch_future *const *futures,
-                                size_t count) {
-  struct any *any = filch_future_allocate(sizeof *any + count * sizeof any->links[0], kind,
+static filch_future *make_any_of(const struct filch_future_kind *kind, filch_future *const *futures,
+                                 size_t count) {
+  struct any *any = filch_future_allocate(sizeof *any + count * sizeof any->listeners[0], kind,
                                           FUTURE_NO_BODY | FUTURE_HANDLE, 1 + count, NULL);
   if (!any) return NULL;
   any->count = count;
   atomic_init(&any->last_search, 0);
   atomic_init(&any->failures_to_ignore, count - 1);
-  for (size_t i = 0; i < count; i++) filch_link_init(&any->links[i], &any->future);
+  for (size_t i = 0; i < count; i++) filch_listener_init(&any->listeners[i], &any->future);
   for (size_t i = 0; i < count; i++) {
-    filch_link_attach(&any->links[i], filch_future_retain(futures[i]));
+    filch_listener_attach(&any->listeners[i], filch_future_retain(futures[i]));
   }
-  /* An early winner has missed the links that came after it. */
+  /* An early winner has missed the listeners that came after it. */
   if (filch_future_flags(&any->future) & FUTURE_CLAIMED) withdraw_any(&any->future);
   return &any->future;
 }
 
-filch_future *filch_gather_first_success(filch_future *const *futures, size_t count) {
-  return gather_any(&race_kind, futures, count);
+filch_future *filch_future_first_success(filch_future *const *futures, size_t count) {
+  return make_any_of(&race_kind, futures, count);
 }
 
 static filch_status check_inputs(filch_future *const *futures, size_t first, size_t count) {
-  if (count > MOST_INPUTS) {
+  if (count > MAX_INPUTS) {
     return filch_fail_because(FILCH_INVALID, "count is %zu, above the limit of %u", count,
-                              MOST_INPUTS);
+                              MAX_INPUTS);
   }
   for (size_t i = first; i < count; i++) {
     if (!futures[i]) return filch_fail_because(FILCH_INVALID, "futures[%zu] is NULL", i);
@@ -244,7 +246,7 @@ static filch_status check_inputs(filch_future *const *futures, size_t first, siz
 static filch_status hand_out(filch_future *made, filch_future **future) {
   if (!made) return filch_fail(FILCH_NO_MEMORY);
   *future = made;
-  filch_links_run();
+  filch_listeners_run();
   return FILCH_OK;
 }
 
@@ -261,8 +263,8 @@ filch_status filch_future_all_of(filch_future *const *futures, size_t count, fil
   while (done < count && futures[done] && has_succeeded(futures[done])) done++;
   filch_status status = check_inputs(futures, done, count);
   if (status) return status;
-  if (done == count) return hand_out(gather_all(&all_kind, NULL, 0), all);
-  return hand_out(gather_all(&all_kind, futures + done, count - done), all);
+  if (done == count) return hand_out(make_all_of(&all_kind, NULL, 0), all);
+  return hand_out(make_all_of(&all_kind, futures + done, count - done), all);
 }
 
 filch_status filch_future_any_of(filch_future *const *futures, size_t count, filch_future **any) {
@@ -270,5 +272,5 @@ filch_status filch_future_any_of(filch_future *const *futures, size_t count, fil
   if (!count) return filch_fail_because(FILCH_INVALID, "count is 0, so any-of could never settle");
   if (!futures) return filch_fail_null("futures");
   filch_status status = check_inputs(futures, 0, count);
-  return status ? status : hand_out(gather_any(&any_kind, futures, count), any);
+  return status ? status : hand_out(make_any_of(&any_kind, futures, count), any);
 }

@@ -5,9 +5,9 @@
 #include "executor/future/future.h"
 
 /* Settles like all-of. If it succeeds, its value is an array of the two futures. */
-filch_future *filch_gather_pair(filch_future *left, filch_future *right);
+filch_future *filch_future_pair(filch_future *left, filch_future *right);
 
 /* Settles as the first to succeed, and cancels the others; or as the last to fail. */
-filch_future *filch_gather_first_success(filch_future *const *futures, size_t count);
+filch_future *filch_future_first_success(filch_future *const *futures, size_t count);
 
 #endif

@@ -11,7 +11,7 @@
 
 struct entry {
   filch_future future;
-  struct filch_link link; /* its source is the handle that a taker gets */
+  struct filch_listener listener; /* its source is the handle that a taker gets */
   filch_completion_queue *queue;
   void *tag;
   struct entry *next;
@@ -21,7 +21,7 @@ struct filch_completion_queue {
   _Atomic(struct entry *) arrivals; /* newest first; sequentially consistent, for both wake-ups */
   _Atomic int descriptor;           /* -1 until it is asked for */
   _Atomic size_t references;        /* the user's, and one for each future yet to settle */
-  struct filch_gate gate;
+  struct filch_eventcount eventcount;
   struct filch_waitlist line; /* of takers */
   pthread_mutex_t lock;       /* among takers */
   struct entry *ready;        /* oldest first */
@@ -36,7 +36,7 @@ static filch_status check(const filch_completion_queue *queue, const void *other
 }
 
 static filch_future *unwrap(struct entry *entry) {
-  filch_future *future = filch_link_take_source(&entry->link);
+  filch_future *future = filch_listener_take_source(&entry->listener);
   filch_future_unref(&entry->future);
   return future;
 }
@@ -69,14 +69,14 @@ static void signal_descriptor(filch_completion_queue *queue) {
   if (descriptor >= 0) filch_event_raise(descriptor);
 }
 
-static void notify(struct filch_link *link) {
-  struct entry *entry = (struct entry *)link->owner;
+static void notify(struct filch_listener *listener) {
+  struct entry *entry = (struct entry *)listener->owner;
   filch_completion_queue *queue = entry->queue;
   struct entry *previous = LOAD(&queue->arrivals, RELAXED);
   do {
     entry->next = previous;
   } while (!CAS(&queue->arrivals, &previous, entry, SEQ_CST, RELAXED));
-  filch_gate_open(&queue->gate);
+  filch_eventcount_notify(&queue->eventcount);
   if (!previous) signal_descriptor(queue);
   unref(queue);
 }
@@ -115,9 +115,9 @@ filch_status filch_completion_queue_add_tagged(filch_completion_queue *queue, fi
   entry->queue = queue;
   entry->tag = tag;
   FETCH_ADD(&queue->references, 1, RELAXED);
-  filch_link_init(&entry->link, &entry->future);
-  filch_link_attach(&entry->link, filch_future_retain(future));
-  filch_links_run();
+  filch_listener_init(&entry->listener, &entry->future);
+  filch_listener_attach(&entry->listener, filch_future_retain(future));
+  filch_listeners_run();
   return FILCH_OK;
 }
 
@@ -153,10 +153,10 @@ filch_status filch_completion_queue_take_tagged(filch_completion_queue *queue, i
   filch_status status = check(queue, future, "future");
   if (status) return status;
   struct taking taking = {queue, NULL};
-  filch_links_flush(); /* one of them may be an arrival */
+  filch_listeners_flush(); /* one of them may be an arrival */
   status = filch_wait(&(struct filch_wait){.is_ready = try_take,
                                            .arg = &taking,
-                                           .gate = &queue->gate,
+                                           .eventcount = &queue->eventcount,
                                            .timeout_ns = timeout_ns,
                                            .is_interruptible = true,
                                            .line = &queue->line});

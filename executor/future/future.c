@@ -54,12 +54,13 @@ void filch_future_release(filch_future *future) {
   drop(future, state, FUTURE_REFERENCE + (state & FUTURE_SHARED ? 0 : FUTURE_HANDLE));
 }
 
-/* If a thread holds the lock on the links, it is left to that one to hand them over. */
+/* If a thread holds the lock on the listeners, it is left to that one to hand them over. */
 static inline void announce(filch_future *future, uint64_t state, uint64_t steps) {
   RACE_POINT("future settled");
-  if (state & FUTURE_AWAITED) filch_gate_open(filch_gate_at(future));
-  if ((steps & FUTURE_NOTIFIED) && (state & (FUTURE_WATCHED | FUTURE_LOCKED)) == FUTURE_WATCHED) {
-    filch_links_enqueue(future->links);
+  if (state & FUTURE_AWAITED) filch_eventcount_notify(filch_eventcount_at(future));
+  if ((steps & FUTURE_NOTIFIED) &&
+      (state & (FUTURE_HAS_LISTENERS | FUTURE_LOCKED)) == FUTURE_HAS_LISTENERS) {
+    filch_listeners_enqueue(future->listeners);
   }
 }
 
@@ -77,8 +78,8 @@ static inline bool advance_and_unref(filch_future *future, uint64_t steps) {
   bool lets_go = false;
   do {
     if (state & steps & FUTURE_CLAIMED) return false;
-    /* The links have to be read afterwards, and the last reference has to free it. */
-    lets_go = !(state & FUTURE_WATCHED) && state / FUTURE_REFERENCE > 1;
+    /* The listeners have to be read afterwards, and the last reference has to free it. */
+    lets_go = !(state & FUTURE_HAS_LISTENERS) && state / FUTURE_REFERENCE > 1;
   } while (!CAS(&future->state, &state, state + steps - (lets_go ? FUTURE_REFERENCE : 0), SEQ_CST,
                 SEQ_CST));
   announce(future, state, steps);

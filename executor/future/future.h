@@ -1,4 +1,4 @@
-/* The one future: a word of state, an outcome, and the links that watch it. */
+/* The one future: a word of state, an outcome, and the listeners that watch it. */
 #ifndef FILCH_EXECUTOR_FUTURE_FUTURE_H
 #define FILCH_EXECUTOR_FUTURE_FUTURE_H
 
@@ -11,7 +11,7 @@
 #include "runtime/context/flag.h"
 #include "runtime/process/hooks.h"
 
-/* Every change to the state is sequentially consistent, which orders it against the gate. */
+/* Every change to the state is sequentially consistent, which orders it against the eventcount. */
 enum {
   /* The running body's flag reads these two. */
   FUTURE_INTERRUPTED = FILCH_FLAG_RAISED,
@@ -20,12 +20,12 @@ enum {
   /* Settling takes these three steps, often at once. */
   FUTURE_CLAIMED = 1 << 2,  /* one thread has won the right to decide the outcome */
   FUTURE_SETTLED = 1 << 3,  /* it can be read */
-  FUTURE_NOTIFIED = 1 << 4, /* the links have been handed over to be notified */
+  FUTURE_NOTIFIED = 1 << 4, /* the listeners have been handed over to be notified */
 
-  FUTURE_WATCHED = 1 << 5, /* it may have links */
-  FUTURE_LOCKED = 1 << 6,  /* a thread is adding or removing one */
+  FUTURE_HAS_LISTENERS = 1 << 5, /* it may have listeners */
+  FUTURE_LOCKED = 1 << 6,        /* a thread is adding or removing one */
 
-  FUTURE_AWAITED = 1 << 7,  /* a thread may be asleep at its gate, or be on its waitlist */
+  FUTURE_AWAITED = 1 << 7,  /* a thread may be asleep at its eventcount, or be on its waitlist */
   FUTURE_TRACED = 1 << 8,   /* a helper may be asleep at one of its sources */
   FUTURE_SEARCHED = 1 << 9, /* a helper with no other worker left has looked at it */
 
@@ -43,7 +43,7 @@ enum {
   FUTURE_FORWARDS = 1 << 17,  /* its value is that of `carrier` */
   FUTURE_TAKEN = 1 << 18,
 
-  /* With neither, no other thread can cancel it, wait for it or link to it. */
+  /* With neither, no other thread can cancel it, wait for it or listener to it. */
   FUTURE_HANDLE = 1 << 19, /* the first handle is out */
   FUTURE_SHARED = 1 << 20, /* it has been retained */
 
@@ -61,7 +61,7 @@ enum {
 #define FUTURE_GENERATION ((uint64_t)1 << 30)
 #define FUTURE_REFERENCE ((uint64_t)1 << 35)
 
-struct filch_link;
+struct filch_listener;
 
 /* One look through a future's inputs for a task that only the waiter could run. */
 struct filch_input_search {
@@ -74,9 +74,10 @@ struct filch_input_search {
 struct filch_future_kind {
   /* Of the whole object, if that is fixed and the recycler is to keep it. */
   size_t size;
-  /* The source of one of its links has settled. */
-  void (*notify)(struct filch_link *link);
-  /* It has been settled from outside: detach its links and disarm its timer. May be repeated. */
+  /* The source of one of its listeners has settled. */
+  void (*notify)(struct filch_listener *listener);
+  /* It has been settled from outside: detach its listeners and disarm its timer. May be repeated.
+   */
   void (*withdraw)(filch_future *future);
   /* It is about to be freed. */
   void (*dispose)(filch_future *future);
@@ -86,8 +87,8 @@ struct filch_future_kind {
   void (*clean_up)(filch_future *future);
   /* Its sources exist for it alone, so detaching from one cancels that. */
   bool owns_sources;
-  /* The offset of the link without whose source it cannot settle, if it has one. */
-  size_t needed_link;
+  /* The offset of the listener without whose source it cannot settle, if it has one. */
+  size_t needed_listener;
   /*
    * For one that has several: a reference to the next pending input from `*next` on, or NULL. It
    * gives each search its inputs only once, however many ways lead there.
@@ -108,7 +109,7 @@ struct filch_future {
   };
   filch_future *carrier; /* the claimer's */
   void (*destroy_value)(void *);
-  struct filch_link *links; /* a ring, oldest first; see link.c */
+  struct filch_listener *listeners; /* a ring, oldest first; see listener.c */
   const struct filch_future_kind *kind;
 };
 
@@ -133,13 +134,13 @@ static inline void *filch_future_allocate(size_t size, const struct filch_future
   atomic_init(&future->state,
               flags + generation * FUTURE_GENERATION + references * FUTURE_REFERENCE);
   future->destroy_value = destroy_value;
-  future->links = NULL;
+  future->listeners = NULL;
   future->kind = kind;
   return future;
 }
 
 /*
- * Untested order (state): filch_link_follow must see its owner's claim. Elsewhere an update
+ * Untested order (state): filch_listener_follow must see its owner's claim. Elsewhere an update
  * follows, and corrects a stale value.
  */
 static inline uint64_t filch_future_flags(const filch_future *future) {
@@ -161,7 +162,7 @@ static inline bool filch_is_unobserved(uint64_t state) {
   return !(state & (FUTURE_HANDLE | FUTURE_SHARED));
 }
 
-/* For the library's own references, which never settle the future or link to it. */
+/* For the library's own references, which never settle the future or listener to it. */
 static inline void filch_future_ref(filch_future *future) {
   FETCH_ADD(&future->state, FUTURE_REFERENCE, SEQ_CST);
 }
@@ -199,7 +200,7 @@ static inline filch_outcome filch_outcome_of_call(int error, void *result) {
 
 /*
  * Settling. The caller holds a reference, claims, and then settles or forwards. Those leave the
- * links for filch_links_run, which every public call that may settle a future ends with.
+ * listeners for filch_listeners_run, which every public call that may settle a future ends with.
  */
 
 static inline bool filch_future_claim(filch_future *future) {
@@ -230,7 +231,7 @@ void filch_future_finish(filch_future *future, filch_outcome outcome);
 /* Says that the body has stopped. */
 void filch_future_stop(filch_future *future);
 
-/* After adding `steps` to what was `state`: wakes the waiters and hands over the links. */
+/* After adding `steps` to what was `state`: wakes the waiters and hands over the listeners. */
 void filch_future_announce(filch_future *future, uint64_t state, uint64_t steps);
 
 #endif

@@ -1,4 +1,5 @@
-/* Passing callbacks on to the relay, from a thread that is waiting and may be holding locks. */
+/* Passing callbacks on to the callback pool, from a thread that is waiting and may be holding
+ * locks. */
 #ifndef FILCH_EXECUTOR_FUTURE_HANDOVER_H
 #define FILCH_EXECUTOR_FUTURE_HANDOVER_H
 

@@ -5,8 +5,9 @@
 #include "runtime/os/thread.h"
 #include "runtime/sync/spin_lock.h"
 
-/* Only adding and removing links take this lock; settling never waits for it. False if too late. */
-static bool lock_links(filch_future *source) {
+/* Only adding and removing listeners take this lock; settling never waits for it. False if too
+ * late. */
+static bool lock_listeners(filch_future *source) {
   uint64_t state = filch_future_flags(source);
   for (;;) {
     if (state & FUTURE_LOCKED) {
@@ -14,63 +15,65 @@ static bool lock_links(filch_future *source) {
       state = filch_future_flags(source);
     } else if (state & FUTURE_NOTIFIED) {
       return false;
-    } else if (CAS(&source->state, &state, state | FUTURE_LOCKED | FUTURE_WATCHED, SEQ_CST,
+    } else if (CAS(&source->state, &state, state | FUTURE_LOCKED | FUTURE_HAS_LISTENERS, SEQ_CST,
                    SEQ_CST)) {
       return true;
     }
   }
 }
 
-static void unlock_links(filch_future *source) {
-  RACE_POINT("links locked");
-  struct filch_link *ring = source->links; /* unlocking is the last access to the source */
+static void unlock_listeners(filch_future *source) {
+  RACE_POINT("listeners locked");
+  struct filch_listener *ring = source->listeners; /* unlocking is the last access to the source */
   if (FETCH_SUB(&source->state, FUTURE_LOCKED, SEQ_CST) & FUTURE_NOTIFIED) {
-    filch_links_enqueue(ring);
+    filch_listeners_enqueue(ring);
   }
 }
 
-/* The usual step in a chain. The only handle is being given up, so nobody else can add a link. */
-static bool attach_first(struct filch_link *link, filch_future *source) {
+/* The usual step in a chain. The only handle is being given up, so nobody else can add a listener.
+ */
+static bool attach_first(struct filch_listener *listener, filch_future *source) {
   uint64_t state = filch_future_flags(source);
-  if (state & (FUTURE_SHARED | FUTURE_WATCHED | FUTURE_NOTIFIED)) return false;
-  source->links = link;
-  STORE(&link->source, source, RELAXED);
-  if (CAS(&source->state, &state, state - FUTURE_HANDLE + FUTURE_WATCHED, SEQ_CST, RELAXED)) {
+  if (state & (FUTURE_SHARED | FUTURE_HAS_LISTENERS | FUTURE_NOTIFIED)) return false;
+  source->listeners = listener;
+  STORE(&listener->source, source, RELAXED);
+  if (CAS(&source->state, &state, state - FUTURE_HANDLE + FUTURE_HAS_LISTENERS, SEQ_CST, RELAXED)) {
     return true;
   }
-  source->links = NULL;
+  source->listeners = NULL;
   return false;
 }
 
 /* Untested order (source): the model never delays a store past a withdrawal's to the same word. */
-static void attach_last(struct filch_link *link, filch_future *source) {
-  bool is_pending = lock_links(source);
-  if (is_pending && source->links) {
-    link->next = source->links;
-    link->previous = source->links->previous;
-    link->previous->next = link->next->previous = link;
+static void attach_last(struct filch_listener *listener, filch_future *source) {
+  bool is_pending = lock_listeners(source);
+  if (is_pending && source->listeners) {
+    listener->next = source->listeners;
+    listener->previous = source->listeners->previous;
+    listener->previous->next = listener->next->previous = listener;
   } else {
-    link->next = link->previous = link;
-    if (is_pending) source->links = link;
+    listener->next = listener->previous = listener;
+    if (is_pending) source->listeners = listener;
   }
-  STORE(&link->source, source, SEQ_CST); /* against the owner's claim, in filch_link_follow */
+  STORE(&listener->source, source,
+        SEQ_CST); /* against the owner's claim, in filch_listener_follow */
   if (is_pending) {
-    unlock_links(source);
+    unlock_listeners(source);
   } else {
-    filch_links_enqueue(link);
+    filch_listeners_enqueue(listener);
   }
 }
 
-void filch_link_attach(struct filch_link *link, filch_future *source) {
-  link->next = link->previous = link;
-  if (!attach_first(link, source)) attach_last(link, source);
+void filch_listener_attach(struct filch_listener *listener, filch_future *source) {
+  listener->next = listener->previous = listener;
+  if (!attach_first(listener, source)) attach_last(listener, source);
 }
 
-void filch_link_follow(struct filch_link *link, filch_future *source) {
-  filch_future *owner = link->owner;
+void filch_listener_follow(struct filch_listener *listener, filch_future *source) {
+  filch_future *owner = listener->owner;
   filch_future_ref(owner);
-  attach_last(link, source);
-  RACE_POINT("link followed");
+  attach_last(listener, source);
+  RACE_POINT("listener followed");
   uint64_t state = filch_future_flags(owner);
   if (state & FUTURE_AWAITED) filch_future_note_change(owner, state);
   if (state & FUTURE_CLAIMED) owner->kind->withdraw(owner);
@@ -78,32 +81,33 @@ void filch_link_follow(struct filch_link *link, filch_future *source) {
 }
 
 /* Untested order (source): if it is stale, the exchange fails or the helper looks again. */
-filch_future *filch_link_borrow_source(struct filch_link *link) {
-  for (filch_future *source; (source = LOAD(&link->source, SEQ_CST)); filch_thread_yield()) {
-    filch_future *lent = (filch_future *)((uintptr_t)source | FILCH_LINK_LENT);
-    if (source == lent || !CAS(&link->source, &source, lent, SEQ_CST, RELAXED)) continue;
-    RACE_POINT("link source lent");
+filch_future *filch_listener_borrow_source(struct filch_listener *listener) {
+  for (filch_future *source; (source = LOAD(&listener->source, SEQ_CST)); filch_thread_yield()) {
+    filch_future *lent = (filch_future *)((uintptr_t)source | FILCH_LISTENER_LENT);
+    if (source == lent || !CAS(&listener->source, &source, lent, SEQ_CST, RELAXED)) continue;
+    RACE_POINT("listener source lent");
     filch_future_ref(source);
-    if (CAS(&link->source, &lent, source, SEQ_CST, SEQ_CST)) return source;
+    if (CAS(&listener->source, &lent, source, SEQ_CST, SEQ_CST)) return source;
     /* It has been taken meanwhile. One reference is too many, but only once the taker has added
      * its. */
-    while (LOAD(&link->source, SEQ_CST) == FILCH_LINK_TAKING) filch_nap();
+    while (LOAD(&listener->source, SEQ_CST) == FILCH_LISTENER_TAKING) filch_nap();
     filch_future_unref(source);
     return source;
   }
   return NULL;
 }
 
-bool filch_link_detach(struct filch_link *link) {
-  filch_future *source = filch_link_take_source(link);
+bool filch_listener_detach(struct filch_listener *listener) {
+  filch_future *source = filch_listener_take_source(listener);
   if (!source) return false;
-  bool detaches = lock_links(source);
+  bool detaches = lock_listeners(source);
   if (detaches) {
-    link->previous->next = link->next;
-    link->next->previous = link->previous;
-    if (source->links == link) source->links = link->next == link ? NULL : link->next;
-    unlock_links(source);
-    if (link->owner->kind->owns_sources) {
+    listener->previous->next = listener->next;
+    listener->next->previous = listener->previous;
+    if (source->listeners == listener)
+      source->listeners = listener->next == listener ? NULL : listener->next;
+    unlock_listeners(source);
+    if (listener->owner->kind->owns_sources) {
       filch_future_abort(source, FILCH_CANCELLED, FUTURE_INTERRUPTED);
     }
   }

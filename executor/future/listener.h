@@ -5,95 +5,100 @@
 #include "executor/future/future.h"
 
 /*
- * An attached link holds a reference to its owner, and passes that to whichever comes: its
+ * An attached listener holds a reference to its owner, and passes that to whichever comes: its
  * notification, or a detach that succeeds. Its reference to the source goes to whoever takes it.
  */
-struct filch_link {
-  struct filch_link *next, *previous;
+struct filch_listener {
+  struct filch_listener *next, *previous;
   _Atomic(filch_future *) source;
   filch_future *owner;
 };
 
-static inline void filch_link_init(struct filch_link *link, filch_future *owner) {
-  atomic_init(&link->source, NULL);
-  link->owner = owner;
+static inline void filch_listener_init(struct filch_listener *listener, filch_future *owner) {
+  atomic_init(&listener->source, NULL);
+  listener->owner = owner;
 }
 
 /* NULL if its kind has none. */
-static inline struct filch_link *filch_needed_link(filch_future *owner) {
-  size_t offset = owner->kind->needed_link;
-  return offset ? (struct filch_link *)(void *)((char *)owner + offset) : NULL;
+static inline struct filch_listener *filch_needed_listener(filch_future *owner) {
+  size_t offset = owner->kind->needed_listener;
+  return offset ? (struct filch_listener *)(void *)((char *)owner + offset) : NULL;
 }
 
-/* Takes over a handle to `source`. If that has settled, the link waits for filch_links_run. */
-void filch_link_attach(struct filch_link *link, filch_future *source);
+/* Takes over a handle to `source`. If that has settled, the listener waits for filch_listeners_run.
+ */
+void filch_listener_attach(struct filch_listener *listener, filch_future *source);
 
 /* The same for an owner that may be withdrawn meanwhile. */
-void filch_link_follow(struct filch_link *link, filch_future *source);
+void filch_listener_follow(struct filch_listener *listener, filch_future *source);
 
 /* Added to `source` while a thread is borrowing it. */
-#define FILCH_LINK_LENT ((uintptr_t)1)
+#define FILCH_LISTENER_LENT ((uintptr_t)1)
 
 /* In `source` while its taker is adding a reference for the borrower. */
-#define FILCH_LINK_TAKING ((filch_future *)FILCH_LINK_LENT)
+#define FILCH_LISTENER_TAKING ((filch_future *)FILCH_LISTENER_LENT)
 
-/* NULL if another thread has taken it. Sequentially consistent, against filch_link_follow. */
-static inline filch_future *filch_link_take_source(struct filch_link *link) {
-  filch_future *word = LOAD(&link->source, SEQ_CST);
+/* NULL if another thread has taken it. Sequentially consistent, against filch_listener_follow. */
+static inline filch_future *filch_listener_take_source(struct filch_listener *listener) {
+  filch_future *word = LOAD(&listener->source, SEQ_CST);
   bool is_lent;
   do {
-    if (!word || word == FILCH_LINK_TAKING) return NULL;
-    is_lent = (uintptr_t)word & FILCH_LINK_LENT;
-  } while (!CAS(&link->source, &word, is_lent ? FILCH_LINK_TAKING : NULL, SEQ_CST, SEQ_CST));
-  RACE_POINT("link source taken");
+    if (!word || word == FILCH_LISTENER_TAKING) return NULL;
+    is_lent = (uintptr_t)word & FILCH_LISTENER_LENT;
+  } while (
+      !CAS(&listener->source, &word, is_lent ? FILCH_LISTENER_TAKING : NULL, SEQ_CST, SEQ_CST));
+  RACE_POINT("listener source taken");
   if (LIKELY(!is_lent)) return word;
-  filch_future *source = (filch_future *)((uintptr_t)word - FILCH_LINK_LENT);
+  filch_future *source = (filch_future *)((uintptr_t)word - FILCH_LISTENER_LENT);
   filch_future_ref(source);
-  STORE(&link->source, NULL, SEQ_CST); /* to the borrower, who may now give that up */
+  STORE(&listener->source, NULL, SEQ_CST); /* to the borrower, who may now give that up */
   return source;
 }
 
 /* A new reference to the source, or NULL if it has been taken. It delays nobody who takes it. */
-filch_future *filch_link_borrow_source(struct filch_link *link);
+filch_future *filch_listener_borrow_source(struct filch_listener *listener);
 
-/* Lets go of the source. True if the link will not be notified after all. */
-bool filch_link_detach(struct filch_link *link);
+/* Lets go of the source. True if the listener will not be notified after all. */
+bool filch_listener_detach(struct filch_listener *listener);
 
-/* The rest is in due_links.c. */
+/* The rest is in due_listeners.c. */
 
-/* The links that the calling thread has yet to notify. */
-struct filch_due_links {
-  struct filch_link *first, *last;
+/* The listeners that the calling thread has yet to notify. */
+struct filch_due_listeners {
+  struct filch_listener *first, *last;
   bool is_running;
 };
-extern _Thread_local struct filch_due_links filch_due __attribute__((tls_model("initial-exec")));
+extern _Thread_local struct filch_due_listeners filch_due
+    __attribute__((tls_model("initial-exec")));
 
-/* Puts a ring of links, which may be NULL, on that list. */
-void filch_links_enqueue(struct filch_link *ring);
+/* Puts a ring of listeners, which may be NULL, on that list. */
+void filch_listeners_enqueue(struct filch_listener *ring);
 
 /* Empties that list, and returns it as one that ends in NULL. Any thread may put it back. */
-struct filch_link *filch_links_take(void);
-void filch_links_put_back(struct filch_link *links);
+struct filch_listener *filch_listeners_take(void);
+void filch_listeners_put_back(struct filch_listener *listeners);
 
-/* From the first link that the filter refuses, the relay notifies them instead. It may be NULL. */
-typedef bool filch_link_filter(struct filch_link *link, void *context);
-void filch_links_flush_while(filch_link_filter *may_notify, void *context);
+/* From the first listener that the filter refuses, the callback pool notifies them instead. It may
+ * be NULL. */
+typedef bool filch_listener_filter(struct filch_listener *listener, void *context);
+void filch_listeners_flush_while(filch_listener_filter *may_notify, void *context);
 
 /*
  * Notifies those added since the current notification began, or all. For a thread about to wait for
  * a future, since it may be waiting for one of them.
  */
-static inline void filch_links_flush(void) {
-  if (filch_due.first) filch_links_flush_while(NULL, NULL);
+static inline void filch_listeners_flush(void) {
+  if (filch_due.first) filch_listeners_flush_while(NULL, NULL);
 }
 
-/* Whether other links are waiting their turn behind the callback that the calling code is part of.
+/* Whether other listeners are waiting their turn behind the callback that the calling code is part
+ * of.
  */
-bool filch_links_are_held_back(void);
+bool filch_listeners_are_held_back(void);
 
 /* Notifies them unless a caller further up is doing so: depth stays constant. */
-static inline void filch_links_run(void) {
-  if (filch_due.first && !filch_due.is_running) filch_links_flush_while(NULL, NULL);
+static inline void filch_listeners_run(void) {
+  if (filch_due.first && !filch_due.is_running) filch_listeners_flush_while(NULL, NULL);
 }
 
 #endif

@@ -28,7 +28,7 @@ static filch_status fulfil(filch_promise *promise, filch_outcome outcome) {
   } while (
       !CAS(&future->state, &state, state + FUTURE_CLAIMED + FUTURE_REFERENCE, SEQ_CST, SEQ_CST));
   filch_future_settle_and_unref(future, outcome);
-  filch_links_run();
+  filch_listeners_run();
   return FILCH_OK;
 }
 
@@ -48,5 +48,5 @@ void filch_promise_release(filch_promise *promise) {
     filch_future_settle(future, (filch_outcome){.status = FILCH_ABANDONED});
   }
   filch_future_unref(future);
-  filch_links_run();
+  filch_listeners_run();
 }

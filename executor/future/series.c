@@ -19,7 +19,7 @@ struct step {
 
 struct series {
   filch_future future; /* its `value` holds the latest result while the lead-in is paused */
-  struct filch_link link;
+  struct filch_listener listener;
   _Atomic uint32_t length;
   uint16_t room, done;
   struct step steps[];
@@ -48,15 +48,15 @@ static inline void run_step(const struct series *series, const struct step *step
   *baton = (struct baton){filch_outcome_of_call(error, result), NULL};
 }
 
-/* False if it has paused, behind the links that a step has made due. */
+/* False if it has paused, behind the listeners that a step has made due. */
 static bool run_lead_in(struct series *series, uint32_t last, struct baton *baton) {
   for (uint32_t done = series->done; done < last && !baton->outcome.status;) {
     run_step(series, &series->steps[done++], baton);
     if (UNLIKELY(filch_due.first) && !baton->outcome.status) {
       series->future.value = baton->outcome.value;
       series->done = (uint16_t)done;
-      series->link.previous = &series->link;
-      filch_links_enqueue(&series->link);
+      series->listener.previous = &series->listener;
+      filch_listeners_enqueue(&series->listener);
       return false;
     }
   }
@@ -65,10 +65,10 @@ static bool run_lead_in(struct series *series, uint32_t last, struct baton *bato
 
 /* The lead-in runs in the notifier's context, which has no flag. Only this step has one. */
 static void run_last_step(struct series *series, uint32_t last, struct baton *baton) {
-  struct filch_task_context own;
-  filch_task_context_enter(&own, NULL, &series->future);
+  struct filch_body_context own;
+  filch_body_context_enter(&own, NULL, &series->future);
   run_step(series, &series->steps[last], baton);
-  filch_task_context_leave(&own);
+  filch_body_context_leave(&own);
 }
 
 static bool start(filch_future *future, bool skips) {
@@ -86,15 +86,15 @@ static uint32_t seal(struct series *series) {
          SEALED;
 }
 
-static void notify(struct filch_link *link) {
-  struct series *series = (struct series *)link->owner;
+static void notify(struct filch_listener *listener) {
+  struct series *series = (struct series *)listener->owner;
   filch_future *future = &series->future;
   uint32_t last = seal(series) - 1;
   struct baton baton = {0};
   if (series->done > 0) {
     baton.outcome.value = future->value;
   } else {
-    baton.source = filch_link_take_source(link);
+    baton.source = filch_listener_take_source(listener);
     baton.outcome = baton.source ? filch_future_outcome(baton.source)
                                  : (filch_outcome){.status = FILCH_CANCELLED};
   }
@@ -115,14 +115,14 @@ static void notify(struct filch_link *link) {
 static void withdraw(filch_future *future) {
   struct series *series = (struct series *)future;
   bool has_lead_in = LOAD(&series->length, RELAXED) % SEALED > 1;
-  if (!has_lead_in && filch_link_detach(&series->link)) filch_future_unref(future);
+  if (!has_lead_in && filch_listener_detach(&series->listener)) filch_future_unref(future);
 }
 
 /* A full series is followed by a larger one. That never comes to over 128 bytes for each step. */
-#define SERIES_KIND(bytes)                                           \
-  {                                                                  \
-    .size = (bytes), .notify = notify, .withdraw = withdraw,         \
-    .needed_link = offsetof(struct series, link), .calls_back = true \
+#define SERIES_KIND(bytes)                                                   \
+  {                                                                          \
+    .size = (bytes), .notify = notify, .withdraw = withdraw,                 \
+    .needed_listener = offsetof(struct series, listener), .calls_back = true \
   }
 static const struct filch_future_kind kinds[] = {
     SERIES_KIND(FILCH_BLOCK_MEDIUM), SERIES_KIND(FILCH_BLOCK_LARGE), SERIES_KIND(FILCH_BLOCK_HUGE)};
@@ -140,9 +140,9 @@ __attribute__((noinline)) static filch_status begin(filch_future **chain,
   series->steps[0] = step;
   filch_future *source = *chain;
   *chain = &series->future;
-  filch_link_init(&series->link, *chain);
-  filch_link_attach(&series->link, source);
-  filch_links_run();
+  filch_listener_init(&series->listener, *chain);
+  filch_listener_attach(&series->listener, source);
+  filch_listeners_run();
   return FILCH_OK;
 }
 

@@ -9,10 +9,11 @@
 #include "runtime/base/status.h"
 #include "runtime/scheduler/callback_pool.h"
 
-/* Its link and its timer each hold a reference. Whichever takes the link's source decides. */
+/* Its listener and its timer each hold a reference. Whichever takes the listener's source decides.
+ */
 struct filch_timeout {
   filch_future future; /* settled from the start, with the outcome to forward */
-  struct filch_link link;
+  struct filch_listener listener;
   struct filch_timer timer;
   filch_future *target; /* set at expiry, if that came first */
 };
@@ -32,28 +33,28 @@ static void wind_up(void *context) {
   filch_future_notify(timeout->target);
   filch_future_wind_up(timeout->target);
   let_go(timeout);
-  filch_links_run();
+  filch_listeners_run();
 }
 
-static void relay_let_go(struct filch_timer *timer) {
-  filch_relay(timer, let_go, timeout_of(timer));
+static void defer_let_go(struct filch_timer *timer) {
+  filch_callback_pool_run_or_retry(timer, let_go, timeout_of(timer));
 }
 
-static void relay_wind_up(struct filch_timer *timer) {
-  filch_relay(timer, wind_up, timeout_of(timer));
+static void defer_wind_up(struct filch_timer *timer) {
+  filch_callback_pool_run_or_retry(timer, wind_up, timeout_of(timer));
 }
 
-/* Waiters see the outcome at once. Everything that runs user code is left to the relay. */
+/* Waiters see the outcome at once. Everything that runs user code is left to the callback pool. */
 static void expire(struct filch_timer *timer) {
   struct filch_timeout *timeout = timeout_of(timer);
-  timeout->target = filch_link_take_source(&timeout->link);
+  timeout->target = filch_listener_take_source(&timeout->listener);
   bool wins = timeout->target && filch_future_revoke(timeout->target, FUTURE_INTERRUPTED);
   if (wins) filch_future_forward_quietly(timeout->target, &timeout->future);
-  timer->expire = wins ? relay_wind_up : relay_let_go;
+  timer->expire = wins ? defer_wind_up : defer_let_go;
   timer->expire(timer);
 }
 
-static void notify(struct filch_link *link);
+static void notify(struct filch_listener *listener);
 
 /*
  * Timeouts are kept in sets by their length, so that a multitude of long ones does not hold up a
@@ -79,7 +80,7 @@ static struct filch_timer_set *set_of(const struct filch_timeout *timeout) {
   return &sets[(const struct length_class *)timeout->future.kind - classes];
 }
 
-/* A timer that is armed again after its expiry waits for the relay, and is left to that. */
+/* A timer that is armed again after its expiry waits for the callback pool, and is left to that. */
 static bool disarm(struct filch_timeout *timeout) {
   filch_timers_lock();
   bool is_in_set = timeout->timer.next && timeout->timer.expire == expire;
@@ -88,9 +89,9 @@ static bool disarm(struct filch_timeout *timeout) {
   return is_in_set;
 }
 
-static void notify(struct filch_link *link) {
-  struct filch_timeout *timeout = (struct filch_timeout *)link->owner;
-  filch_future *target = filch_link_take_source(link);
+static void notify(struct filch_listener *listener) {
+  struct filch_timeout *timeout = (struct filch_timeout *)listener->owner;
+  filch_future *target = filch_listener_take_source(listener);
   if (target) {
     if (disarm(timeout)) filch_future_unref(&timeout->future);
     filch_future_unref(target);
@@ -102,12 +103,12 @@ static _Atomic bool is_closed; /* for the last steps of finalising */
 
 filch_status filch_timeout_make(int64_t timeout_ns, struct filch_timeout **timeout) {
   if (LOAD(&is_closed, RELAXED)) return filch_fail(FILCH_SHUT_DOWN);
-  filch_status status = filch_relay_prepare();
+  filch_status status = filch_callback_pool_prepare();
   if (status) return status;
   struct filch_timeout *made =
       filch_future_allocate(sizeof *made, kind_for(timeout_ns), FUTURE_NO_BODY, 2, NULL);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
-  filch_link_init(&made->link, &made->future);
+  filch_listener_init(&made->listener, &made->future);
   made->timer =
       (struct filch_timer){.deadline = filch_clock_add(filch_now(), timeout_ns), .expire = expire};
   made->target = NULL;
@@ -115,10 +116,10 @@ filch_status filch_timeout_make(int64_t timeout_ns, struct filch_timeout **timeo
   return FILCH_OK;
 }
 
-/* Whoever takes the link's source disarms afterwards, so it cannot miss the timer. */
+/* Whoever takes the listener's source disarms afterwards, so it cannot miss the timer. */
 static bool arm_if_undecided(struct filch_timeout *timeout) {
   filch_timers_lock();
-  bool is_undecided = LOAD(&timeout->link.source, SEQ_CST) != NULL;
+  bool is_undecided = LOAD(&timeout->listener.source, SEQ_CST) != NULL;
   if (is_undecided) filch_timer_set_add(set_of(timeout), &timeout->timer);
   filch_timers_unlock();
   return is_undecided;
@@ -132,7 +133,7 @@ void filch_timeout_start(struct filch_timeout *timeout, filch_future *target, fi
   /* The groups of a running body read a copy of its flag. */
   if ((state & (FUTURE_STARTED | FUTURE_STOPPED)) == FUTURE_STARTED)
     filch_waitlist_wake(filch_waitlist_at(target), target);
-  filch_link_attach(&timeout->link, filch_future_retain(target));
+  filch_listener_attach(&timeout->listener, filch_future_retain(target));
   if (!arm_if_undecided(timeout)) filch_future_unref(&timeout->future);
 }
 
@@ -143,7 +144,7 @@ static filch_status limit(filch_future *future, int64_t timeout_ns, filch_outcom
   if (!status) status = filch_timeout_make(timeout_ns, &timeout);
   if (!timeout) return status;
   filch_timeout_start(timeout, future, outcome, destroy_value);
-  filch_links_run();
+  filch_listeners_run();
   return FILCH_OK;
 }
 
@@ -160,18 +161,18 @@ filch_status filch_future_timeout_or(filch_future *future, int64_t timeout_ns, v
 
 static bool is_timeout(struct filch_timer *timer, void *unused) {
   (void)unused;
-  return timer->expire == expire || timer->expire == relay_wind_up || timer->expire == relay_let_go;
+  return timer->expire == expire || timer->expire == defer_wind_up || timer->expire == defer_let_go;
 }
 
 static void end_early(struct filch_timer *timer, void *unused) {
   (void)unused;
   struct filch_timeout *timeout = timeout_of(timer);
   if (timer->expire == expire) {
-    timeout->target = filch_link_take_source(&timeout->link);
+    timeout->target = filch_listener_take_source(&timeout->listener);
     if (timeout->target) filch_future_abort(timeout->target, FILCH_SHUT_DOWN, FUTURE_INTERRUPTED);
   }
-  (timer->expire == relay_wind_up ? wind_up : let_go)(timeout);
-  filch_links_run();
+  (timer->expire == defer_wind_up ? wind_up : let_go)(timeout);
+  filch_listeners_run();
 }
 
 static void stop(void) {

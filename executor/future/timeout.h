@@ -12,7 +12,8 @@ struct filch_timeout;
  */
 filch_status filch_timeout_make(int64_t timeout_ns, struct filch_timeout **timeout);
 
-/* `outcome` is what `target` settles with if time runs out. Leaves links for filch_links_run. */
+/* `outcome` is what `target` settles with if time runs out. Leaves listeners for
+ * filch_listeners_run. */
 void filch_timeout_start(struct filch_timeout *timeout, filch_future *target, filch_outcome outcome,
                          void (*destroy_value)(void *));
 

@@ -5,12 +5,12 @@
 #include "runtime/pool/wait.h"
 
 /*
- * A thread that is about to sleep has made the gate odd, and must then be announced to. If the gate
- * has been opened since, it will not sleep before it has asked again.
+ * A thread that is about to sleep has made the eventcount odd, and must then be announced to. If
+ * the eventcount has been opened since, it will not sleep before it has asked again.
  */
 static bool has_reached(filch_future *future, uint64_t step) {
   uint64_t state = filch_future_flags(future);
-  if (!(state & (step | FUTURE_AWAITED)) && LOAD(&filch_gate_at(future)->word, RELAXED) % 2) {
+  if (!(state & (step | FUTURE_AWAITED)) && LOAD(&filch_eventcount_at(future)->word, RELAXED) % 2) {
     state = FETCH_OR(&future->state, FUTURE_AWAITED, SEQ_CST);
   }
   return state & step;
@@ -25,7 +25,7 @@ static filch_status await(filch_future *future, uint64_t step, int64_t timeout_n
   if (filch_future_flags(future) & step) return FILCH_OK;
   if (filch_future_check(future, "future")) return FILCH_INHERITED;
   if (filch_future_is_callers(future)) return filch_fail(FILCH_WOULD_DEADLOCK);
-  filch_links_flush(); /* one of them may queue or settle it */
+  filch_listeners_flush(); /* one of them may queue or settle it */
   filch_status status = FILCH_OK;
   if (timeout_ns == FILCH_FOREVER && filch_may_help(future) &&
       (step == FUTURE_SETTLED || !(filch_future_flags(future) & FUTURE_STARTED))) {
@@ -35,7 +35,7 @@ static filch_status await(filch_future *future, uint64_t step, int64_t timeout_n
     status = filch_wait(
         &(struct filch_wait){.is_ready = step == FUTURE_SETTLED ? has_settled : has_stopped,
                              .arg = future,
-                             .gate = filch_gate_at(future),
+                             .eventcount = filch_eventcount_at(future),
                              .timeout_ns = timeout_ns,
                              .is_interruptible = true});
   }

@@ -22,7 +22,7 @@ struct helper {
 
   struct filch_path path;
   uint64_t revocations;       /* when it was last traced from the start */
-  const filch_future *source; /* what the link of its end pointed to */
+  const filch_future *source; /* what the listener of its end pointed to */
   size_t first_fork;          /* the place of the first future that has several inputs */
   filch_future *delegated;    /* to a stand-in; held, so that no other future takes its address */
   const struct filch_path *found; /* ends in the last resort */
@@ -45,8 +45,8 @@ static bool is_timed(const filch_future *future) {
 static filch_future *end_of(const struct filch_path *path) { return filch_path_last(path)->future; }
 
 /* A timeout must be able to end the wait, so the sources below one are left to other workers. */
-static struct filch_link *link_to_follow(filch_future *future) {
-  return is_timed(future) ? NULL : filch_needed_link(future);
+static struct filch_listener *listener_to_follow(filch_future *future) {
+  return is_timed(future) ? NULL : filch_needed_listener(future);
 }
 
 static void cut_path(struct helper *helper, size_t length) {
@@ -62,12 +62,12 @@ static void trace(struct helper *helper) {
   while (path->length > 1 && has_settled(end_of(path))) cut_path(helper, path->length - 1);
   for (;;) {
     filch_future *end = end_of(path);
-    struct filch_link *link = link_to_follow(end);
-    FETCH_OR(&end->state, FUTURE_AWAITED | (link ? FUTURE_TRACED : 0), SEQ_CST);
+    struct filch_listener *listener = listener_to_follow(end);
+    FETCH_OR(&end->state, FUTURE_AWAITED | (listener ? FUTURE_TRACED : 0), SEQ_CST);
     if (end->kind->next_input && !is_timed(end) && helper->first_fork == NOWHERE) {
       helper->first_fork = path->length - 1;
     }
-    filch_future *source = link ? filch_link_borrow_source(link) : NULL;
+    filch_future *source = listener ? filch_listener_borrow_source(listener) : NULL;
     helper->source = source;
     if (!source) return;
     if (filch_path_would_circle(path, source) || has_settled(source) || has_settled(end)) {
@@ -99,9 +99,9 @@ static bool is_last_resort(const struct helper *helper, filch_future *future) {
 static bool has_changed(void *context) {
   const struct helper *helper = context;
   filch_future *end = end_of(&helper->path);
-  const struct filch_link *link = link_to_follow(end);
+  const struct filch_listener *listener = listener_to_follow(end);
   return has_settled(end) || may_run_end(helper) ||
-         (link && LOAD(&link->source, SEQ_CST) != helper->source) ||
+         (listener && LOAD(&listener->source, SEQ_CST) != helper->source) ||
          LOAD(&filch_graph_changes.revocations, SEQ_CST) != helper->revocations;
 }
 
@@ -116,8 +116,8 @@ static filch_future *next_source(struct filch_path_step *step,
   filch_future *future = step->future;
   if (has_settled(future)) return NULL;
   if (future->kind->next_input) return future->kind->next_input(future, &step->next_input, search);
-  struct filch_link *link = step->next_input++ == 0 ? link_to_follow(future) : NULL;
-  return link ? filch_link_borrow_source(link) : NULL;
+  struct filch_listener *listener = step->next_input++ == 0 ? listener_to_follow(future) : NULL;
+  return listener ? filch_listener_borrow_source(listener) : NULL;
 }
 
 static void cut_search(struct helper *helper, size_t length) {
@@ -221,7 +221,7 @@ static filch_status await_change(struct helper *helper) {
   return filch_wait(
       &(struct filch_wait){.is_ready = has_changed,
                            .arg = helper,
-                           .gate = filch_gate_at(end_of(&helper->path)),
+                           .eventcount = filch_eventcount_at(end_of(&helper->path)),
                            .timeout_ns = FILCH_FOREVER,
                            .is_interruptible = true,
                            .also = looks_further ? &filch_graph_changes.waiters : NULL,
@@ -248,7 +248,7 @@ static filch_status take_step(struct helper *helper) {
 
 static filch_executor *home_executor(void) {
   struct filch_home *home = filch_flag_home(filch_current_flag());
-  return home ? filch_executor_of(filch_pool_front(filch_pool_of_home(home)))
+  return home ? filch_executor_of(filch_pool_client(filch_pool_of_home(home)))
               : filch_own_executor();
 }
 

@@ -34,9 +34,9 @@ struct ascent {
   size_t place;
 };
 
-static bool is_harmless(struct filch_link *link, void *context) {
+static bool is_harmless(struct filch_listener *listener, void *context) {
   struct ascent *ascent = context;
-  filch_future *owner = link->owner;
+  filch_future *owner = listener->owner;
   const struct filch_path_step *steps = ascent->steps;
   if (ascent->place > 0 && owner == steps[ascent->place - 1].future) ascent->place--;
   if (!owner->kind->calls_back) return true;
@@ -49,7 +49,7 @@ static void stop_and_unref(void *task, void *unused) {
   (void)unused;
   filch_task_stop(task);
   filch_future_unref(task);
-  filch_links_run();
+  filch_listeners_run();
 }
 
 void filch_run_in_place(const struct filch_path_step *steps, size_t length) {
@@ -63,7 +63,8 @@ void filch_run_in_place(const struct filch_path_step *steps, size_t length) {
   filch_float_state_set(hosts);
   if (!has_run) return;
 
-  if (filch_due.first) filch_links_flush_while(is_harmless, &(struct ascent){steps, length - 1});
+  if (filch_due.first)
+    filch_listeners_flush_while(is_harmless, &(struct ascent){steps, length - 1});
   if (LIKELY(!has_cleanup(future))) {
     filch_task_stop(task);
     return;
@@ -78,13 +79,13 @@ static void stand_in(void *future) {
     filch_task_stop(task);
   }
   filch_future_unref(future);
-  filch_links_run();
+  filch_listeners_run();
 }
 
 filch_status filch_run_on_stand_in(filch_executor *executor, filch_future *future) {
   filch_future_ref(future);
-  filch_status status =
-      filch_crew_hire(executor->pool, FILCH_HIRE_STAND_IN, (struct filch_job){stand_in, future});
+  filch_status status = filch_threads_start(executor->pool, FILCH_START_STAND_IN,
+                                            (struct filch_job){stand_in, future});
   if (status) filch_future_unref(future);
   return status;
 }

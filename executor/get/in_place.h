@@ -8,8 +8,8 @@
 /* The executor whose worker the calling thread is, or NULL. */
 static inline filch_executor *filch_own_executor(void) {
   const filch_pool *pool = filch_worker_pool(filch_current_worker);
-  struct filch_front *front = pool ? filch_pool_front(pool) : NULL;
-  return front ? filch_executor_of(front) : NULL;
+  struct filch_client *client = pool ? filch_pool_client(pool) : NULL;
+  return client ? filch_executor_of(client) : NULL;
 }
 
 /* Whether the future's task is in that executor's queue, and could be run ahead of its turn. */
@@ -23,12 +23,12 @@ bool filch_stack_is_nearly_full(void);
 
 /*
  * For a worker of its executor. Runs the task at the end of a path, unless it has started, and then
- * the stages on the path that become due. Other callbacks may want the waiter's locks, so the relay
- * runs those.
+ * the stages on the path that become due. Other callbacks may want the waiter's locks, so the
+ * callback pool runs those.
  */
 void filch_run_in_place(const struct filch_path_step *steps, size_t length);
 
-/* Starts a worker beyond the executor's limits, which does that instead. See FILCH_HIRE_STAND_IN.
+/* Starts a worker beyond the executor's limits, which does that instead. See FILCH_START_STAND_IN.
  */
 filch_status filch_run_on_stand_in(filch_executor *executor, filch_future *future);
 

@@ -52,7 +52,7 @@ static filch_status admit_next(struct batch *batch) {
 static void cancel_rest(const struct batch *batch) {
   for (size_t i = batch->made; i-- > 0;) {
     filch_future_cancel(batch->futures[i], true, NULL);
-    if (i >= batch->admitted) filch_task_retire(filch_task_of(batch->futures[i]));
+    if (i >= batch->admitted) filch_task_release(filch_task_of(batch->futures[i]));
   }
 }
 
@@ -95,7 +95,7 @@ filch_status filch_invoke_all(filch_executor *executor, const filch_callable *ta
 }
 
 static filch_status race(struct batch *batch, void **result, int *error) {
-  filch_future *winner = filch_gather_first_success(batch->futures, batch->made);
+  filch_future *winner = filch_future_first_success(batch->futures, batch->made);
   if (!winner) return FILCH_NO_MEMORY;
   filch_status status = FILCH_OK;
   while (!status && batch->admitted < batch->made && is_pending(winner)) status = admit_next(batch);

@@ -24,9 +24,9 @@ static bool is_due(const struct alarms *alarms, size_t kind) {
 
 static bool assess(struct filch_monitor *monitor, const struct filch_reading *reading) {
   struct alarms *alarms = (struct alarms *)monitor;
-  struct filch_crew_limits limits = filch_crew_limits(monitor->executor->pool);
+  struct filch_thread_limits limits = filch_pool_limits(monitor->executor->pool);
   note(&alarms->saved[FILCH_ALARM_UTILISATION],
-       filch_monitor_utilisation(monitor, limits.core, limits.most));
+       filch_monitor_utilisation(monitor, limits.core, limits.max));
   note(&alarms->saved[FILCH_ALARM_QUEUE_DEPTH], reading->deepest_queue);
   note(&alarms->saved[FILCH_ALARM_REJECTIONS], reading->rejections);
   size_t kind = 0;

@@ -15,18 +15,18 @@ struct scaler {
 };
 
 struct sizes {
-  unsigned core, most;
+  unsigned core, max;
 };
 
 static struct sizes present_sizes(const filch_executor *executor) {
-  struct filch_crew_limits limits = filch_crew_limits(executor->pool);
-  return (struct sizes){limits.core, limits.most};
+  struct filch_thread_limits limits = filch_pool_limits(executor->pool);
+  return (struct sizes){limits.core, limits.max};
 }
 
 static struct sizes starting_sizes(const filch_executor *executor) {
   unsigned core = LOAD(&executor->starting_core, RELAXED);
-  unsigned most = LOAD(&executor->starting_most, RELAXED);
-  return (struct sizes){core, most > core ? most : core};
+  unsigned max = LOAD(&executor->starting_max, RELAXED);
+  return (struct sizes){core, max > core ? max : core};
 }
 
 static unsigned step_up(unsigned size, const filch_autoscale_config *config) {
@@ -35,10 +35,10 @@ static unsigned step_up(unsigned size, const filch_autoscale_config *config) {
 }
 
 static struct sizes raised(struct sizes sizes, const filch_autoscale_config *config) {
-  return (struct sizes){step_up(sizes.core, config), step_up(sizes.most, config)};
+  return (struct sizes){step_up(sizes.core, config), step_up(sizes.max, config)};
 }
 
-static bool differ(struct sizes a, struct sizes b) { return a.core != b.core || a.most != b.most; }
+static bool differ(struct sizes a, struct sizes b) { return a.core != b.core || a.max != b.max; }
 
 static bool assess(struct filch_monitor *monitor, const struct filch_reading *reading) {
   struct scaler *scaler = (struct scaler *)monitor;
@@ -46,10 +46,10 @@ static bool assess(struct filch_monitor *monitor, const struct filch_reading *re
   struct sizes present = present_sizes(monitor->executor);
   struct sizes starting = starting_sizes(monitor->executor);
   scaler->grows =
-      filch_monitor_utilisation(monitor, present.core, present.most) >= config->busy_percent;
+      filch_monitor_utilisation(monitor, present.core, present.max) >= config->busy_percent;
   bool is_calm =
       !scaler->grows && reading->rejections == 0 &&
-      filch_monitor_utilisation(monitor, starting.core, starting.most) <= config->calm_percent;
+      filch_monitor_utilisation(monitor, starting.core, starting.max) <= config->calm_percent;
   scaler->calm_for = is_calm ? scaler->calm_for + (reading->ended - reading->began) : 0;
   if (scaler->grows) return differ(present, raised(present, config));
   return is_calm && scaler->calm_for >= config->calm_ns && differ(present, starting);
@@ -62,7 +62,7 @@ static void resize(filch_executor *executor, const filch_autoscale_config *growt
   struct sizes sizes = growth ? raised(present, growth) : starting_sizes(executor);
   filch_executor_config config = executor->config;
   config.core_threads = sizes.core;
-  config.max_threads = sizes.most;
+  config.max_threads = sizes.max;
   if (differ(present, sizes)) filch_config_change(executor, &config);
   pthread_mutex_unlock(&executor->config_lock);
 }
@@ -79,10 +79,10 @@ static filch_status check(const filch_executor *executor, const filch_autoscale_
   filch_status status = filch_check_thread_count("ceiling", config->ceiling);
   if (!status) status = filch_monitor_check_times(config->interval_ns, "calm_ns", config->calm_ns);
   if (status) return status;
-  unsigned most = starting_sizes(executor).most;
-  if (config->ceiling < most) {
+  unsigned max = starting_sizes(executor).max;
+  if (config->ceiling < max) {
     return INVALID("config.ceiling is %u, below the executor's maximum, which is %u",
-                   config->ceiling, most);
+                   config->ceiling, max);
   }
   if (config->step == 0) return INVALID("config.step is 0, and must be at least 1");
   if (config->busy_percent == 0 || config->busy_percent > 100) {

@@ -9,8 +9,10 @@
 #include "runtime/scheduler/registry.h"
 #include "runtime/scheduler/snapshot.h"
 
-static const struct filch_sized_struct sized_counters = FILCH_SIZED_STRUCT("counters", filch_executor_counters, FILCH_EXECUTOR_COUNTERS_INIT, rejected);
-static const struct filch_sized_struct sized_metrics = FILCH_SIZED_STRUCT("metrics", filch_metrics, FILCH_METRICS_INIT, run_time);
+static const struct filch_sized_struct sized_counters =
+    FILCH_SIZED_STRUCT("counters", filch_executor_counters, FILCH_EXECUTOR_COUNTERS_INIT, rejected);
+static const struct filch_sized_struct sized_metrics =
+    FILCH_SIZED_STRUCT("metrics", filch_metrics, FILCH_METRICS_INIT, run_time);
 
 static filch_executor_counters counters_of(const filch_executor *executor,
                                            const struct filch_snapshot *now) {
@@ -37,17 +39,17 @@ filch_status filch_executor_get_counters(filch_executor *executor,
   if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
   struct filch_snapshot now = filch_pool_snapshot(executor->pool);
   filch_executor_counters whole = counters_of(executor, &now);
- return filch_sized_write(&sized_counters, counters, &whole);
+  return filch_sized_write(&sized_counters, counters, &whole);
 }
 
 static void read_pool(filch_pool *pool, filch_metrics *metrics) {
   struct filch_snapshot now = filch_pool_snapshot(pool);
   filch_pool_read_metrics(pool, &now, metrics);
-  struct filch_front *front = filch_pool_front(pool);
-  if (!front) return;
-  filch_executor_counters counters = counters_of(filch_executor_of(front), &now);
+  struct filch_client *client = filch_pool_client(pool);
+  if (!client) return;
+  filch_executor_counters counters = counters_of(filch_executor_of(client), &now);
   metrics->is_executor = true;
-  metrics->queue_capacity = LOAD(&filch_executor_of(front)->capacity, RELAXED);
+  metrics->queue_capacity = LOAD(&filch_executor_of(client)->capacity, RELAXED);
   metrics->scheduled = counters.scheduled;
   metrics->submitted = counters.submitted;
   metrics->completed = counters.completed;

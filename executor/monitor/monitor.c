@@ -11,9 +11,9 @@
 #include "runtime/scheduler/callback_pool.h"
 #include "runtime/scheduler/snapshot.h"
 
-/* A stopped monitor may still be in the hands of the clock or the relay. */
+/* A stopped monitor may still be in the hands of the clock or the callback pool. */
 static _Atomic size_t monitor_count;
-static struct filch_gate none_left;
+static struct filch_eventcount none_left;
 
 static struct filch_monitor *monitor_of(struct filch_timer *timer) {
   return CONTAINER_OF(timer, struct filch_monitor, timer);
@@ -23,7 +23,8 @@ static void let_go(struct filch_monitor *monitor, unsigned holds) {
   if (FETCH_SUB(&monitor->holders, holds, ACQ_REL) > holds) return; /* uses come before the last */
   filch_executor_unpin(monitor->executor);
   free(monitor);
-  if (FETCH_SUB(&monitor_count, 1, SEQ_CST) == 1) filch_gate_open(&none_left); /* to await_none */
+  if (FETCH_SUB(&monitor_count, 1, SEQ_CST) == 1)
+    filch_eventcount_notify(&none_left); /* to await_none */
 }
 
 static bool is_wanted(struct filch_timer *timer) {
@@ -52,7 +53,7 @@ static bool end_pause(struct filch_monitor *monitor) {
 }
 
 static bool may_pause(const struct filch_monitor *monitor) {
-  /* Against a worker's start and against retire, which look at `is_paused` afterwards. */
+  /* Against a worker's start and against stop_and_let_go, which look at `is_paused` afterwards. */
   return filch_process_is_unattended() && !filch_pool_thread_count(monitor->executor->pool) &&
          !LOAD(&monitor->is_stopped, SEQ_CST);
 }
@@ -82,23 +83,23 @@ static void resume(filch_executor *executor) {
 
 static void act(void *context) {
   struct filch_monitor *monitor = context;
-  struct filch_task_context own;
-  filch_task_context_enter(&own, monitor->executor, NULL);
+  struct filch_body_context own;
+  filch_body_context_enter(&own, monitor->executor, NULL);
   struct filch_context action = filch_context_inherited(monitor);
   filch_context_enter(&action, NULL);
   STORE(&monitor->is_acting, true, SEQ_CST); /* against is_at_rest */
   if (!LOAD(&monitor->is_stopped, SEQ_CST)) monitor->kind->act(monitor);
   STORE(&monitor->is_acting, false, SEQ_CST);
-  filch_gate_open(filch_gate_at(monitor));
-  filch_task_context_leave(&own);
+  filch_eventcount_notify(filch_eventcount_at(monitor));
+  filch_body_context_leave(&own);
   begin_interval(monitor);
 }
 
-/* An expiry, since the relay may have to try again. */
-static void relay_action(struct filch_timer *timer) {
-  timer->expire = relay_action;
+/* An expiry, since the callback pool may have to try again. */
+static void defer_action(struct filch_timer *timer) {
+  timer->expire = defer_action;
   if (is_wanted(timer)) {
-    filch_relay(timer, act, monitor_of(timer));
+    filch_callback_pool_run_or_retry(timer, act, monitor_of(timer));
   } else {
     let_go(monitor_of(timer), 1);
   }
@@ -118,16 +119,16 @@ static void look(struct filch_timer *timer) {
   monitor->rejected_before += reading->rejections;
   reading->ended = filch_now();
   if (monitor->kind->assess(monitor, reading)) {
-    relay_action(timer);
+    defer_action(timer);
   } else {
     pause_or_go_on(monitor);
   }
 }
 
 unsigned filch_monitor_utilisation(const struct filch_monitor *monitor, unsigned core,
-                                   unsigned most) {
-  bool grows_first = filch_crew_limits(monitor->executor->pool).hands_off;
-  unsigned threads = grows_first ? most : core > 0 ? core : 1;
+                                   unsigned max) {
+  bool grows_first = filch_pool_limits(monitor->executor->pool).hands_off;
+  unsigned threads = grows_first ? max : core > 0 ? core : 1;
   unsigned busy = 0;
   for (size_t i = 0; i < FILCH_MONITOR_LOOKS; i++) busy += monitor->reading.busy[i];
   unsigned percent = 100 * busy / (threads * FILCH_MONITOR_LOOKS);
@@ -149,26 +150,26 @@ static bool is_at_rest(void *monitor) {
   return !LOAD(&((struct filch_monitor *)monitor)->is_acting, SEQ_CST);
 }
 
-static void retire(struct filch_monitor *monitor) {
+static void stop_and_let_go(struct filch_monitor *monitor) {
   if (!monitor) return;
   STORE(&monitor->is_stopped, true, SEQ_CST);
   bool was_armed = filch_timer_disarm(&monitor->timer) || end_pause(monitor);
   if (!filch_caller_holds_up(monitor))
-    filch_wait_until(is_at_rest, monitor, filch_gate_at(monitor));
+    filch_wait_until(is_at_rest, monitor, filch_eventcount_at(monitor));
   let_go(monitor, was_armed ? 2 : 1);
 }
 
-void filch_monitor_stop(filch_executor *executor, struct filch_monitor **slot) {
+void filch_monitor_stop(filch_executor *executor, struct filch_monitor **field) {
   pthread_mutex_lock(&executor->config_lock);
-  struct filch_monitor *old = *slot;
-  *slot = NULL;
+  struct filch_monitor *old = *field;
+  *field = NULL;
   pthread_mutex_unlock(&executor->config_lock);
-  retire(old);
+  stop_and_let_go(old);
 }
 
-filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor **slot,
+filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor **field,
                                  const struct filch_monitor *model) {
-  filch_status status = filch_relay_prepare();
+  filch_status status = filch_callback_pool_prepare();
   if (status) return status;
   struct filch_monitor *made = malloc(model->kind->size);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
@@ -180,17 +181,17 @@ filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor 
   made->rejected_before = LOAD(&executor->rejected, RELAXED);
   atomic_init(&made->holders, 2);
 
-  /* Destroying shuts down and then empties the slot, so none is left behind in it. */
+  /* Destroying shuts down and then empties the field, so none is left behind in it. */
   pthread_mutex_lock(&executor->config_lock);
   bool is_running = filch_executor_is_running(executor);
-  struct filch_monitor *old = *slot;
-  if (is_running) *slot = made;
+  struct filch_monitor *old = *field;
+  if (is_running) *field = made;
   pthread_mutex_unlock(&executor->config_lock);
   if (!is_running) {
     let_go(made, 2);
     return filch_fail(FILCH_SHUT_DOWN);
   }
-  retire(old);
+  stop_and_let_go(old);
   begin_interval(made);
   return FILCH_OK;
 }

@@ -23,7 +23,7 @@ struct filch_monitor_kind {
   size_t size; /* of a struct that begins with the monitor */
   /* On the clock thread, after each interval. Whether to act. */
   bool (*assess)(struct filch_monitor *monitor, const struct filch_reading *reading);
-  /* On the relay. */
+  /* On the callback pool. */
   void (*act)(struct filch_monitor *monitor);
 };
 
@@ -32,12 +32,12 @@ struct filch_monitor {
   const struct filch_monitor_kind *kind;
   filch_executor *executor; /* pinned */
   int64_t interval_ns;
-  _Atomic unsigned holders; /* the executor's slot, and the timer or the relay */
+  _Atomic unsigned holders; /* the executor's field, and the timer or the callback pool */
   _Atomic bool is_stopped;
   _Atomic bool is_acting;
   _Atomic bool is_paused; /* with its timer disarmed, until the executor has a thread again */
 
-  /* For whichever of the timer and the relay has it. */
+  /* For whichever of the timer and the callback pool has it. */
   struct filch_reading reading;
   unsigned looks;
   uint64_t rejected_before;
@@ -45,15 +45,15 @@ struct filch_monitor {
 
 /* These two set the caller's message on failure. */
 filch_status filch_monitor_check_times(int64_t interval_ns, const char *field, int64_t duration);
-/* Puts a copy of `model`, of which `kind` and `interval_ns` are set, in place of `*slot`. */
-filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor **slot,
+/* Puts a copy of `model`, of which `kind` and `interval_ns` are set, in place of `*field`. */
+filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor **field,
                                  const struct filch_monitor *model);
 
-/* Empties the slot. Waits for an action under way, unless that is the caller. */
-void filch_monitor_stop(filch_executor *executor, struct filch_monitor **slot);
+/* Empties the field. Waits for an action under way, unless that is the caller. */
+void filch_monitor_stop(filch_executor *executor, struct filch_monitor **field);
 
 /* In percent and rounded down, had the executor had these sizes. Takes no lock. */
 unsigned filch_monitor_utilisation(const struct filch_monitor *monitor, unsigned core,
-                                   unsigned most);
+                                   unsigned max);
 
 #endif

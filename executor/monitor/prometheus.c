@@ -48,7 +48,7 @@ static const struct family {
 
 /* The length of the UTF-8 character that `bytes` begins with, or 0 if there is none. */
 static int character_length(const unsigned char *bytes) {
-  static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+  static const uint32_t min[] = {0, 0, 0x80, 0x800, 0x10000};
   if (bytes[0] < 0x80) return 1;
   int length = bytes[0] >= 0xf8 ? 0 : bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
   if (bytes[0] < 0xc0 || length == 0) return 0;
@@ -58,7 +58,7 @@ static int character_length(const unsigned char *bytes) {
     code = code << 6 | (bytes[i] & 0x3fU);
   }
   bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code >= least[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
+  return code >= min[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
 }
 
 /* Has room for a name of nothing but invalid bytes. */

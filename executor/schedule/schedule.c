@@ -33,8 +33,8 @@ static void finish_and_unlock(filch_executor *executor) {
   filch_timers_unlock();
   free(delayed);
   free(periodic);
-  if (!executor->is_common) filch_crew_close(executor->pool); /* that pool has other work too */
-  filch_crew_let_go(executor->pool);
+  if (!executor->is_common) filch_pool_close(executor->pool); /* that pool has other work too */
+  filch_pool_let_go(executor->pool);
 }
 
 static inline void count_down_and_unlock(filch_executor *executor, size_t amount) {
@@ -69,14 +69,14 @@ static bool is_wanted(const struct filch_delayed *delayed) {
 void filch_schedule_drop(void *task) {
   bool is_stopping = filch_executor_is_stopping(((struct filch_task *)task)->executor);
   filch_task_drop(task, is_stopping ? FILCH_SHUT_DOWN : FILCH_CANCELLED);
-  filch_links_run();
+  filch_listeners_run();
 }
 
 void filch_schedule_abandon(struct filch_timer *timer) {
-  filch_relay(timer, filch_schedule_drop, &filch_delayed_of(timer)->task);
+  filch_callback_pool_run_or_retry(timer, filch_schedule_drop, &filch_delayed_of(timer)->task);
 }
 
-/* For the holder of the ticket. Unless the task is wanted, it is left for the caller to drop. */
+/* For the holder of the run token. Unless the task is wanted, it is left for the caller to drop. */
 static bool arm(struct filch_delayed *delayed,
                 void (*add)(struct filch_timer_set *, struct filch_timer *)) {
   filch_timers_lock();
@@ -141,7 +141,7 @@ static void withdraw(filch_future *future) {
   filch_future_unref(future);
 }
 
-static void retire(struct filch_task *task) {
+static void release(struct filch_task *task) {
   filch_timers_lock();
   filch_timetable_unqueue(&((struct filch_delayed *)task)->timer);
   count_down_and_unlock(task->executor, FILCH_ONE_SCHEDULED);
@@ -198,7 +198,7 @@ static bool repeat(struct filch_task *task) {
 }
 
 #define SCHEDULED_KIND(bytes, call, repeat, shows) \
-  { {FILCH_TASK_KIND, .size = (bytes), .withdraw = withdraw}, call, repeat, retire, shows }
+  { {FILCH_TASK_KIND, .size = (bytes), .withdraw = withdraw}, call, repeat, release, shows }
 
 static const struct filch_task_kind delayed_kind =
     SCHEDULED_KIND(sizeof(struct filch_delayed), filch_callable_call, NULL, FILCH_SHOWS_CALL);
@@ -263,7 +263,7 @@ static inline filch_status accept(struct filch_delayed *delayed, int64_t now, in
   if (!delayed) return filch_fail(FILCH_NO_MEMORY);
   struct filch_task *task = &delayed->task;
   filch_status status = filch_pool_check_own(task->executor->pool);
-  if (!status) status = filch_relay_prepare();
+  if (!status) status = filch_callback_pool_prepare();
   bool is_due = deadline <= now;
   delayed->timer =
       (struct filch_timer){.deadline = is_due ? now : deadline, .expire = filch_schedule_expire};
@@ -342,8 +342,9 @@ filch_status filch_future_get_delay(filch_future *future, int64_t *delay_ns) {
   if (filch_future_flags(future) & FUTURE_SETTLED) return filch_fail(FILCH_ALREADY_SETTLED);
   const struct filch_timer *timer = &((struct filch_delayed *)future)->timer;
   filch_timers_lock();
-  bool is_relayed = timer->expire == filch_schedule_abandon; /* the deadline is the relay's */
-  int64_t due = is_relayed ? filch_now() : timer->deadline;
+  bool is_deferred =
+      timer->expire == filch_schedule_abandon; /* the deadline is the callback pool's */
+  int64_t due = is_deferred ? filch_now() : timer->deadline;
   filch_timers_unlock();
   *delay_ns = due == FILCH_FOREVER ? FILCH_FOREVER : due - filch_now();
   return FILCH_OK;

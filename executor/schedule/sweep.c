@@ -112,8 +112,8 @@ static void wind_up(filch_executor *executor, filch_future *cancelled) {
 void filch_schedule_drop_unwanted(struct filch_drops *drops) {
   filch_executor *executor = drops->executor;
   struct sweep sweep = {.executor = executor, .end = &sweep.first};
-  struct filch_task_context own;
-  filch_task_context_enter(&own, executor, NULL);
+  struct filch_body_context own;
+  filch_body_context_enter(&own, executor, NULL);
   collect(&sweep, false);
   collect(&sweep, true);
   if (sweep.first) sort(&sweep, filch_now());
@@ -125,5 +125,5 @@ void filch_schedule_drop_unwanted(struct filch_drops *drops) {
   }
   wind_up(executor, (filch_future *)cancel_queued(&sweep));
   filch_drops_finish(drops);
-  filch_task_context_leave(&own);
+  filch_body_context_leave(&own);
 }

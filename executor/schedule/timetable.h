@@ -15,13 +15,13 @@ struct filch_timetable {
 };
 
 /*
- * While it has its ticket, it keeps its executor from terminating. Its timer says where it is:
+ * While it has its run token, it keeps its executor from terminating. Its timer says where it is:
  *
  *   `expire`                `next`   the task is
  *   filch_schedule_expire   set      in `waiting`
  *   NULL                    set      in `queued`
  *   either                  NULL     with the clock, a queue or a worker
- *   expire_swept            any      held by a sweep, which uses the links without the lock
+ *   expire_swept            any      held by a sweep, which uses the listeners without the lock
  *   filch_schedule_abandon  any      being dropped, by a thread that now owns the whole timer
  */
 struct filch_delayed {
@@ -41,7 +41,8 @@ _Static_assert(sizeof(struct filch_periodic_task) <= 128, "as docs/scheduling.md
 void filch_schedule_expire(struct filch_timer *timer);
 void filch_schedule_abandon(struct filch_timer *timer);
 
-/* Uses up the ticket of a task that is cancelled, or that its executor will not have any more. */
+/* Uses up the run token of a task that is cancelled, or that its executor will not have any more.
+ */
 void filch_schedule_drop(void *task);
 
 static inline struct filch_delayed *filch_delayed_of(struct filch_timer *timer) {

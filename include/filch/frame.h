@@ -1,6 +1,6 @@
 /*
  * The inlined fast path of fork and join. Programs use it through <filch/task.h>, never directly.
- * runtime/README.md explains the protocol.
+ * runtime/fork/README.md explains the protocol.
  */
 #ifndef FILCH_FRAME_H
 #define FILCH_FRAME_H
@@ -29,26 +29,26 @@ typedef struct filch_frame filch_frame;
 /** Runs a task on the arguments in `payload`, and leaves the result there. It forks at `cursor`. */
 typedef void filch_frame_fn(void *payload, filch_frame *cursor);
 
-/** While a signal is raised, forks and joins of the frames that watch it take the slow path. */
+/** While a signal is raised, forks and joins of the frames that point to it take the slow path. */
 typedef FILCH_ATOMIC_(unsigned) filch_signal;
 
 /** One fork. Each thread has a stack of these; its cursor is the first free one. */
 struct filch_frame {
-  FILCH_ATOMIC_(filch_frame_fn *) run;      /* NULL while free; the owner writes it */
-  FILCH_ATOMIC_(filch_signal *) watch;      /* the owner's attention, until a thread redirects it */
+  FILCH_ATOMIC_(filch_frame_fn *) run;  /* NULL while free; the owner writes it */
+  FILCH_ATOMIC_(filch_signal *) signal; /* the owner's steal request, until a thread redirects it */
   unsigned char payload[FILCH_FRAME_BYTES]; /* the arguments, then the result if it was stolen */
 
   /* The rest is the library's; see runtime/fork/frames.h. */
   FILCH_ATOMIC_(uintptr_t) state;
   FILCH_ATOMIC_(filch_frame *) parent; /* the stolen frame under which this one was forked */
-  FILCH_ATOMIC_(uint32_t) generation;  /* how many parents it has */
+  FILCH_ATOMIC_(uint32_t) depth;       /* how many parents it has */
   uint16_t place;                      /* in its chunk, from 1, or 0 in none; never changes */
   bool has_default_float_mode;         /* spares a thief a look at the context */
   const struct filch_context *context; /* what it was forked in */
 };
 
 /*
- * Programs have `run`, `watch`, `payload` and the frame's size compiled in. The library defines a
+ * Programs have `run`, `signal`, `payload` and the frame's size compiled in. The library defines a
  * symbol that is named after that layout and each task refers to it, so a mismatch fails to link or
  * load. It is data, since a missing function is noticed only when it is called. Raise the number
  * whenever the assertion or the inline functions' protocol changes.
@@ -59,7 +59,7 @@ struct filch_frame {
                FILCH_PASTE_(_payload_, FILCH_FRAME_BYTES))
 FILCH_API const char FILCH_FRAME_LAYOUT_;
 FILCH_STATIC_ASSERT_(offsetof(filch_frame, run) == 0 &&
-                         offsetof(filch_frame, watch) == sizeof(void *) &&
+                         offsetof(filch_frame, signal) == sizeof(void *) &&
                          offsetof(filch_frame, payload) == 2 * sizeof(void *) &&
                          sizeof(filch_frame) == 5 * sizeof(void *) + 8 + FILCH_FRAME_BYTES,
                      "filch_frame does not have the layout that FILCH_FRAME_LAYOUT_ names");
@@ -76,13 +76,13 @@ FILCH_API void filch_frame_enter(filch_pool *pool, filch_frame_fn *root, void *p
 /* Only the compiler is fenced. A thread that relies on the order pays for it with membarrier. */
 FILCH_INLINE_ bool filch_frame_is_signalled(filch_frame *frame) {
   FILCH_STD_(atomic_signal_fence)(FILCH_STD_(memory_order_seq_cst));
-  filch_signal *signal = atomic_load_explicit(&frame->watch, FILCH_STD_(memory_order_relaxed));
+  filch_signal *signal = atomic_load_explicit(&frame->signal, FILCH_STD_(memory_order_relaxed));
   return __builtin_expect(atomic_load_explicit(signal, FILCH_STD_(memory_order_relaxed)) != 0, 0);
 }
 
 /** Forks `frame`, whose payload is filled in, and returns the next cursor. */
 FILCH_INLINE_ filch_frame *filch_frame_fork(filch_frame *frame, filch_frame_fn *run) {
-  /* Releases the payload to a rescuer's acquire of `run`. */
+  /* Releases the payload to a forced steal's acquire of `run`. */
   atomic_store_explicit(&frame->run, run, FILCH_STD_(memory_order_release));
   return filch_frame_is_signalled(frame) ? filch_frame_forked(frame) : frame + 1;
 }

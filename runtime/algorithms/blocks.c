@@ -8,7 +8,7 @@
 #define FEW_BLOCKS 64
 /* A range gets more only once they are this long, and only as many as the stack has values for. */
 #define LONG_BLOCK 256
-#define MOST_BLOCKS 512
+#define MAX_BLOCKS 512
 
 static filch_status check_reducer(const filch_reducer *reducer) {
   if (!reducer) return filch_fail_null("reducer");
@@ -20,16 +20,16 @@ static filch_status check_reducer(const filch_reducer *reducer) {
 
 void filch_blocks_cut(struct filch_blocks *blocks, size_t length) {
   size_t items = filch_length(blocks->begin, blocks->end);
-  size_t least = blocks->options->min_grain;
-  blocks->length = filch_most(length, least);
+  size_t min = blocks->options->min_grain;
+  blocks->length = filch_max(length, min);
   blocks->count = items / blocks->length;
   size_t rest = items % blocks->length;
-  if (rest && (rest >= least || !blocks->count)) blocks->count++;
+  if (rest && (rest >= min || !blocks->count)) blocks->count++;
 }
 
 static size_t block_length(size_t items, size_t value_size) {
-  size_t room = filch_least(FILCH_BLOCKS_ON_STACK / value_size, MOST_BLOCKS);
-  size_t wanted = filch_most(filch_least(items / LONG_BLOCK, room), FEW_BLOCKS);
+  size_t room = filch_min(FILCH_BLOCKS_ON_STACK / value_size, MAX_BLOCKS);
+  size_t wanted = filch_max(filch_min(items / LONG_BLOCK, room), FEW_BLOCKS);
   return items ? filch_divide_up(items, wanted) : 1;
 }
 
@@ -39,12 +39,12 @@ static void find_room(struct filch_blocks *blocks, void *result) {
   blocks->borrowed = NULL;
   blocks->values = blocks->on_stack;
   if (blocks->count > 1 && size <= FILCH_BLOCKS_ON_STACK / blocks->count) return;
-  if (blocks->count > 1 && size < SIZE_MAX / MOST_BLOCKS) {
+  if (blocks->count > 1 && size < SIZE_MAX / MAX_BLOCKS) {
     size_t lines = filch_divide_up(blocks->count * size, CACHE_LINE);
     blocks->values = blocks->borrowed = aligned_alloc(CACHE_LINE, lines * CACHE_LINE);
     if (blocks->borrowed) return;
   }
-  blocks->count = filch_least(blocks->count, 1);
+  blocks->count = filch_min(blocks->count, 1);
   blocks->values = result;
 }
 

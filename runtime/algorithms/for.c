@@ -6,7 +6,7 @@
 #include "runtime/pool/pool.h"
 
 /* A picked tile has sides of at most this, and shrinks until there are enough tiles to share. */
-#define MOST_TILE_SIDE 64
+#define MAX_TILE_SIDE 64
 #define ENOUGH_TILES 256
 /* A few for each thread are enough if one is known to take less than this many nanoseconds. */
 #define BRIEF_TILE 250
@@ -62,7 +62,7 @@ filch_status filch_for_with(filch_pool *pool, size_t begin, size_t end, filch_ra
   struct filch_loop_room room;
   filch_status status = body ? filch_loop_check_options(&options, &room) : filch_fail_null("body");
   if (status) return status;
-  struct filch_loop loop = {body, ctx, options->stop, filch_most(options->min_grain, 1)};
+  struct filch_loop loop = {body, ctx, options->stop, filch_max(options->min_grain, 1)};
   struct polled_body polled;
   if (UNLIKELY(options->stop_on_cancel)) {
     polled = (struct polled_body){body, ctx, options};
@@ -90,7 +90,7 @@ struct tiling {
 
 static struct axis axis_of(size_t begin, size_t end, size_t side) {
   size_t length = filch_length(begin, end);
-  return (struct axis){begin, length, filch_least(side ? side : MOST_TILE_SIDE, length), !side};
+  return (struct axis){begin, length, filch_min(side ? side : MAX_TILE_SIDE, length), !side};
 }
 
 static size_t tiles_along(const struct axis *axis) {
@@ -115,7 +115,7 @@ static bool shrink_tiles(struct tiling *tiling) {
 static void span_of(const struct axis *axis, size_t tile, size_t *begin, size_t *end) {
   size_t offset = tile * axis->side;
   *begin = axis->begin + offset;
-  *end = *begin + filch_least(axis->side, axis->length - offset);
+  *end = *begin + filch_min(axis->side, axis->length - offset);
 }
 
 static void run_tiles(size_t begin, size_t end, void *context) {
@@ -136,11 +136,11 @@ static float cells_per_tile(const struct tiling *tiling) {
 }
 
 /* Every thread must be able to get some tiles even of a brief body, which may have turned slow. */
-static bool wants_more_tiles(const struct tiling *tiling, struct filch_lane *lane) {
+static bool wants_more_tiles(const struct tiling *tiling, struct filch_slot *slot) {
   if (tiling->count >= ENOUGH_TILES) return false;
-  const struct filch_cost *cost = filch_costs_find(&lane->costs, (uintptr_t)tiling->body);
-  size_t threads = filch_pool_thread_count(lane->pool) + (size_t)1;
-  size_t pieces = tiling->count / filch_most(tiling->options->min_grain, 1);
+  const struct filch_cost *cost = filch_costs_find(&slot->costs, (uintptr_t)tiling->body);
+  size_t threads = filch_pool_thread_count(slot->pool) + (size_t)1;
+  size_t pieces = tiling->count / filch_max(tiling->options->min_grain, 1);
   return !cost || cost->nanoseconds * cells_per_tile(tiling) > BRIEF_TILE ||
          pieces < TILES_PER_THREAD * threads;
 }
@@ -148,11 +148,11 @@ static bool wants_more_tiles(const struct tiling *tiling, struct filch_lane *lan
 static void cover_tiles(void *context, filch_frame *cursor) {
   (void)cursor;
   struct tiling *tiling = context;
-  while (wants_more_tiles(tiling, filch_current_lane) && shrink_tiles(tiling)) {
+  while (wants_more_tiles(tiling, filch_current_slot) && shrink_tiles(tiling)) {
     count_tiles(tiling, &tiling->count);
   }
   const filch_loop_options *options = tiling->options;
-  struct filch_loop loop = {run_tiles, tiling, options->stop, filch_most(options->min_grain, 1)};
+  struct filch_loop loop = {run_tiles, tiling, options->stop, filch_max(options->min_grain, 1)};
   filch_split(NULL, &loop, 0, tiling->count, (uintptr_t)tiling->body, cells_per_tile(tiling));
 }
 

@@ -67,7 +67,7 @@ SIZED void step(size_t size, struct filch_order order, struct merge *merge) {
 
 /* How far each end can go without a read leaving either run. */
 static inline size_t safe_bytes(const struct merge *merge) {
-  return filch_least(bytes_in(merge->left), bytes_in(merge->right));
+  return filch_min(bytes_in(merge->left), bytes_in(merge->right));
 }
 
 /* Whether both ends took the same element, which shows that the comparator contradicts itself. */
@@ -101,7 +101,7 @@ SIZED void merge_two(size_t size, const struct filch_order *order, struct merge 
     struct filch_order own = *order;
     struct merge a_ahead = a;
     struct merge b_ahead = b;
-    for (size_t bytes = filch_least(safe_bytes(&a), safe_bytes(&b)); bytes; bytes -= size) {
+    for (size_t bytes = filch_min(safe_bytes(&a), safe_bytes(&b)); bytes; bytes -= size) {
       step(size, own, &a_ahead);
       step(size, own, &b_ahead);
     }
@@ -149,8 +149,8 @@ void filch_prefetch_pointed(const char *items, size_t count, size_t size) {
 
 /* How many of the first `count` merged elements come from the left run. */
 static size_t rank(const struct filch_order *order, struct filch_runs runs, size_t count) {
-  size_t low = count - filch_least(count, runs.right_count);
-  size_t high = filch_least(count, runs.left_count);
+  size_t low = count - filch_min(count, runs.right_count);
+  size_t high = filch_min(count, runs.left_count);
   while (low < high) {
     size_t middle = low + (high - low) / 2;
     const char *right = runs.right + (count - middle - 1) * order->size;
@@ -204,8 +204,8 @@ SIZED void run_passes(size_t size, const struct filch_order *order, char *from, 
                 neighbours(from + at + 2 * width, width, width, to + at + 2 * width));
     }
     for (; at < total; at += 2 * width) {
-      size_t left = filch_least(width, total - at);
-      size_t right = filch_least(width, total - at - left);
+      size_t left = filch_min(width, total - at);
+      size_t right = filch_min(width, total - at - left);
       struct merge rest = neighbours(from + at, left, right, to + at);
       finish(order, &rest);
     }

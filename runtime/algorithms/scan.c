@@ -26,7 +26,7 @@ static void emit_run(const struct scan *scan, size_t first, size_t end, void *va
 
 /* How many blocks of a round need a fold. No prefix includes the very last. */
 static size_t folds_in(const struct scan *scan, size_t round) {
-  return filch_least(scan->width, scan->blocks.count - 1 - round);
+  return filch_min(scan->width, scan->blocks.count - 1 - round);
 }
 
 static void fold_first_round(size_t first, size_t end, void *context) {
@@ -70,8 +70,8 @@ static void plan_rounds(struct scan *scan) {
   struct filch_blocks *blocks = &scan->blocks;
   scan->width = blocks->count;
   if (blocks->length <= CACHED_BLOCK || blocks->options->any_grouping) return;
-  size_t threads = filch_pool_thread_count(filch_current_lane->pool) + (size_t)1;
-  scan->width = filch_least(blocks->count - 1, threads * BLOCKS_PER_THREAD);
+  size_t threads = filch_pool_thread_count(filch_current_slot->pool) + (size_t)1;
+  scan->width = filch_min(blocks->count - 1, threads * BLOCKS_PER_THREAD);
   filch_blocks_cut(blocks, CACHED_BLOCK);
 }
 
@@ -89,7 +89,7 @@ static void run_rounds(void *context, filch_frame *cursor) {
   size_t places = 0;
   for (scan->round = 0; scan->round < blocks->count; scan->round += places) {
     if (filch_loop_must_stop(blocks->options)) return;
-    places = filch_least(scan->width, blocks->count - scan->round);
+    places = filch_min(scan->width, blocks->count - scan->round);
     make_prefixes(scan, first, folds_in(scan, scan->round));
     filch_blocks_split(blocks, first, places, emit_and_fold_ahead, scan, scan->emit);
   }

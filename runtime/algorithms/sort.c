@@ -15,7 +15,7 @@
 #define CACHED_POINTERS 8192
 #define PREFETCHED_LEAF 1024
 /* Larger elements stay where they are while pointers to them are sorted. */
-#define MOST_MOVED_SIZE 128
+#define MAX_MOVED_SIZE 128
 
 FILCH_TASK(void, merge, (const struct filch_order *, order), (struct filch_runs, runs),
            (char *, out), (bool, prefetches)) {
@@ -126,7 +126,7 @@ static bool sort_if_one_run(filch_pool *pool, const struct filch_order *order, c
                             size_t count) {
   struct survey survey = {order, items, count, filch_precedes(order, items + order->size, items),
                           FILCH_STOP_INIT};
-  size_t at_once = filch_least(count - 1, SORT_LEAF); /* most arrays fail here, outside the pool */
+  size_t at_once = filch_min(count - 1, SORT_LEAF); /* most arrays fail here, outside the pool */
   survey_pairs(1, at_once, &survey);
   if (filch_stop_is_set(&survey.is_broken)) return false;
   struct filch_loop loop = {survey_pairs, &survey, &survey.is_broken, 1};
@@ -156,8 +156,8 @@ void filch_sort(filch_pool *pool, void *base, size_t count, size_t size, filch_c
   if (count <= SORT_LEAF && filch_sort_if_small(&order, base, count)) return;
   if (sort_if_one_run(pool, &order, base, count)) return;
   order.leads_with_pointer = filch_seem_to_lead_with_pointers(base, count, size);
-  bool sorted = size > MOST_MOVED_SIZE ? sort_by_pointers(pool, &order, base, count)
-                                       : sort_with_copy(pool, &order, base, count);
+  bool sorted = size > MAX_MOVED_SIZE ? sort_by_pointers(pool, &order, base, count)
+                                      : sort_with_copy(pool, &order, base, count);
   if (!sorted) filch_sort_in_place(pool, &order, base, count);
 }
 

@@ -10,7 +10,7 @@ struct filch_loop {
   filch_range_fn *body;
   void *ctx;
   const filch_stop *stop; /* may be NULL */
-  size_t least;           /* the shortest piece; at least 1 */
+  size_t min;             /* the shortest piece; at least 1 */
 };
 
 /*
@@ -49,8 +49,8 @@ filch_status filch_loop_check_options(const filch_loop_options **options,
 /* What a loop that has run returns. */
 filch_status filch_loop_outcome(const filch_loop_options *options);
 
-static inline size_t filch_least(size_t a, size_t b) { return a < b ? a : b; }
-static inline size_t filch_most(size_t a, size_t b) { return a > b ? a : b; }
+static inline size_t filch_min(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t filch_max(size_t a, size_t b) { return a > b ? a : b; }
 
 /* `count` is not zero. */
 static inline size_t filch_divide_up(size_t count, size_t by) { return (count - 1) / by + 1; }

@@ -61,7 +61,7 @@ static void release(struct filch_cancel_scope *scope) {
   /* Each holder's accesses come before the last one's. */
   while (scope && FETCH_SUB(&scope->holders, 1, ACQ_REL) == 1) {
     struct filch_cancel_scope *parent = dismantle(scope);
-    filch_rcu_retire(&scope->retired);
+    filch_rcu_defer_free(&scope->rcu);
     scope = parent;
   }
 }

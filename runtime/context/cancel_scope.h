@@ -10,7 +10,7 @@
 #include "runtime/context/flag.h"
 
 struct filch_cancel_scope {
-  struct filch_retired retired;
+  struct filch_rcu_head rcu;
 
   /* Read for every task, and seldom written. */
   _Atomic uint64_t verdict;                    /* 0 until it stops */

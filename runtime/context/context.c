@@ -4,7 +4,7 @@
 
 _Thread_local const struct filch_context *filch_current_context
     __attribute__((tls_model("initial-exec")));
-_Thread_local struct filch_lane *filch_current_lane __attribute__((tls_model("initial-exec")));
+_Thread_local struct filch_slot *filch_current_slot __attribute__((tls_model("initial-exec")));
 
 bool filch_caller_is_under_a_group(void) {
   const struct filch_context *context = filch_current_context;

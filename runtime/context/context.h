@@ -12,12 +12,12 @@
 #include "runtime/os/float_mode.h"
 
 struct filch_context {
-  filch_pool *pool;                    /* what a NULL pool means; NULL for the common one */
-  struct filch_flag *flag;             /* NULL if nothing can interrupt it */
-  struct filch_cancel_scope *scope;    /* its group's; NULL outside every group */
-  struct filch_held_links *held_links; /* see filch_release_callbacks */
-  filch_float_state float_mode;        /* of a job's forks, or of a worker's tasks */
-  bool is_workers;                     /* it is the outermost one of a worker's thread */
+  filch_pool *pool;                            /* what a NULL pool means; NULL for the common one */
+  struct filch_flag *flag;                     /* NULL if nothing can interrupt it */
+  struct filch_cancel_scope *scope;            /* its group's; NULL outside every group */
+  struct filch_held_listeners *held_listeners; /* see filch_release_callbacks */
+  filch_float_state float_mode;                /* of a job's forks, or of a worker's tasks */
+  bool is_workers;                             /* it is the outermost one of a worker's thread */
 
   const struct filch_context *outer; /* cannot end before this one does */
   const void *holds_up;              /* nor can this pool, group or the like; only ever compared */
@@ -28,23 +28,23 @@ extern _Thread_local const struct filch_context *filch_current_context
     __attribute__((tls_model("initial-exec")));
 
 /*
- * The lane that forks go to. NULL from each change of context until a job begins in the new one,
+ * The slot that forks go to. NULL from each change of context until a job begins in the new one,
  * so the fast paths that test it need no other test.
  */
-extern _Thread_local struct filch_lane *filch_current_lane
+extern _Thread_local struct filch_slot *filch_current_slot
     __attribute__((tls_model("initial-exec")));
 
 /* What a thread goes back to. */
 struct filch_outer_context {
   const struct filch_context *context;
-  struct filch_lane *lane;
+  struct filch_slot *slot;
 };
 
 static inline struct filch_outer_context filch_context_enter(const struct filch_context *context,
-                                                             struct filch_lane *lane) {
-  struct filch_outer_context outer = {filch_current_context, filch_current_lane};
+                                                             struct filch_slot *slot) {
+  struct filch_outer_context outer = {filch_current_context, filch_current_slot};
   filch_current_context = context;
-  filch_current_lane = lane;
+  filch_current_slot = slot;
   return outer;
 }
 
@@ -52,7 +52,7 @@ static inline struct filch_outer_context filch_context_enter(const struct filch_
 static inline bool filch_context_leave(struct filch_outer_context outer) {
   if (UNLIKELY(!filch_current_context)) return false;
   filch_current_context = outer.context;
-  filch_current_lane = outer.lane;
+  filch_current_slot = outer.slot;
   return true;
 }
 

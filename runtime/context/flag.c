@@ -49,10 +49,10 @@ struct filch_home *filch_flag_home(const struct filch_flag *flag) {
   return LOAD(&copy->word, RELAXED) & ENDED ? NULL : copy->home;
 }
 
-void filch_flag_sources(const struct filch_flag *flag, struct filch_gate *gate,
+void filch_flag_sources(const struct filch_flag *flag, struct filch_eventcount *eventcount,
                         struct filch_subscriber subscribers[FILCH_FLAG_SOURCES]) {
   for (size_t i = 0; i < FILCH_FLAG_SOURCES; i++) {
-    subscribers[i] = (struct filch_subscriber){.gate = gate};
+    subscribers[i] = (struct filch_subscriber){.eventcount = eventcount};
   }
   if (!flag) return;
   subscribers[0].key = flag->word;

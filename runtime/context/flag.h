@@ -45,9 +45,9 @@ bool filch_flag_is_timed(const struct filch_flag *flag);
 /* NULL if the task has none, or has ended. */
 struct filch_home *filch_flag_home(const struct filch_flag *flag);
 
-/* Fills in, but does not subscribe, what opens `gate` when the flag is raised. */
+/* Fills in, but does not subscribe, what opens `eventcount` when the flag is raised. */
 #define FILCH_FLAG_SOURCES 3
-void filch_flag_sources(const struct filch_flag *flag, struct filch_gate *gate,
+void filch_flag_sources(const struct filch_flag *flag, struct filch_eventcount *eventcount,
                         struct filch_subscriber subscribers[FILCH_FLAG_SOURCES]);
 
 /*

@@ -10,7 +10,7 @@ static inline void filch_ancestry_record(filch_frame *frame, filch_frame *parent
                                          const struct filch_context *context) {
   frame->context = context;
   frame->has_default_float_mode = context->float_mode == FILCH_DEFAULT_FLOAT_MODE;
-  STORE(&frame->generation, parent ? LOAD(&parent->generation, RELAXED) + 1 : 0, RELAXED);
+  STORE(&frame->depth, parent ? LOAD(&parent->depth, RELAXED) + 1 : 0, RELAXED);
   STORE(&frame->parent, parent, RELEASE); /* to a walk that meets the frame after its reuse */
 }
 
@@ -19,12 +19,12 @@ static inline void filch_ancestry_record(filch_frame *frame, filch_frame *parent
  * only unfinished ancestors, so the answer is right if `frame` proves to be unfinished afterwards.
  */
 static inline bool filch_ancestry_includes(const filch_frame *frame, const filch_frame *ancestor) {
-  uint32_t floor = LOAD(&ancestor->generation, RELAXED);
+  uint32_t floor = LOAD(&ancestor->depth, RELAXED);
   uint32_t previous = UINT32_MAX;
   while (frame && frame != ancestor) {
-    uint32_t generation = LOAD(&frame->generation, RELAXED);
-    if (generation <= floor || generation >= previous) return false; /* too old, or reused */
-    previous = generation;
+    uint32_t depth = LOAD(&frame->depth, RELAXED);
+    if (depth <= floor || depth >= previous) return false; /* too old, or reused */
+    previous = depth;
     frame = LOAD(&frame->parent, ACQUIRE);
   }
   return frame != NULL;

@@ -1,4 +1,4 @@
-/* What an iteration of each loop cost the last time that a lane's holder timed it. */
+/* What an iteration of each loop cost the last time that a slot's holder timed it. */
 #ifndef FILCH_RUNTIME_FORK_COSTS_H
 #define FILCH_RUNTIME_FORK_COSTS_H
 
@@ -16,7 +16,8 @@ struct filch_cost {
 /* Zeroed, it knows nothing. It only guides: every answer gives a correct loop. */
 struct filch_costs {
   alignas(CACHE_LINE) struct filch_cost sets[FILCH_COST_SETS][FILCH_COST_WAYS];
-  float toll; /* nanoseconds that sharing a short loop has lately added to its caller's part */
+  float sharing_cost; /* nanoseconds that sharing a short loop has lately added to its caller's part
+                       */
 };
 
 static inline struct filch_cost *filch_costs_set(struct filch_costs *costs, uintptr_t site) {

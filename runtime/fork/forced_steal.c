@@ -12,7 +12,7 @@ static uintptr_t with_stage(uintptr_t state, enum filch_frame_stage stage) {
 }
 
 /* Untested order (state): it only picks a frame, and an exchange on the state decides. */
-static filch_frame *oldest_latent_from(filch_frame *frame) {
+static filch_frame *oldest_private_from(filch_frame *frame) {
   for (; frame; frame = filch_frame_above(frame)) {
     enum filch_frame_stage stage = filch_stage_of(LOAD(&frame->state, SEQ_CST));
     if (stage == FILCH_PUBLISHED) return NULL; /* the owner is answering */
@@ -21,31 +21,33 @@ static filch_frame *oldest_latent_from(filch_frame *frame) {
   return NULL;
 }
 
-filch_frame *filch_rescue_candidate(struct filch_lane *victim) {
-  /* The inlined fork tells a checker nothing. So there, attention stays up and all are published.
+filch_frame *filch_oldest_private_fork(struct filch_slot *victim) {
+  /* The inlined fork tells a checker nothing. So there, the steal request stays up and all are
+   * published.
    */
-  if (filch_checker_must_be_told()) return NULL;
-  return oldest_latent_from(LOAD(&victim->boundary, ACQUIRE)); /* from its owner, with the chunk */
+  if (filch_tsan_must_be_told()) return NULL;
+  return oldest_private_from(LOAD(&victim->boundary, ACQUIRE)); /* from its owner, with the chunk */
 }
 
 /*
  * Dekker's protocol with one side paying for both fences. A join clears `run` and then reads
- * `watch`. This redirects `watch`, and the claim reads `run` after the barrier.
+ * `signal`. This redirects `signal`, and the claim reads `run` after the barrier.
  * Untested order (watch): the model never delays a store past a join's to the same word.
  */
-static void fence_frames(struct filch_lane *victim, filch_frame *oldest) {
-  uintptr_t ticket = FETCH_ADD(&victim->tickets, FILCH_STAGE_BITS + 1, RELAXED);
+static void fence_frames(struct filch_slot *victim, filch_frame *oldest) {
+  uintptr_t tag = FETCH_ADD(&victim->next_tag, FILCH_STAGE_BITS + 1, RELAXED);
   uintptr_t marks[BATCH];
   size_t count = 0;
   for (filch_frame *frame = oldest; frame && count < BATCH && LOAD(&frame->run, RELAXED);
        frame = filch_frame_above(frame)) {
-    /* Another rescuer's mark serves as well. The order, state then watch, mirrors the join's. */
-    uintptr_t state = FILCH_LATENT;
-    uintptr_t mark = with_stage(ticket, FILCH_MARKED);
+    /* Another forcing thief's mark serves as well. The order, state then watch, mirrors the join's.
+     */
+    uintptr_t state = FILCH_PRIVATE;
+    uintptr_t mark = with_stage(tag, FILCH_MARKED);
     marks[count++] = CAS(&frame->state, &state, mark, SEQ_CST, SEQ_CST) ? mark : state;
-    STORE(&frame->watch, &filch_always_raised, SEQ_CST);
+    STORE(&frame->signal, &filch_always_raised, SEQ_CST);
   }
-  RACE_POINT("rescue mark");
+  RACE_POINT("forced steal mark");
   filch_fence_owners(victim->arena);
 
   filch_frame *frame = oldest;
@@ -60,35 +62,37 @@ static void fence_frames(struct filch_lane *victim, filch_frame *oldest) {
  * Untested order (state): the second look makes "no descendant" final, in a window that no search
  * has reached.
  */
-static enum filch_take claim(struct filch_lane *thief, struct filch_lane *victim,
+static enum filch_take claim(struct filch_slot *thief, struct filch_slot *victim,
                              filch_frame *frame, uintptr_t state, const filch_frame *ancestor,
                              struct filch_job *fork) {
-  filch_frame_fn *run = LOAD(&frame->run, ACQUIRE);         /* from filch_frame_fork */
-  filch_frame *scope = LOAD(&victim->scope, ACQUIRE);       /* from filch_run_stolen */
-  filch_frame *boundary = LOAD(&victim->boundary, ACQUIRE); /* from filch_lane_publish */
+  filch_frame_fn *run = LOAD(&frame->run, ACQUIRE);                 /* from filch_frame_fork */
+  filch_frame *stolen_frame = LOAD(&victim->stolen_frame, ACQUIRE); /* from filch_run_stolen */
+  filch_frame *boundary = LOAD(&victim->boundary, ACQUIRE);         /* from filch_slot_publish */
   const struct filch_context *context = LOAD(&victim->context, ACQUIRE); /* as for `scope` */
   /* Frames leave oldest first, so that a joiner's own deque is empty by the time it helps. */
-  if (!run || oldest_latent_from(boundary) != frame || !filch_deque_is_empty(&victim->forks)) {
+  if (!run || oldest_private_from(boundary) != frame || !filch_deque_is_empty(&victim->forks)) {
     return FILCH_TAKE_LOST;
   }
-  if (ancestor && !filch_ancestry_includes(scope, ancestor)) {
+  if (ancestor && !filch_ancestry_includes(stolen_frame, ancestor)) {
     return LOAD(&frame->state, SEQ_CST) == state ? FILCH_TAKE_EMPTY : FILCH_TAKE_LOST;
   }
-  RACE_POINT("rescue claim");
+  RACE_POINT("forced steal claim");
   if (!CAS(&frame->state, &state, (uintptr_t)thief | FILCH_STOLEN, SEQ_CST, RELAXED)) {
     return FILCH_TAKE_LOST;
   }
-  filch_ancestry_record(frame, scope, context);
+  filch_ancestry_record(frame, stolen_frame, context);
   filch_frame *above = filch_frame_above(frame);
-  if (above) CAS(&victim->boundary, &boundary, above, RELEASE, RELAXED); /* to other rescuers */
+  if (above)
+    CAS(&victim->boundary, &boundary, above, RELEASE, RELAXED); /* to other forcing thieves */
   *fork = filch_job_of_fork(run, frame);
   return FILCH_TAKE_JOB;
 }
 
 /* Untested order (state): it only picks a step, and an exchange on the state decides. */
-enum filch_take filch_rescue(struct filch_lane *thief, struct filch_lane *victim,
-                             const filch_frame *ancestor, bool may_fence, struct filch_job *fork) {
-  filch_frame *frame = filch_rescue_candidate(victim);
+enum filch_take filch_force_steal(struct filch_slot *thief, struct filch_slot *victim,
+                                  const filch_frame *ancestor, bool may_fence,
+                                  struct filch_job *fork) {
+  filch_frame *frame = filch_oldest_private_fork(victim);
   if (!frame) return filch_deque_is_empty(&victim->forks) ? FILCH_TAKE_EMPTY : FILCH_TAKE_LOST;
   uintptr_t state = LOAD(&frame->state, SEQ_CST); /* from fence_frames, and so after its barrier */
   if (filch_stage_of(state) == FILCH_FENCED) {
@@ -96,7 +100,7 @@ enum filch_take filch_rescue(struct filch_lane *thief, struct filch_lane *victim
   }
   if (!may_fence) return FILCH_TAKE_EMPTY;
   /* Acquires from filch_run_stolen. */
-  if (ancestor && !filch_ancestry_includes(LOAD(&victim->scope, ACQUIRE), ancestor)) {
+  if (ancestor && !filch_ancestry_includes(LOAD(&victim->stolen_frame, ACQUIRE), ancestor)) {
     return FILCH_TAKE_EMPTY;
   }
   fence_frames(victim, frame);

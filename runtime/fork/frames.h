@@ -10,11 +10,11 @@
 
 /* The low bits of a frame's state. It only moves down this list, until its join resets it. */
 enum filch_frame_stage {
-  FILCH_LATENT,    /* the owner's join will run it without a word to anyone */
-  FILCH_MARKED,    /* a rescuer wants it; the other bits are a ticket */
+  FILCH_PRIVATE,   /* the owner's join will run it without a word to anyone */
+  FILCH_MARKED,    /* a forcing thief wants it; the other bits are a tag */
   FILCH_FENCED,    /* the owner's join cannot miss the mark, so anyone may claim it */
   FILCH_PUBLISHED, /* in the owner's deque */
-  FILCH_STOLEN,    /* the other bits are the thief's lane */
+  FILCH_STOLEN,    /* the other bits are the thief's slot */
   FILCH_DONE,
 };
 #define FILCH_STAGE_BITS ((uintptr_t)7)
@@ -24,8 +24,8 @@ static inline enum filch_frame_stage filch_stage_of(uintptr_t state) {
 }
 
 struct filch_chunk {
-  struct filch_retired *block; /* the allocation that it lies in */
-  struct filch_lane *lane;
+  struct filch_rcu_head *block; /* the allocation that it lies in */
+  struct filch_slot *slot;
   struct filch_chunk *below;
   _Atomic(struct filch_chunk *) above; /* the owner writes it */
   size_t base;                         /* how many frames the chunks below hold */
@@ -34,7 +34,7 @@ struct filch_chunk {
   filch_frame frames[];
 };
 
-/* NULL for a lane's spare frame and for a group's root. */
+/* NULL for a slot's spare frame and for a group's root. */
 static inline struct filch_chunk *filch_chunk_of(const filch_frame *frame) {
   return frame->place ? CONTAINER_OF(frame + 1 - frame->place, struct filch_chunk, frames) : NULL;
 }
@@ -65,7 +65,7 @@ static inline size_t filch_frame_height(const filch_frame *frame) {
   return filch_chunk_of(frame)->base + frame->place - 1;
 }
 
-/* What the frame watches while it is latent. */
+/* What the frame watches while it is private. */
 filch_signal *filch_frame_home(const filch_frame *frame);
 
 /* The rest is for the owner. */
@@ -73,7 +73,7 @@ filch_signal *filch_frame_home(const filch_frame *frame);
 /* The cursor after `frame`, growing the stack if need be. */
 filch_frame *filch_frames_advance(filch_frame *frame);
 
-filch_frame *filch_frames_search(struct filch_lane *lane);
+filch_frame *filch_frames_search(struct filch_slot *slot);
 
 /* Whether `frame` is the first free one. False may also mean that it takes a search to tell. */
 static inline bool filch_frame_is_cursor(const filch_frame *frame) {
@@ -84,6 +84,6 @@ bool filch_frames_are_oversized(const struct filch_frames *frames);
 
 /* Both need every frame to be free. Shrinking keeps the lowest chunk. */
 void filch_frames_shrink(struct filch_frames *frames);
-void filch_frames_release(struct filch_lane *lane);
+void filch_frames_release(struct filch_slot *slot);
 
 #endif

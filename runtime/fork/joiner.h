@@ -7,12 +7,12 @@
 #include "runtime/sync/spin.h"
 
 struct filch_joiner {
-  struct filch_lane *lane;
-  filch_frame *frame;      /* a stolen frame of that lane, or a root's */
-  struct filch_gate *news; /* the lane's, or the root's */
+  struct filch_slot *slot;
+  filch_frame *frame;            /* a stolen frame of that slot, or a root's */
+  struct filch_eventcount *news; /* the slot's, or the root's */
   /* Whether to stop waiting. Without `looks_closely` it is asked often, and may say no too long. */
   bool (*is_over)(filch_frame *frame, bool looks_closely);
-  bool may_steal; /* false if the lane has latent frames, for lack of memory */
+  bool may_steal; /* false if the slot has private frames, for lack of memory */
 
   bool is_sleeper; /* it has said which frame it sleeps on */
   bool stole;

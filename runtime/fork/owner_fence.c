@@ -1,15 +1,15 @@
 #include "runtime/fork/owner_fence.h"
 
 /*
- * No lane is left calm by a holder who knows of the refusal. So once all have been raised, and
+ * No slot is left calm by a holder who knows of the refusal. So once all have been raised, and
  * after one last barrier, no fork or join in the pool takes the fast path.
- * Untested order (fence): a new lane's holder must not be missed, but no scenario adds one so late.
+ * Untested order (fence): a new slot's holder must not be missed, but no scenario adds one so late.
  */
 static void make_owners_fence(struct filch_arena *arena) {
-  atomic_thread_fence(SEQ_CST); /* against filch_lane_lower_attention, on a lane that is new */
-  struct filch_lane *lane;
-  for (size_t i = 0; (lane = filch_roster_at(&arena->lanes, i)); i++) {
-    filch_lane_raise_attention(lane);
+  atomic_thread_fence(SEQ_CST); /* against filch_slot_clear_request, on a slot that is new */
+  struct filch_slot *slot;
+  for (size_t i = 0; (slot = filch_bitmap_at(&arena->slots, i)); i++) {
+    filch_slot_request_steal(slot);
   }
   filch_barrier_slowly();
 }
@@ -20,7 +20,7 @@ static void make_owners_fence(struct filch_arena *arena) {
  */
 void filch_fence_owners(struct filch_arena *arena) {
   if (filch_barrier()) return;
-  struct filch_lane *oldest = filch_roster_at(&arena->lanes, 0);
+  struct filch_slot *oldest = filch_bitmap_at(&arena->slots, 0);
   if (!LOAD(&oldest->all_fence, ACQUIRE)) { /* from the store below */
     make_owners_fence(arena);
     STORE(&oldest->all_fence, true, RELEASE); /* to the load above */

@@ -8,7 +8,7 @@
 #include "runtime/fork/slot.h"
 #include "runtime/os/barrier.h"
 
-/* The thief's side: as if every thread that holds one of the pool's lanes had run a full fence. */
+/* The thief's side: as if every thread that holds one of the pool's slots had run a full fence. */
 void filch_fence_owners(struct filch_arena *arena);
 
 /* The owner's side, first thing in the slow path of a fork or join. */
@@ -18,13 +18,13 @@ static inline __attribute__((always_inline)) void filch_fence_own_frame(filch_fr
 }
 
 /* For the holder, as it answers. */
-static inline void filch_lane_lower_attention(struct filch_lane *lane) {
-  if (filch_checker_must_be_told()) return; /* see filch_rescue_candidate */
+static inline void filch_slot_clear_request(struct filch_slot *slot) {
+  if (filch_tsan_must_be_told()) return; /* see filch_oldest_private_fork */
   /* This lowers and then looks for a refusal; filch_fence_owners meets one and then raises. */
-  unsigned calm = FILCH_ATTENTION_CALM;
-  STORE(&lane->attention, calm, SEQ_CST);
+  unsigned calm = FILCH_REQUEST_NONE;
+  STORE(&slot->steal_request, calm, SEQ_CST);
   if (!filch_barrier_works()) {
-    CAS(&lane->attention, &calm, FILCH_ATTENTION_FENCING, SEQ_CST, RELAXED);
+    CAS(&slot->steal_request, &calm, FILCH_REQUEST_FENCING, SEQ_CST, RELAXED);
   }
 }
 

@@ -1,20 +1,20 @@
-/* The owner's answer to a call for attention: moving latent frames into its deque. */
+/* The owner's answer to a call for steal request: moving private frames into its deque. */
 #ifndef FILCH_RUNTIME_FORK_PUBLISH_H
 #define FILCH_RUNTIME_FORK_PUBLISH_H
 
 #include "runtime/fork/slot.h"
 
-/* If attention is raised, publishes the older half of the latent frames below `end`. */
-void filch_lane_publish(struct filch_lane *lane, filch_frame *end);
+/* If the steal request is raised, publishes the older half of the private frames below `end`. */
+void filch_slot_publish(struct filch_slot *slot, filch_frame *end);
 
-bool filch_lane_publish_rest(struct filch_lane *lane, filch_frame *cursor);
+bool filch_slot_publish_rest(struct filch_slot *slot, filch_frame *cursor);
 
 /*
- * A latent frame counts as forked in its lane's present scope and context, so call this before
+ * A private frame counts as forked in its slot's present scope and context, so call this before
  * changing either. False if there was no memory for that.
  */
-static inline bool filch_lane_publish_all(struct filch_lane *lane, filch_frame *cursor) {
-  return LIKELY(LOAD(&lane->boundary, RELAXED) == cursor) || filch_lane_publish_rest(lane, cursor);
+static inline bool filch_slot_publish_all(struct filch_slot *slot, filch_frame *cursor) {
+  return LIKELY(LOAD(&slot->boundary, RELAXED) == cursor) || filch_slot_publish_rest(slot, cursor);
 }
 
 /* A deque holds a frame with its `run`, since the owner's join clears the frame's own copy. */

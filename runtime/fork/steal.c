@@ -6,7 +6,7 @@
 #include "runtime/fork/publish.h"
 #include "runtime/rcu/rcu.h"
 
-static enum filch_take claim_published(struct filch_lane *thief, struct filch_lane *victim,
+static enum filch_take claim_published(struct filch_slot *thief, struct filch_slot *victim,
                                        const struct filch_deque_peek *peek,
                                        const filch_frame *ancestor, struct filch_job *fork) {
   filch_frame *frame = peek->job.arg;
@@ -15,28 +15,30 @@ static enum filch_take claim_published(struct filch_lane *thief, struct filch_la
   }
   if (!filch_deque_claim(&victim->forks, peek)) return FILCH_TAKE_LOST;
   RACE_POINT("steal");
-  STORE(&frame->state, (uintptr_t)thief | FILCH_STOLEN, RELEASE); /* the lane, to the joiner */
+  STORE(&frame->state, (uintptr_t)thief | FILCH_STOLEN, RELEASE); /* the slot, to the joiner */
   *fork = peek->job;
   return FILCH_TAKE_JOB;
 }
 
-static enum filch_take try_steal(struct filch_lane *thief, struct filch_lane *victim,
-                                 const filch_frame *ancestor, bool insist, struct filch_job *fork) {
+static enum filch_take try_steal(struct filch_slot *thief, struct filch_slot *victim,
+                                 const filch_frame *ancestor, bool may_force,
+                                 struct filch_job *fork) {
   struct filch_deque_peek peek;
   enum filch_take seen = filch_deque_peek(&victim->forks, &peek);
   if (seen == FILCH_TAKE_JOB) return claim_published(thief, victim, &peek, ancestor, fork);
   if (seen == FILCH_TAKE_LOST) return seen;
-  if (filch_lane_is_asked(victim)) return filch_rescue(thief, victim, ancestor, insist, fork);
-  filch_lane_raise_attention(victim);
+  if (filch_slot_has_request(victim))
+    return filch_force_steal(thief, victim, ancestor, may_force, fork);
+  filch_slot_request_steal(victim);
   return FILCH_TAKE_EMPTY;
 }
 
-bool filch_steal_fork(struct filch_lane *thief, struct filch_lane *victim,
-                      const filch_frame *ancestor, bool insist, struct filch_job *fork) {
+bool filch_steal_fork(struct filch_slot *thief, struct filch_slot *victim,
+                      const filch_frame *ancestor, bool may_force, struct filch_job *fork) {
   enum filch_take outcome;
   do {
     filch_rcu_enter();
-    outcome = try_steal(thief, victim, ancestor, insist, fork);
+    outcome = try_steal(thief, victim, ancestor, may_force, fork);
     filch_rcu_leave();
   } while (outcome == FILCH_TAKE_LOST);
   if (outcome != FILCH_TAKE_JOB) return false;
@@ -44,97 +46,97 @@ bool filch_steal_fork(struct filch_lane *thief, struct filch_lane *victim,
   return true;
 }
 
-bool filch_steal_looks_possible(struct filch_lane *victim, bool insist) {
+bool filch_steal_looks_possible(struct filch_slot *victim, bool may_force) {
   if (!filch_deque_is_empty(&victim->forks)) return true;
-  if (!filch_lane_is_asked(victim)) {
-    filch_lane_raise_attention(victim);
+  if (!filch_slot_has_request(victim)) {
+    filch_slot_request_steal(victim);
     return false;
   }
   filch_rcu_enter();
-  const filch_frame *latent = filch_rescue_candidate(victim);
-  bool may_rescue =
-      latent && (insist || filch_stage_of(LOAD(&latent->state, RELAXED)) == FILCH_FENCED);
+  const filch_frame *private = filch_oldest_private_fork(victim);
+  bool is_forceable =
+      private && (may_force || filch_stage_of(LOAD(&private->state, RELAXED)) == FILCH_FENCED);
   filch_rcu_leave();
-  return may_rescue;
+  return is_forceable;
 }
 
 /*
  * Tells whoever waits for an ancestor where to look. A sleeper says so and then reads `helpers`;
- * this comes before the lane's first fork, which looks for sleepers.
+ * this comes before the slot's first fork, which looks for sleepers.
  */
-static void enrol_as_helper(const struct filch_lane *lane, const filch_frame *frame) {
+static void enrol_as_helper(const struct filch_slot *slot, const filch_frame *frame) {
   for (const filch_frame *parent; (parent = LOAD(&frame->parent, RELAXED)); frame = parent) {
     if (!filch_chunk_of(parent)) { /* a group's root, which is the last */
-      filch_subset_enrol(&filch_root_of(parent)->helpers, lane->seat.index);
+      filch_bitset_enrol(&filch_root_of(parent)->helpers, slot->bit.index);
       return;
     }
-    filch_subset_enrol(&filch_chunk_of(frame)->lane->helpers,
-                       lane->seat.index); /* the parent's thief */
+    filch_bitset_enrol(&filch_chunk_of(frame)->slot->helpers,
+                       slot->bit.index); /* the parent's thief */
   }
 }
 
-static void run_in_own_context(struct filch_lane *lane, struct filch_job fork,
+static void run_in_own_context(struct filch_slot *slot, struct filch_job fork,
                                filch_frame *cursor) {
   filch_frame *frame = fork.arg;
   const struct filch_context *context = frame->context;
-  const struct filch_context *lanes_context = LOAD(&lane->context, RELAXED);
-  struct filch_outer_context outer = filch_context_enter(context, lane);
-  STORE(&lane->context, context, RELEASE); /* to rescuers */
+  const struct filch_context *slots_context = LOAD(&slot->context, RELAXED);
+  struct filch_outer_context outer = filch_context_enter(context, slot);
+  STORE(&slot->context, context, RELEASE); /* to forcing thieves */
   filch_float_state_set(frame->has_default_float_mode ? FILCH_DEFAULT_FLOAT_MODE
                                                       : context->float_mode);
   filch_run_of_job(fork)(frame->payload, cursor);
-  STORE(&lane->context, lanes_context, RELEASE);
+  STORE(&slot->context, slots_context, RELEASE);
   filch_context_leave(outer);
 }
 
-void filch_run_stolen(struct filch_lane *lane, struct filch_job fork, filch_frame *cursor) {
+void filch_run_stolen(struct filch_slot *slot, struct filch_job fork, filch_frame *cursor) {
   filch_frame *frame = fork.arg;
-  struct filch_lane *owner = filch_chunk_of(frame)->lane;
-  filch_frame *outer_scope = LOAD(&lane->scope, RELAXED);
-  if (!outer_scope) filch_subset_clear(&lane->helpers);
-  enrol_as_helper(lane, frame);
-  STORE(&lane->scope, frame, RELEASE); /* to rescuers */
+  struct filch_slot *owner = filch_chunk_of(frame)->slot;
+  filch_frame *outer_frame = LOAD(&slot->stolen_frame, RELAXED);
+  if (!outer_frame) filch_bitset_clear(&slot->helpers);
+  enrol_as_helper(slot, frame);
+  STORE(&slot->stolen_frame, frame, RELEASE); /* to forcing thieves */
   /*
    * The first fork under this frame must wake its ancestors' joiners, who may have slept
    * already.
    */
-  filch_lane_raise_attention(lane);
-  run_in_own_context(lane, fork, cursor);
-  STORE(&lane->scope, outer_scope, RELEASE); /* to rescuers */
+  filch_slot_request_steal(slot);
+  run_in_own_context(slot, fork, cursor);
+  STORE(&slot->stolen_frame, outer_frame, RELEASE); /* to forcing thieves */
 
   /* The last access to the frame. It releases the result, and is ordered against `sleeps_on`. */
   STORE(&frame->state, FILCH_DONE, SEQ_CST);
   RACE_POINT("stolen done");
-  if (LOAD(&owner->sleeps_on, SEQ_CST) == frame) filch_gate_open(&owner->news);
+  if (LOAD(&owner->sleeps_on, SEQ_CST) == frame) filch_eventcount_notify(&owner->news);
 }
 
-bool filch_lane_holds_forks(struct filch_lane *lane) {
+bool filch_slot_holds_forks(struct filch_slot *slot) {
   filch_rcu_enter();
-  /* Frames move from latent to published, so look in that order. */
-  bool latent = filch_rescue_candidate(lane);
+  /* Frames move from private to published, so look in that order. */
+  bool private = filch_oldest_private_fork(slot);
   filch_rcu_leave();
-  return latent || !filch_deque_is_empty(&lane->forks);
+  return private || !filch_deque_is_empty(&slot->forks);
 }
 
-static void ask_listed_lanes(struct filch_arena *arena, const struct filch_subset *lanes,
-                             const struct filch_lane *own) {
+static void request_from_listed_slots(struct filch_arena *arena, const struct filch_bitset *slots,
+                                      const struct filch_slot *own) {
   bool asked = false;
-  struct filch_roster_walk walk = filch_roster_walk_among(&arena->lanes, lanes);
-  for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
-    filch_lane_raise_attention(lane);
-    asked |= lane != own;
+  struct filch_bitmap_walk walk = filch_bitmap_walk_among(&arena->slots, slots);
+  for (struct filch_slot *slot; (slot = filch_bitmap_next(&walk));) {
+    filch_slot_request_steal(slot);
+    asked |= slot != own;
   }
-  /* A fork writes its frame and then reads attention, with no fence of its own. */
+  /* A fork writes its frame and then reads the steal request, with no fence of its own. */
   if (asked) filch_fence_owners(arena);
 }
 
-/* Their attention is raised, so the next fork lists them again. */
-static void dismiss_empty_lanes(struct filch_arena *arena, const struct filch_subset *lanes) {
-  struct filch_roster_walk walk = filch_roster_walk_among(&arena->lanes, lanes);
-  for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
-    if (filch_lane_holds_forks(lane) || !filch_deque_is_empty(&lane->spawns)) continue;
-    RACE_POINT("lane dismiss");
-    filch_roster_dismiss(lane->seat);
+/* Their steal request is raised, so the next fork lists them again. */
+static void dismiss_empty_slots(struct filch_arena *arena, const struct filch_bitset *slots) {
+  struct filch_bitmap_walk walk = filch_bitmap_walk_among(&arena->slots, slots);
+  for (struct filch_slot *slot; (slot = filch_bitmap_next(&walk));) {
+    if (filch_slot_holds_forks(slot) || !filch_deque_is_empty(&slot->spawns)) continue;
+    RACE_POINT("slot unlist");
+    filch_bitmap_finish_clear(slot->bit);
   }
 }
 
@@ -143,12 +145,12 @@ static void dismiss_empty_lanes(struct filch_arena *arena, const struct filch_su
  * Untested order (is_being_pruned): one pruner's dismissals must precede the next one's doubts, and
  * the model never reorders updates of one word.
  */
-void filch_ask_lanes(struct filch_arena *arena, const struct filch_subset *lanes,
-                     const struct filch_lane *own) {
-  if (!filch_roster_any_flagged(&arena->lanes)) return;
+void filch_request_steals(struct filch_arena *arena, const struct filch_bitset *slots,
+                          const struct filch_slot *own) {
+  if (!filch_bitmap_any_set(&arena->slots)) return;
   bool prunes = filch_spin_try_lock(&arena->prune_lock);
-  if (prunes) filch_roster_doubt(&arena->lanes, lanes);
-  ask_listed_lanes(arena, lanes, own);
-  if (prunes) dismiss_empty_lanes(arena, lanes);
+  if (prunes) filch_bitmap_begin_clear(&arena->slots, slots);
+  request_from_listed_slots(arena, slots, own);
+  if (prunes) dismiss_empty_slots(arena, slots);
   if (prunes) filch_spin_unlock(&arena->prune_lock);
 }

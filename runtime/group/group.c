@@ -5,7 +5,8 @@
 #include "runtime/pool/wait.h"
 #include "runtime/scheduler/common_pool.h"
 
-static const struct filch_sized_struct sized_config = FILCH_SIZED_STRUCT("config", filch_group_config, FILCH_GROUP_CONFIG_INIT, is_independent);
+static const struct filch_sized_struct sized_config =
+    FILCH_SIZED_STRUCT("config", filch_group_config, FILCH_GROUP_CONFIG_INIT, is_independent);
 
 filch_status filch_group_create(filch_pool *pool, const filch_group_config *config,
                                 filch_group **group) {
@@ -51,7 +52,7 @@ static filch_status await_from_outside(filch_group *group, int64_t timeout_ns) {
   }
   /* It runs no task, since any could outlast the timeout. */
   filch_status status = filch_wait(&(struct filch_wait){
-      .is_ready = is_done, .arg = group, .gate = &group->done, .timeout_ns = timeout_ns});
+      .is_ready = is_done, .arg = group, .eventcount = &group->done, .timeout_ns = timeout_ns});
   return status ? filch_fail(status) : FILCH_OK;
 }
 

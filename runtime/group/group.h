@@ -8,22 +8,22 @@
 #include "runtime/sources/posted.h"
 
 /* Where a runner keeps the tasks that its own tasks spawn. */
-struct filch_tray {
+struct filch_local_deque {
   struct filch_deque tasks;
   struct filch_spin_lock lock; /* held by the runner that owns the deque for now */
-  struct filch_tray *next;
+  struct filch_local_deque *next;
 };
 
 struct filch_group {
-  struct filch_retired retired;
+  struct filch_rcu_head rcu;
   struct filch_queue queue; /* tasks from threads that are not its runners */
 
   /* Read for every task, and seldom written. */
   alignas(2 * CACHE_LINE) struct filch_cancel_scope *scope;
-  _Atomic(struct filch_tray *) trays; /* runners add to the list */
-  struct filch_gate done;             /* where timed waiters sleep */
-  _Atomic bool is_listed;             /* it has an entry in its pool's queue of posted jobs */
-  filch_pool *pool;                   /* pinned */
+  _Atomic(struct filch_local_deque *) local_deques; /* runners add to the list */
+  struct filch_eventcount done;                     /* where timed waiters sleep */
+  _Atomic bool is_listed; /* it has an entry in its pool's queue of posted jobs */
+  filch_pool *pool;       /* pinned */
   uint64_t pool_serial;
   uint32_t generation;          /* of the process that made it */
   filch_float_state float_mode; /* of the code that made it */

@@ -20,12 +20,12 @@ static void back_off(const filch_group *group) {
 static void run_a_turn(void *payload, filch_frame *cursor) {
   (void)cursor;
   filch_group *group = payload;
-  struct filch_lane *lane = filch_current_lane;
-  filch_frame *outer_scope = LOAD(&lane->scope, RELAXED);
-  STORE(&lane->scope, &group->root.frame, RELEASE); /* to rescuers */
-  filch_lane_raise_attention(lane); /* so that the first fork wakes a sleeping waiter */
+  struct filch_slot *slot = filch_current_slot;
+  filch_frame *outer_frame = LOAD(&slot->stolen_frame, RELAXED);
+  STORE(&slot->stolen_frame, &group->root.frame, RELEASE); /* to forcing thieves */
+  filch_slot_request_steal(slot); /* so that the first fork wakes a sleeping waiter */
   bool has_more = filch_group_run_tasks(group);
-  STORE(&lane->scope, outer_scope, RELEASE);
+  STORE(&slot->stolen_frame, outer_frame, RELEASE);
   if (!has_more) back_off(group);
 }
 
@@ -35,7 +35,7 @@ static void serve(void *context) {
   RACE_POINT("group unlist");
   STORE(&group->is_listed, false, SEQ_CST);
   if (filch_group_has_tasks(group)) {
-    filch_job_run(group->pool, run_a_turn, group, FILCH_FIRST_FORK_LATENT);
+    filch_job_run(group->pool, run_a_turn, group, FILCH_FIRST_FORK_PRIVATE);
   }
   if (!filch_is_inherited(group->generation)) filch_group_release(group);
 }

@@ -7,8 +7,8 @@
 #include "runtime/pool/trim.h"
 #include "runtime/rcu/rcu.h"
 
-#define LEAST_RING 32
-#define MOST_RING 16384
+#define MIN_RING 32
+#define MAX_RING 16384
 
 /* So many vacant records are kept for good. */
 #define KEPT CAPACITY(16, 1)
@@ -18,7 +18,7 @@ static void trim_cache(filch_pool *pool, bool has_ended);
 static filch_group *make_record(filch_pool *pool) {
   filch_group *group = filch_allocate_lines(sizeof *group);
   if (!group) return NULL;
-  filch_queue_init(&group->queue, LEAST_RING, MOST_RING, &filch_rcu);
+  filch_queue_init(&group->queue, MIN_RING, MAX_RING, &filch_rcu);
   group->pool = pool;
   group->pool_serial = LOAD(&pool->serial, RELAXED);
   group->generation = filch_process_generation;
@@ -34,14 +34,15 @@ void filch_group_hold(filch_group *group) { FETCH_ADD(&group->holders, 1, RELAXE
 void filch_group_release(filch_group *group) {
   if (FETCH_SUB(&group->holders, 1, ACQ_REL) > 1) return; /* every use comes before the last */
   filch_queue_destroy(&group->queue);
-  for (struct filch_tray *tray = LOAD(&group->trays, RELAXED), *next; tray; tray = next) {
-    next = tray->next;
-    filch_deque_shrink(&tray->tasks);
-    free(tray);
+  for (struct filch_local_deque *local_deque = LOAD(&group->local_deques, RELAXED), *next;
+       local_deque; local_deque = next) {
+    next = local_deque->next;
+    filch_deque_shrink(&local_deque->tasks);
+    free(local_deque);
   }
   free(group->scope);
   filch_pool_unpin(group->pool);
-  filch_rcu_retire(&group->retired); /* a thief may be walking a stale chain to its root */
+  filch_rcu_defer_free(&group->rcu); /* a thief may be walking a stale chain to its root */
 }
 
 /* NULL unless there are more than `kept`. */
@@ -59,7 +60,7 @@ static filch_group *take_vacant(struct filch_group_cache *cache, size_t kept) {
 filch_group *filch_group_take_record(filch_pool *pool) {
   filch_group *group = take_vacant(&pool->groups, 0);
   if (!group) return make_record(pool);
-  filch_subset_clear(&group->root.helpers);
+  filch_bitset_clear(&group->root.helpers);
   return group;
 }
 
@@ -91,10 +92,10 @@ void filch_group_note_oversized(filch_group *group) {
   filch_trim_later(group->pool);
 }
 
-static void shrink_tray(struct filch_tray *tray) {
-  if (!filch_spin_try_lock(&tray->lock)) return;
-  if (filch_deque_is_oversized(&tray->tasks)) filch_deque_shrink(&tray->tasks);
-  filch_spin_unlock(&tray->lock);
+static void shrink_local_deque(struct filch_local_deque *local_deque) {
+  if (!filch_spin_try_lock(&local_deque->lock)) return;
+  if (filch_deque_is_oversized(&local_deque->tasks)) filch_deque_shrink(&local_deque->tasks);
+  filch_spin_unlock(&local_deque->lock);
 }
 
 static void shrink_oversized(struct filch_group_cache *cache) {
@@ -103,8 +104,9 @@ static void shrink_oversized(struct filch_group_cache *cache) {
     next = group->next_oversized;
     STORE(&group->is_oversized, false, RELEASE); /* to filch_group_note_oversized */
     filch_queue_shrink(&group->queue);
-    struct filch_tray *tray = LOAD(&group->trays, ACQUIRE); /* from add_tray */
-    for (; tray; tray = tray->next) shrink_tray(tray);
+    struct filch_local_deque *local_deque =
+        LOAD(&group->local_deques, ACQUIRE); /* from add_local_deque */
+    for (; local_deque; local_deque = local_deque->next) shrink_local_deque(local_deque);
     filch_group_release(group);
   }
 }

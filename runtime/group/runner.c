@@ -7,9 +7,9 @@
 /* After this long, a worker goes back for other work, and a waiter for the group's older tasks. */
 #define TURN MILLISECONDS
 /* The clock is read after every task, or after up to this many while they are brief. */
-#define MOST_UNTIMED 16
+#define MAX_UNTIMED 16
 #define BRIEF_TASK MICROSECONDS
-#define LEAST_TRAY 32
+#define MIN_LOCAL_DEQUE 32
 
 #define RUN_BEGUN ((uint64_t)1 << 32)
 
@@ -17,7 +17,7 @@ typedef int task_fn(void *arg);
 
 struct runner {
   filch_group *group;
-  struct filch_tray *tray; /* NULL until one of its tasks spawns */
+  struct filch_local_deque *local_deque; /* NULL until one of its tasks spawns */
   struct filch_queue_reader reader;
   struct runner *outer;
   /* Of its tasks. These are set once it has one, since only that tells whose the record is. */
@@ -28,41 +28,43 @@ struct runner {
 static _Thread_local struct runner *current_runner __attribute__((tls_model("initial-exec")));
 
 /* Sequentially consistent like the deques, so that a look at all of them misses none. */
-static struct filch_tray *first_tray(const filch_group *group) {
-  return LOAD(&group->trays, SEQ_CST);
+static struct filch_local_deque *first_local_deque(const filch_group *group) {
+  return LOAD(&group->local_deques, SEQ_CST);
 }
 
-static struct filch_tray *add_tray(filch_group *group) {
-  struct filch_tray *tray = filch_allocate_lines(sizeof *tray);
-  if (!tray) return NULL;
-  filch_deque_init(&tray->tasks, LEAST_TRAY, &filch_rcu);
-  filch_spin_lock(&tray->lock);
-  tray->next = first_tray(group);
-  while (!CAS(&group->trays, &tray->next, tray, SEQ_CST, SEQ_CST)) {
+static struct filch_local_deque *add_local_deque(filch_group *group) {
+  struct filch_local_deque *local_deque = filch_allocate_lines(sizeof *local_deque);
+  if (!local_deque) return NULL;
+  filch_deque_init(&local_deque->tasks, MIN_LOCAL_DEQUE, &filch_rcu);
+  filch_spin_lock(&local_deque->lock);
+  local_deque->next = first_local_deque(group);
+  while (!CAS(&group->local_deques, &local_deque->next, local_deque, SEQ_CST, SEQ_CST)) {
   }
-  return tray;
+  return local_deque;
 }
 
-static struct filch_tray *take_tray(filch_group *group) {
-  for (struct filch_tray *tray = first_tray(group); tray; tray = tray->next) {
-    if (!filch_spin_is_locked(&tray->lock) && filch_spin_try_lock(&tray->lock)) return tray;
+static struct filch_local_deque *take_local_deque(filch_group *group) {
+  for (struct filch_local_deque *local_deque = first_local_deque(group); local_deque;
+       local_deque = local_deque->next) {
+    if (!filch_spin_is_locked(&local_deque->lock) && filch_spin_try_lock(&local_deque->lock))
+      return local_deque;
   }
-  return add_tray(group);
+  return add_local_deque(group);
 }
 
 /* Call after a sequentially consistent store that makes a task visible. */
 static inline void announce(filch_group *group) {
   if (!GLANCE(&group->is_listed, SEQ_CST)) filch_group_list(group);
   filch_supply(group->pool, FILCH_DEMAND_PIECE);
-  filch_gate_open(&group->root.news);
+  filch_eventcount_notify(&group->root.news);
 }
 
 bool filch_group_push(filch_group *group, task_fn *fn, void *arg) {
   struct filch_job task = {(filch_job_fn *)(void (*)(void))fn, arg};
   struct runner *runner = current_runner;
   if (runner && runner->group == group) {
-    if (!runner->tray) runner->tray = take_tray(group);
-    if (!runner->tray || !filch_deque_push(&runner->tray->tasks, task)) return false;
+    if (!runner->local_deque) runner->local_deque = take_local_deque(group);
+    if (!runner->local_deque || !filch_deque_push(&runner->local_deque->tasks, task)) return false;
   } else if (filch_queue_push(&group->queue, task, FILCH_QUEUE_UNBOUNDED) != FILCH_PUSH_DONE) {
     return false;
   }
@@ -71,8 +73,9 @@ bool filch_group_push(filch_group *group, task_fn *fn, void *arg) {
 }
 
 bool filch_group_has_tasks(const filch_group *group) {
-  for (const struct filch_tray *tray = first_tray(group); tray; tray = tray->next) {
-    if (!filch_deque_is_empty(&tray->tasks)) return true;
+  for (const struct filch_local_deque *local_deque = first_local_deque(group); local_deque;
+       local_deque = local_deque->next) {
+    if (!filch_deque_is_empty(&local_deque->tasks)) return true;
   }
   return filch_queue_size(&group->queue) > 0;
 }
@@ -87,12 +90,13 @@ bool filch_group_is_done(const filch_group *group) {
          LOAD(&group->runs, SEQ_CST) == runs;
 }
 
-static bool steal_from_trays(const filch_group *group, struct filch_job *task) {
+static bool steal_from_local_deques(const filch_group *group, struct filch_job *task) {
   bool stole = false;
-  for (struct filch_tray *tray = first_tray(group); tray && !stole; tray = tray->next) {
-    if (filch_deque_is_empty(&tray->tasks)) continue;
+  for (struct filch_local_deque *local_deque = first_local_deque(group); local_deque && !stole;
+       local_deque = local_deque->next) {
+    if (filch_deque_is_empty(&local_deque->tasks)) continue;
     filch_rcu_enter();
-    stole = filch_deque_steal(&tray->tasks, task);
+    stole = filch_deque_steal(&local_deque->tasks, task);
     filch_rcu_leave();
   }
   return stole;
@@ -100,10 +104,10 @@ static bool steal_from_trays(const filch_group *group, struct filch_job *task) {
 
 /* Its own tasks come newest first, so that a tree of them is walked in depth and stays small. */
 static inline bool take_task(struct runner *runner, struct filch_job *task) {
-  struct filch_tray *tray = runner->tray;
-  return (tray && filch_deque_pop(&tray->tasks, task)) ||
+  struct filch_local_deque *local_deque = runner->local_deque;
+  return (local_deque && filch_deque_pop(&local_deque->tasks, task)) ||
          filch_queue_take(&runner->group->queue, &runner->reader, task) ||
-         steal_from_trays(runner->group, task);
+         steal_from_local_deques(runner->group, task);
 }
 
 static inline void run_task(const struct runner *runner, struct filch_job task) {
@@ -126,7 +130,7 @@ static bool run_for_a_turn(struct runner *runner, struct filch_job task) {
     if (--left == 0) {
       int64_t now = filch_clock_now();
       if (now - start >= TURN) return true;
-      batch = now - last > batch * BRIEF_TASK ? 1 : batch < MOST_UNTIMED ? 4 * batch : batch;
+      batch = now - last > batch * BRIEF_TASK ? 1 : batch < MAX_UNTIMED ? 4 * batch : batch;
       left = batch;
       last = now;
     }
@@ -137,7 +141,7 @@ static bool run_for_a_turn(struct runner *runner, struct filch_job task) {
 static bool run_in_context(struct runner *runner, struct filch_job first) {
   filch_group *group = runner->group;
   if (!filch_is_inherited(group->generation)) { /* see abandon_runs */
-    filch_subset_enrol(&group->root.helpers, filch_current_lane->seat.index);
+    filch_bitset_enrol(&group->root.helpers, filch_current_slot->bit.index);
     /* A worker has used up the group's entry, and any of its tasks may block. */
     if (!LOAD(&group->is_listed, SEQ_CST) && filch_group_has_tasks(group)) announce(group);
   }
@@ -158,18 +162,18 @@ static bool run_in_context(struct runner *runner, struct filch_job first) {
 static void end_run(struct runner *runner) {
   filch_group *group = runner->group;
   const struct filch_ring *ring = runner->reader.ring;
-  bool is_untidy = ring && ring->capacity > group->queue.least_ring;
+  bool wants_trim = ring && ring->capacity > group->queue.min_ring;
   filch_queue_release_reader(&group->queue, &runner->reader);
-  if (runner->tray) {
-    is_untidy |= filch_deque_is_oversized(&runner->tray->tasks);
-    filch_spin_unlock(&runner->tray->lock);
+  if (runner->local_deque) {
+    wants_trim |= filch_deque_is_oversized(&runner->local_deque->tasks);
+    filch_spin_unlock(&runner->local_deque->lock);
   }
-  if (is_untidy && !filch_is_inherited(group->generation)) filch_group_note_oversized(group);
+  if (wants_trim && !filch_is_inherited(group->generation)) filch_group_note_oversized(group);
   bool was_last = (uint32_t)FETCH_SUB(&group->runs, 1, SEQ_CST) == 1; /* to filch_group_is_done */
   RACE_POINT("group run ended");
   if (!was_last) return;
-  filch_gate_open(&group->root.news);
-  filch_gate_open(&group->done);
+  filch_eventcount_notify(&group->root.news);
+  filch_eventcount_notify(&group->done);
 }
 
 bool filch_group_run_tasks(filch_group *group) {

@@ -6,10 +6,10 @@
 #include "runtime/os/clock.h"
 
 /* The rate is measured over this long at most. */
-#define FILCH_PACE_EPOCH (4 * MILLISECONDS)
+#define FILCH_SAMPLE_RATE_EPOCH (4 * MILLISECONDS)
 
 /* One thread at a time writes it. Zeroed, it times every task. */
-struct filch_pace {
+struct filch_sample_rate {
   _Atomic uint32_t passed_over; /* how many other tasks the next sample stands for */
   uint32_t samples;             /* in this epoch, as are `tasks` */
   uint64_t tasks;
@@ -18,20 +18,22 @@ struct filch_pace {
   uint64_t random;
 };
 
-static inline uint32_t filch_pace_weight(const struct filch_pace *pace) {
-  return LOAD(&pace->passed_over, RELAXED) + 1;
+static inline uint32_t filch_sample_rate_weight(const struct filch_sample_rate *sample_rate) {
+  return LOAD(&sample_rate->passed_over, RELAXED) + 1;
 }
 
-/* After a sample: how many tasks on the next one is. On average, that is at least `least`. */
-uint64_t filch_pace_advance(struct filch_pace *pace, int64_t now, uint32_t least);
+/* After a sample: how many tasks on the next one is. On average, that is at least `min`. */
+uint64_t filch_sample_rate_advance(struct filch_sample_rate *sample_rate, int64_t now,
+                                   uint32_t min);
 
 /* Whether it is still set for a flood that has ended. Any thread. */
-static inline bool filch_pace_is_stale(const struct filch_pace *pace, int64_t now) {
-  return filch_pace_weight(pace) > 1 &&
-         now - LOAD(&pace->epoch_start, RELAXED) > 4 * FILCH_PACE_EPOCH;
+static inline bool filch_sample_rate_is_stale(const struct filch_sample_rate *sample_rate,
+                                              int64_t now) {
+  return filch_sample_rate_weight(sample_rate) > 1 &&
+         now - LOAD(&sample_rate->epoch_start, RELAXED) > 4 * FILCH_SAMPLE_RATE_EPOCH;
 }
 
 /* The caller then times the very next task. */
-void filch_pace_restart(struct filch_pace *pace, int64_t now);
+void filch_sample_rate_restart(struct filch_sample_rate *sample_rate, int64_t now);
 
 #endif

@@ -23,14 +23,14 @@ static void take_note(struct filch_sampler *sampler, uint64_t position) {
   int64_t now = filch_now();
   if (is_free(sampler, note, head)) {
     STORE(&sampler->notes[note].submitted_at, now, RELAXED);
-    STORE(&sampler->notes[note].weight, filch_pace_weight(&sampler->pace), RELAXED);
+    STORE(&sampler->notes[note].weight, filch_sample_rate_weight(&sampler->sample_rate), RELAXED);
     STORE(&sampler->positions[note], position, RELAXED);
   } else if (free_notes > 0) {
     return; /* the mark stays, so the next task is tried */
   }
-  uint64_t least = BACKLOG_THRIFT * ((position - head) / FILCH_QUEUE_STEP) / (free_notes + 1);
-  uint64_t gap =
-      filch_pace_advance(&sampler->pace, now, least < INT32_MAX ? (uint32_t)least : INT32_MAX);
+  uint64_t min = BACKLOG_THRIFT * ((position - head) / FILCH_QUEUE_STEP) / (free_notes + 1);
+  uint64_t gap = filch_sample_rate_advance(&sampler->sample_rate, now,
+                                           min < INT32_MAX ? (uint32_t)min : INT32_MAX);
   STORE(&sampler->mark, position + gap * FILCH_QUEUE_STEP, RELAXED);
 }
 
@@ -57,10 +57,10 @@ void filch_sampler_init(struct filch_sampler *sampler, struct filch_queue *queue
 }
 
 void filch_sampler_refresh(struct filch_sampler *sampler, int64_t now) {
-  if (LIKELY(!filch_pace_is_stale(&sampler->pace, now))) return;
+  if (LIKELY(!filch_sample_rate_is_stale(&sampler->sample_rate, now))) return;
   bool has_backlog = filch_queue_size(sampler->queue) > FILCH_SAMPLER_NOTES / BACKLOG_THRIFT;
   if (has_backlog || !filch_spin_try_lock(&sampler->lock)) return;
-  filch_pace_restart(&sampler->pace, now);
+  filch_sample_rate_restart(&sampler->sample_rate, now);
   STORE(&sampler->mark, filch_queue_head(sampler->queue), RELAXED);
   filch_spin_unlock(&sampler->lock);
 }
@@ -70,13 +70,14 @@ struct filch_sample filch_hand_off_sample(struct filch_hand_off_sampler *sampler
     sampler->untimed--;
     return (struct filch_sample){0};
   }
-  struct filch_sample sample = {filch_now(), filch_pace_weight(&sampler->pace)};
-  sampler->untimed = (uint32_t)filch_pace_advance(&sampler->pace, sample.submitted_at, 1) - 1;
+  struct filch_sample sample = {filch_now(), filch_sample_rate_weight(&sampler->sample_rate)};
+  sampler->untimed =
+      (uint32_t)filch_sample_rate_advance(&sampler->sample_rate, sample.submitted_at, 1) - 1;
   return sample;
 }
 
 void filch_hand_off_sampler_refresh(struct filch_hand_off_sampler *sampler, int64_t now) {
-  if (LIKELY(!filch_pace_is_stale(&sampler->pace, now))) return;
-  filch_pace_restart(&sampler->pace, now);
+  if (LIKELY(!filch_sample_rate_is_stale(&sampler->sample_rate, now))) return;
+  filch_sample_rate_restart(&sampler->sample_rate, now);
   sampler->untimed = 0;
 }

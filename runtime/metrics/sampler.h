@@ -29,8 +29,8 @@ struct filch_sampler {
   struct filch_queue *queue;
 
   alignas(CACHE_LINE) struct filch_spin_lock
-      lock; /* for writing notes, mark and pace; nobody waits for it */
-  struct filch_pace pace;
+      lock; /* for writing notes, mark and sample rate; nobody waits for it */
+  struct filch_sample_rate sample_rate;
 
   alignas(2 * CACHE_LINE) struct filch_live_histogram queue_wait;
   struct filch_live_histogram run_time;
@@ -68,7 +68,7 @@ void filch_sampler_refresh(struct filch_sampler *sampler, int64_t now);
 /* For tasks that are handed straight to one worker. One thread at a time. */
 struct filch_hand_off_sampler {
   uint32_t untimed; /* before the next that is timed */
-  struct filch_pace pace;
+  struct filch_sample_rate sample_rate;
 };
 
 /* It has no weight if that task is not to be timed. */

@@ -58,8 +58,8 @@ static bool switch_out_every_thread(void) {
 }
 
 void filch_barrier_slowly(void) {
-  struct filch_shield shield = filch_shield_raise();
+  struct filch_cancel_guard cancel_guard = filch_cancel_guard_enter();
   atomic_thread_fence(SEQ_CST); /* the caller's own part of the barrier */
-  if (!switch_out_every_thread()) filch_futex_sleep(DRAIN_TIME);
-  filch_shield_lower(shield);
+  if (!switch_out_every_thread()) filch_os_sleep(DRAIN_TIME);
+  filch_cancel_guard_leave(cancel_guard);
 }

@@ -8,19 +8,19 @@
 #include <errno.h>
 #include <pthread.h>
 
-struct filch_shield {
+struct filch_cancel_guard {
   int cancel_state, callers_errno;
 };
 
-static inline struct filch_shield filch_shield_raise(void) {
-  struct filch_shield shield = {.callers_errno = errno};
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield.cancel_state);
-  return shield;
+static inline struct filch_cancel_guard filch_cancel_guard_enter(void) {
+  struct filch_cancel_guard cancel_guard = {.callers_errno = errno};
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_guard.cancel_state);
+  return cancel_guard;
 }
 
-static inline void filch_shield_lower(struct filch_shield shield) {
-  pthread_setcancelstate(shield.cancel_state, NULL);
-  errno = shield.callers_errno;
+static inline void filch_cancel_guard_leave(struct filch_cancel_guard cancel_guard) {
+  pthread_setcancelstate(cancel_guard.cancel_state, NULL);
+  errno = cancel_guard.callers_errno;
 }
 
 #endif

@@ -14,7 +14,7 @@ struct mount {
   char *options;
 };
 
-static unsigned least(unsigned a, unsigned b) { return a < b ? a : b; }
+static unsigned min(unsigned a, unsigned b) { return a < b ? a : b; }
 
 static FILE *open_in(const char *directory, const char *name) {
   char *path = NULL;
@@ -98,7 +98,7 @@ static unsigned quota_on_path(const char *root, const char *point, const char *p
   unsigned quota = quota_in(directory, unified);
   for (char *slash; (slash = strrchr(below, '/'));) {
     *slash = '\0';
-    quota = least(quota, quota_in(directory, unified));
+    quota = min(quota, quota_in(directory, unified));
   }
   free(directory);
   return quota;
@@ -116,7 +116,7 @@ static unsigned quota_of_cgroup(const char *root, const char *thread, const char
     if (strcmp(mount.type, unified ? "cgroup2" : "cgroup") != 0) continue;
     if (!unified && !lists_cpu(mount.options)) continue;
     const char *path = path_below(mount.subtree, cgroup);
-    if (path) quota = least(quota, quota_on_path(root, mount.point, path, unified));
+    if (path) quota = min(quota, quota_on_path(root, mount.point, path, unified));
   }
   free(line);
   fclose(mounts);
@@ -138,7 +138,7 @@ static unsigned quota_of_thread(const char *root, const char *thread) {
     path[strcspn(path, "\n")] = '\0';
     bool unified = *controllers == '\0';
     if (unified || lists_cpu(controllers)) {
-      quota = least(quota, quota_of_cgroup(root, thread, path, unified));
+      quota = min(quota, quota_of_cgroup(root, thread, path, unified));
     }
   }
   free(line);

@@ -28,7 +28,7 @@ bool filch_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadlin
 
 void filch_futex_wake(_Atomic uint32_t *word) { futex(word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL); }
 
-void filch_futex_sleep(int64_t duration) {
+void filch_os_sleep(int64_t duration) {
   _Atomic uint32_t unchanging = 0;
   int64_t deadline = filch_clock_add(filch_clock_now(), duration);
   while (filch_futex_wait(&unchanging, 0, deadline)) {

@@ -11,6 +11,6 @@ bool filch_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadlin
 void filch_futex_wake(_Atomic uint32_t *word);
 
 /* Sleeps for all of `duration`. Unlike nanosleep, it is no cancellation point. */
-void filch_futex_sleep(int64_t duration);
+void filch_os_sleep(int64_t duration);
 
 #endif

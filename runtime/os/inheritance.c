@@ -14,7 +14,7 @@
 #include "runtime/os/float_mode.h"
 #include "runtime/process/hooks.h"
 
-#define MOST_NODES 1024 /* that Linux can be built for */
+#define MAX_NODES 1024 /* that Linux can be built for */
 #define IOPRIO_OF_THREAD 1
 
 /* What a thread can read only of itself. */
@@ -22,7 +22,7 @@ struct private_properties {
   long timer_slack; /* 0 if unknown, and for a real-time thread */
   bool has_memory_policy;
   int memory_mode;
-  unsigned long nodes[MOST_NODES / (CHAR_BIT * sizeof(unsigned long))];
+  unsigned long nodes[MAX_NODES / (CHAR_BIT * sizeof(unsigned long))];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -31,7 +31,7 @@ static struct private_properties of_process;
 static struct private_properties read_own(void) {
   struct private_properties own = {.timer_slack = prctl(PR_GET_TIMERSLACK, 0UL, 0UL, 0UL, 0UL)};
   own.has_memory_policy =
-      syscall(SYS_get_mempolicy, &own.memory_mode, own.nodes, MOST_NODES + 1UL, NULL, 0UL) == 0;
+      syscall(SYS_get_mempolicy, &own.memory_mode, own.nodes, MAX_NODES + 1UL, NULL, 0UL) == 0;
   return own;
 }
 
@@ -63,7 +63,7 @@ static void take_private_properties(void) {
   }
   if (wanted.has_memory_policy && (wanted.memory_mode != own.memory_mode ||
                                    memcmp(wanted.nodes, own.nodes, sizeof own.nodes) != 0)) {
-    syscall(SYS_set_mempolicy, wanted.memory_mode, wanted.nodes, MOST_NODES + 1UL);
+    syscall(SYS_set_mempolicy, wanted.memory_mode, wanted.nodes, MAX_NODES + 1UL);
   }
 }
 

@@ -171,20 +171,20 @@ static bool take_finished(const void *owner, pthread_t *thread) {
 }
 
 /* It joins with no lock held, since a thread's destructors may call anything. */
-void filch_threads_join(const void *owner) {
-  struct filch_shield shield = filch_shield_raise();
+void filch_join_finished_threads(const void *owner) {
+  struct filch_cancel_guard cancel_guard = filch_cancel_guard_enter();
   for (pthread_t thread; take_finished(owner, &thread);) pthread_join(thread, NULL);
-  filch_shield_lower(shield);
+  filch_cancel_guard_leave(cancel_guard);
 }
 
-static void join_all(void) { filch_threads_join(NULL); }
+static void join_all(void) { filch_join_finished_threads(NULL); }
 
 /* ThreadSanitizer would report the threads that nobody has joined as leaks. */
 __attribute__((destructor(101))) static void detach_finished(void) {
   /* A thread that is just starting may have the lock. One that is stuck must not delay the end. */
   for (int tries = 0; pthread_mutex_trylock(&lock) != 0; tries++) {
     if (tries == 250) return;
-    filch_futex_sleep(MILLISECONDS);
+    filch_os_sleep(MILLISECONDS);
   }
   is_unloading = true;
   prune(pthread_detach);

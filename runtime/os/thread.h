@@ -34,12 +34,13 @@ void filch_thread_want_exact_sleeps(void);
 
 /*
  * A thread's last call, before it tells anyone that it is leaving. It will be joined by a later
- * thread that finishes, by filch_threads_join or by filch_finalise. `owner` is only compared.
+ * thread that finishes, by filch_join_finished_threads or by filch_finalise. `owner` is only
+ * compared.
  */
 void filch_thread_finish(const void *owner);
 
 /* Waits until the threads that have finished with this `owner` are gone. */
-void filch_threads_join(const void *owner);
+void filch_join_finished_threads(const void *owner);
 
 /* Names it "PREFIX-NUMBER", cutting the prefix to fit the kernel's 15 bytes. */
 void filch_thread_name(pthread_t thread, const char *prefix, unsigned number);

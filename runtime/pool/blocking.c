@@ -14,7 +14,7 @@ void filch_blocking_begin(void) {
   unsigned depth = LOAD(&worker->blocking_depth, RELAXED);
   STORE(&worker->blocking_depth, depth + 1, RELAXED);
   if (depth > 0) return;
-  filch_pool *pool = worker->lane.pool;
+  filch_pool *pool = worker->slot.pool;
   FETCH_ADD(&pool->spares.declared, 1, SEQ_CST);
   filch_spares_top_up(pool);
   /* The spare that it counts on may be one that was started for a lender. */
@@ -22,9 +22,9 @@ void filch_blocking_begin(void) {
 }
 
 void filch_blocking_end_all(struct filch_worker *worker) {
-  struct filch_spares *spares = &worker->lane.pool->spares;
+  struct filch_spares *spares = &worker->slot.pool->spares;
   STORE(&worker->blocking_depth, 0, RELAXED);
-  if (FETCH_SUB(&spares->declared, 1, SEQ_CST) >= LOAD(&spares->hired, RELAXED)) {
+  if (FETCH_SUB(&spares->declared, 1, SEQ_CST) >= LOAD(&spares->count, RELAXED)) {
     filch_spares_keep(spares, FILCH_SPARE_LINGER);
   }
 }
@@ -44,7 +44,7 @@ static void begin_lending(filch_pool *pool, _Atomic unsigned *count) {
 }
 
 static void end_lending(filch_pool *pool, _Atomic unsigned *count) {
-  if (LOAD(&pool->spares.hired, RELAXED)) filch_spares_keep(&pool->spares, FILCH_LENT_LINGER);
+  if (LOAD(&pool->spares.count, RELAXED)) filch_spares_keep(&pool->spares, FILCH_LENT_LINGER);
   FETCH_SUB(&pool->reserves, FILCH_RESERVE_LENDER, SEQ_CST);
   FETCH_SUB(count, 1, SEQ_CST);
 }
@@ -53,13 +53,13 @@ static void end_lending(filch_pool *pool, _Atomic unsigned *count) {
 static bool may_lend_cpu(void) {
   const filch_pool *common = &filch_the_common_pool;
   return filch_once_is_done(&filch_common_pool_once) && !filch_process_is_finalising() &&
-         LOAD(&common->crew.core, RELAXED) < common->cpus;
+         LOAD(&common->threads.core, RELAXED) < common->cpus;
 }
 
 void filch_blocked_begin(struct filch_blocked *blocked, const filch_pool *joins_in,
                          bool is_untimed) {
   struct filch_worker *worker = filch_current_worker;
-  filch_pool *pool = worker ? worker->lane.pool : &filch_the_common_pool;
+  filch_pool *pool = worker ? worker->slot.pool : &filch_the_common_pool;
   *blocked = (struct filch_blocked){
       .is_declared = true,
       .is_untimed = worker && is_untimed,
@@ -80,10 +80,11 @@ void filch_blocked_begin(struct filch_blocked *blocked, const filch_pool *joins_
 void filch_blocked_end(const struct filch_blocked *blocked) {
   if (!blocked->is_declared) return;
   struct filch_worker *worker = filch_current_worker;
-  filch_pool *pool = worker ? worker->lane.pool : &filch_the_common_pool;
+  filch_pool *pool = worker ? worker->slot.pool : &filch_the_common_pool;
   if (blocked->is_untimed) FETCH_SUB(&pool->spares.untimed_sleepers, 1, SEQ_CST);
   if (blocked->lends_cpu) end_lending(pool, &pool->spares.host_sleepers);
-  if (worker) STORE(&worker->join_gate, NULL, SEQ_CST); /* before the gate's group may be freed */
+  if (worker)
+    STORE(&worker->join_eventcount, NULL, SEQ_CST); /* before the eventcount's group may be freed */
   if (blocked->is_own_join) {
     end_lending(pool, &pool->spares.joiners);
   } else {
@@ -91,27 +92,30 @@ void filch_blocked_end(const struct filch_blocked *blocked) {
   }
 }
 
-void filch_blocked_note_join(const filch_pool *joins_in, struct filch_gate *gate, uint32_t ticket) {
+void filch_blocked_note_join(const filch_pool *joins_in, struct filch_eventcount *eventcount,
+                             uint32_t ticket) {
   struct filch_worker *worker = filch_current_worker;
-  if (!worker || worker->lane.pool != joins_in) return;
+  if (!worker || worker->slot.pool != joins_in) return;
   STORE(&worker->join_ticket, ticket, RELAXED);
-  STORE(&worker->join_gate, gate, RELEASE); /* to filch_worker_join_ticket */
+  STORE(&worker->join_eventcount, eventcount, RELEASE); /* to filch_worker_join_ticket */
 }
 
 uint32_t filch_worker_join_ticket(const struct filch_worker *worker) {
   filch_rcu_enter();
-  const struct filch_gate *gate = LOAD(&worker->join_gate, SEQ_CST);
+  const struct filch_eventcount *eventcount = LOAD(&worker->join_eventcount, SEQ_CST);
   uint32_t ticket = LOAD(&worker->join_ticket, RELAXED);
-  bool is_asleep = gate && LOAD(&gate->word, SEQ_CST) == ticket; /* against filch_gate_open */
+  bool is_asleep = eventcount &&
+                   LOAD(&eventcount->word, SEQ_CST) == ticket; /* against filch_eventcount_notify */
   filch_rcu_leave();
   return is_asleep ? ticket : 0;
 }
 
 bool filch_blocked_retry(void) {
-  return filch_current_worker && filch_spares_retry(filch_current_worker->lane.pool);
+  return filch_current_worker && filch_spares_retry(filch_current_worker->slot.pool);
 }
 
 bool filch_pool_would_starve(const filch_pool *pool) {
-  return LOAD(&pool->spares.untimed_sleepers, SEQ_CST) + 1 >= LOAD(&pool->crew.size, SEQ_CST) &&
-         filch_crew_has_enough(pool, FILCH_HIRE_BELOW_CORE) && !LOAD(&pool->spares.cap, RELAXED);
+  return LOAD(&pool->spares.untimed_sleepers, SEQ_CST) + 1 >= LOAD(&pool->threads.size, SEQ_CST) &&
+         filch_threads_are_enough(pool, FILCH_START_BELOW_CORE) &&
+         !LOAD(&pool->spares.cap, RELAXED);
 }

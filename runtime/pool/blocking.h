@@ -18,7 +18,8 @@ void filch_blocked_begin(struct filch_blocked *blocked, const filch_pool *joins_
 void filch_blocked_end(const struct filch_blocked *blocked);
 
 /* For a joiner, before it declares itself: where it sleeps. */
-void filch_blocked_note_join(const filch_pool *joins_in, struct filch_gate *gate, uint32_t ticket);
+void filch_blocked_note_join(const filch_pool *joins_in, struct filch_eventcount *eventcount,
+                             uint32_t ticket);
 
 /* Its ticket if the worker sleeps in a join of its own pool and has not been woken, or else 0. */
 uint32_t filch_worker_join_ticket(const struct filch_worker *worker);

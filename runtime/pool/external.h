@@ -1,16 +1,16 @@
-/* Lanes that threads from outside a pool borrow, so that they run their own jobs. */
+/* Slots that threads from outside a pool borrow, so that they run their own jobs. */
 #ifndef FILCH_RUNTIME_POOL_EXTERNAL_H
 #define FILCH_RUNTIME_POOL_EXTERNAL_H
 
 #include "runtime/fork/slot.h"
 
-/* NULL if there is no memory. The pool does not end until the lane has been given back. */
-struct filch_lane *filch_guest_borrow(filch_pool *pool);
-void filch_guest_give_back(struct filch_lane *lane);
+/* NULL if there is no memory. The pool does not end until the slot has been given back. */
+struct filch_slot *filch_external_borrow(filch_pool *pool);
+void filch_external_give_back(struct filch_slot *slot);
 
-/* For a guest that knows its job to be worth sharing from the start. */
-static inline void filch_guest_ripen(struct filch_lane *lane) {
-  STORE(&lane->job_seen_at, 1, RELAXED);
+/* For an external thread that knows its job to be worth sharing from the start. */
+static inline void filch_external_ripen(struct filch_slot *slot) {
+  STORE(&slot->job_seen_at, 1, RELAXED);
 }
 
 enum filch_job_age {
@@ -19,18 +19,18 @@ enum filch_job_age {
   FILCH_JOB_RIPE,
 };
 
-/* For a thief that visits a guest lane. */
-enum filch_job_age filch_guest_job_age(struct filch_lane *lane, int64_t now);
+/* For a thief that visits an external slot. */
+enum filch_job_age filch_external_job_age(struct filch_slot *slot, int64_t now);
 
-/* These two leave alone the lanes that are on loan. */
-void filch_guests_withdraw(filch_pool *pool);
-void filch_guests_shrink(filch_pool *pool);
+/* These two leave alone the slots that are on loan. */
+void filch_externals_withdraw(filch_pool *pool);
+void filch_externals_shrink(filch_pool *pool);
 
-bool filch_guests_are_inside(const filch_pool *pool);
+bool filch_externals_are_inside(const filch_pool *pool);
 
-/* Waits until the guests that are in the pool have left. */
-void filch_guests_await(filch_pool *pool);
+/* Waits until the external threads that are in the pool have left. */
+void filch_externals_await(filch_pool *pool);
 
-void filch_guests_destroy(filch_pool *pool);
+void filch_externals_destroy(filch_pool *pool);
 
 #endif

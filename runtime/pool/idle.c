@@ -6,14 +6,14 @@
  * time out.
  */
 static bool wake_earliest(filch_pool *pool) {
-  struct filch_worker *sleeper = filch_roster_unflag_first(&pool->workers);
+  struct filch_worker *sleeper = filch_bitmap_clear_first(&pool->workers);
   if (sleeper) filch_unpark(&sleeper->parker);
   return sleeper != NULL;
 }
 
 bool filch_idle_wake_one(filch_pool *pool) {
   /* After a wake that fails, a worker may have gone to sleep trusting the count. */
-  while (filch_roster_any_flagged(&pool->workers)) {
+  while (filch_bitmap_any_set(&pool->workers)) {
     unsigned none = 0;
     if (!CAS(&pool->searching, &none, 1, SEQ_CST, SEQ_CST) || wake_earliest(pool)) return true;
     if (FETCH_SUB(&pool->searching, 1, SEQ_CST) > 1) return true;
@@ -22,9 +22,9 @@ bool filch_idle_wake_one(filch_pool *pool) {
 }
 
 void filch_idle_wake_all(filch_pool *pool) {
-  struct filch_roster_walk walk = filch_roster_walk(&pool->workers, 0);
-  for (struct filch_worker *sleeper; (sleeper = filch_roster_next(&walk));) {
-    if (!filch_roster_unflag(sleeper->seat)) continue;
+  struct filch_bitmap_walk walk = filch_bitmap_walk(&pool->workers, 0);
+  for (struct filch_worker *sleeper; (sleeper = filch_bitmap_next(&walk));) {
+    if (!filch_bitmap_clear(sleeper->bit)) continue;
     FETCH_ADD(&pool->searching, 1, SEQ_CST);
     filch_unpark(&sleeper->parker);
   }
@@ -38,6 +38,6 @@ enum filch_spin_style filch_idle_spin_style(const filch_pool *pool) {
 
 void filch_idle_count_out(filch_pool *pool) {
   if (FETCH_SUB(&pool->awake, 1, SEQ_CST) == 1 && LOAD(&pool->quiet_is_awaited, SEQ_CST)) {
-    filch_gate_open(&pool->quiet);
+    filch_eventcount_notify(&pool->quiet);
   }
 }

@@ -4,61 +4,62 @@
 
 /* Unlocks the pool, and ends it if it is closed and nothing holds it. */
 static void unlock_and_try_to_end(filch_pool *pool) {
-  struct filch_crew *crew = &pool->crew;
-  bool ends = LOAD(&crew->phase, RELAXED) == FILCH_PHASE_CLOSED && crew->holds == 0;
-  if (ends) STORE(&crew->phase, FILCH_PHASE_ENDING, RELAXED);
+  struct filch_thread_set *threads = &pool->threads;
+  bool ends = LOAD(&threads->phase, RELAXED) == FILCH_PHASE_CLOSED && threads->holds == 0;
+  if (ends) STORE(&threads->phase, FILCH_PHASE_ENDING, RELAXED);
   pthread_mutex_unlock(&pool->lock);
   if (!ends) return;
   filch_pool_announce(pool, FILCH_POOL_ENDING);
   /* The pool may be freed once the phase is seen, but not while its lock is held. */
   pthread_mutex_lock(&pool->lock);
-  STORE(&crew->phase, FILCH_PHASE_ENDED, SEQ_CST);
-  filch_gate_open(&crew->ended);
+  STORE(&threads->phase, FILCH_PHASE_ENDED, SEQ_CST);
+  filch_eventcount_notify(&threads->ended);
   pthread_mutex_unlock(&pool->lock);
 }
 
-void filch_crew_hold(filch_pool *pool) {
+void filch_pool_hold(filch_pool *pool) {
   pthread_mutex_lock(&pool->lock);
-  pool->crew.holds++;
+  pool->threads.holds++;
   pthread_mutex_unlock(&pool->lock);
 }
 
-bool filch_crew_try_hold(filch_pool *pool) {
+bool filch_pool_try_hold(filch_pool *pool) {
   pthread_mutex_lock(&pool->lock);
   bool holds = !filch_pool_has_ended(pool);
-  pool->crew.holds += holds;
+  pool->threads.holds += holds;
   pthread_mutex_unlock(&pool->lock);
   return holds;
 }
 
-void filch_crew_let_go(filch_pool *pool) {
+void filch_pool_let_go(filch_pool *pool) {
   pthread_mutex_lock(&pool->lock);
-  pool->crew.holds--;
+  pool->threads.holds--;
   unlock_and_try_to_end(pool);
 }
 
-void filch_crew_close(filch_pool *pool) {
+void filch_pool_close(filch_pool *pool) {
   pthread_mutex_lock(&pool->lock);
   filch_queue_close(&pool->queue);
   uint32_t open = FILCH_PHASE_OPEN;
-  CAS(&pool->crew.phase, &open, FILCH_PHASE_CLOSED, SEQ_CST, RELAXED); /* against sleepers' flags */
+  CAS(&pool->threads.phase, &open, FILCH_PHASE_CLOSED, SEQ_CST,
+      RELAXED); /* against sleepers' flags */
   filch_idle_wake_all(pool);
   unlock_and_try_to_end(pool);
 }
 
 static bool has_ended(void *pool) { return filch_pool_phase(pool) == FILCH_PHASE_ENDED; }
 
-filch_status filch_crew_await_end(filch_pool *pool, int64_t timeout_ns) {
+filch_status filch_pool_await_end(filch_pool *pool, int64_t timeout_ns) {
   return filch_wait(&(struct filch_wait){.is_ready = has_ended,
                                          .arg = pool,
-                                         .gate = &pool->crew.ended,
+                                         .eventcount = &pool->threads.ended,
                                          .timeout_ns = timeout_ns,
                                          .is_interruptible = true});
 }
 
-void filch_crew_join(filch_pool *pool) {
-  filch_wait_until(has_ended, pool, &pool->crew.ended);
+void filch_pool_join(filch_pool *pool) {
+  filch_wait_until(has_ended, pool, &pool->threads.ended);
   pthread_mutex_lock(&pool->lock); /* whoever ended it has let go */
   pthread_mutex_unlock(&pool->lock);
-  filch_threads_join(pool);
+  filch_join_finished_threads(pool);
 }

@@ -5,17 +5,17 @@
 #include "runtime/pool/pool.h"
 
 /* Refuses new tasks. The workers leave once the queue is empty. */
-void filch_crew_close(filch_pool *pool);
+void filch_pool_close(filch_pool *pool);
 
 /* Keeps a closed pool from ending until it is let go of. */
-void filch_crew_hold(filch_pool *pool);
-bool filch_crew_try_hold(filch_pool *pool); /* false if it has ended */
-void filch_crew_let_go(filch_pool *pool);
+void filch_pool_hold(filch_pool *pool);
+bool filch_pool_try_hold(filch_pool *pool); /* false if it has ended */
+void filch_pool_let_go(filch_pool *pool);
 
 /* FILCH_OK, FILCH_TIMED_OUT or FILCH_INTERRUPTED. */
-filch_status filch_crew_await_end(filch_pool *pool, int64_t timeout_ns);
+filch_status filch_pool_await_end(filch_pool *pool, int64_t timeout_ns);
 
 /* After closing. Returns when the pool has ended and its last thread is gone. */
-void filch_crew_join(filch_pool *pool);
+void filch_pool_join(filch_pool *pool);
 
 #endif

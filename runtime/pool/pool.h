@@ -1,4 +1,4 @@
-/* A pool: its queue, its lanes, its workers, and the counts by which they coordinate. */
+/* A pool: its queue, its slots, its workers, and the counts by which they coordinate. */
 #ifndef FILCH_RUNTIME_POOL_POOL_H
 #define FILCH_RUNTIME_POOL_POOL_H
 
@@ -17,7 +17,7 @@ enum {
   FILCH_RESERVE_WATCH_DORMANT = 1, /* these two change under the stall watch's lock */
   FILCH_RESERVE_WATCH_ACTIVE = 2,
   FILCH_RESERVE_BELOW_CORE = 4, /* these two under the pool's */
-  FILCH_RESERVE_BELOW_MOST = 8,
+  FILCH_RESERVE_BELOW_MAX = 8,
   FILCH_RESERVE_SPARE_OWED = 16, /* one could not be started */
   FILCH_RESERVE_LENDER = 32,     /* the unit of a count of sleepers; see spares.h */
 };
@@ -25,7 +25,7 @@ enum {
 /* What wants a thread. Each is the mask of the `reserves` that can serve it. */
 enum filch_demand {
   /* A queued task. In an executor, admission has applied Java's rules to it already. */
-  FILCH_DEMAND_TASK = ~(FILCH_RESERVE_BELOW_MOST | FILCH_RESERVE_WATCH_ACTIVE),
+  FILCH_DEMAND_TASK = ~(FILCH_RESERVE_BELOW_MAX | FILCH_RESERVE_WATCH_ACTIVE),
   /* A fork, a loop's half, a worker's spawn or a group's task. */
   FILCH_DEMAND_PIECE = ~FILCH_RESERVE_WATCH_ACTIVE,
 };
@@ -43,12 +43,12 @@ struct filch_scheduler {
   bool (*has_work)(filch_pool *pool, enum filch_demand demand, enum filch_look look);
 };
 
-struct filch_crew_limits {
-  unsigned least; /* idle workers beyond this many retire after `keep_alive_ns` */
-  unsigned core;  /* below this many, each outside task starts a worker */
-  unsigned most;  /* workers beyond this many retire after their task */
+struct filch_thread_limits {
+  unsigned min;  /* idle workers beyond this many retire after `keep_alive_ns` */
+  unsigned core; /* below this many, each outside task starts a worker */
+  unsigned max;  /* workers beyond this many retire after their task */
   int64_t keep_alive_ns;
-  bool spares_are_extra; /* or else they count against `most` */
+  bool spares_are_extra; /* or else they count against `max` */
   bool hands_off;        /* a task goes straight to an idle worker if there is one */
   bool grows_first;      /* and otherwise to a new one, before the queue is tried */
 };
@@ -59,19 +59,19 @@ enum filch_phase { FILCH_PHASE_OPEN, FILCH_PHASE_CLOSED, FILCH_PHASE_ENDING, FIL
  * Written under the pool's lock. The queue is open only while the phase is, and there is a worker,
  * so an accepted task always has a thread to run it.
  */
-struct filch_crew {
+struct filch_thread_set {
   _Atomic unsigned size;     /* workers that have not retired */
-  _Atomic unsigned starting; /* those hired as searchers that have yet to search, and say so */
+  _Atomic unsigned starting; /* those started as searchers that have yet to search, and say so */
   _Atomic unsigned largest;
-  _Atomic unsigned least, core, most;
+  _Atomic unsigned min, core, max;
   _Atomic int64_t keep_alive_ns;
-  _Atomic int64_t lowered_at; /* when `least` or the keep-alive last fell, which restarts that */
+  _Atomic int64_t lowered_at; /* when `min` or the keep-alive last fell, which restarts that */
   bool spares_are_extra;      /* it never changes in a pool that has workers */
   _Atomic bool hands_off, grows_first;
   _Atomic uint32_t phase;
   _Atomic bool
       forks_while_closed; /* so an idle worker stays a moment, or each loop would start one */
-  struct filch_gate ended;
+  struct filch_eventcount ended;
 
   unsigned holds; /* what keeps the pool from ending: each thread until it has left, and others */
   unsigned started;
@@ -89,7 +89,7 @@ struct filch_crew {
 
 /* A spare is a count and not a kind of thread: any worker may be the one to retire. */
 struct filch_spares {
-  _Atomic unsigned hired; /* written under the pool's lock */
+  _Atomic unsigned count; /* written under the pool's lock */
   _Atomic unsigned cap;
   _Atomic bool has_watch; /* these two are written under the stall watch's lock */
   struct filch_list_node watched;
@@ -120,11 +120,12 @@ struct filch_group_cache {
 
 struct filch_pool {
   /* Where work waits; see sources/. */
-  struct filch_queue queue;  /* tasks from outside */
-  struct filch_queue posted; /* groups that want a worker, and guests' spawns in an executor */
-  struct filch_arena arena;  /* forks, and workers' spawns */
+  struct filch_queue queue; /* tasks from outside */
+  struct filch_queue
+      posted; /* groups that want a worker, and external threads' spawns in an executor */
+  struct filch_arena arena; /* forks, and workers' spawns */
 
-  struct filch_roster workers; /* flagged: asleep, and not yet claimed by a waker */
+  struct filch_bitmap workers; /* flagged: asleep, and not yet claimed by a waker */
 
   /* Workers that look for work, and those that a waker has sent to. */
   alignas(2 * CACHE_LINE) _Atomic unsigned searching;
@@ -141,16 +142,16 @@ struct filch_pool {
   unsigned cpus;
   uint32_t generation; /* of the process that made it */
   const struct filch_scheduler *scheduler;
-  _Atomic(struct filch_front *) front;   /* NULL unless an executor feeds the pool */
+  _Atomic(struct filch_client *) client; /* NULL unless an executor feeds the pool */
   _Atomic(struct filch_post *) overflow; /* what `posted` had no memory for */
-  struct filch_gate room;                /* opened when a task that did not fit may do so now */
-  _Atomic(struct filch_lane *) guests;
-  _Atomic bool is_untidy;
+  struct filch_eventcount room;          /* opened when a task that did not fit may do so now */
+  _Atomic(struct filch_slot *) externals;
+  _Atomic bool wants_trim;
   _Atomic bool quiet_is_awaited;
-  struct filch_gate quiet;
-  struct filch_crew crew;
+  struct filch_eventcount quiet;
+  struct filch_thread_set threads;
   struct filch_spares spares;
-  pthread_mutex_t lock; /* for adding lanes and for the crew; never held around user code */
+  pthread_mutex_t lock; /* for adding slots and for the thread set; never held around user code */
   struct filch_waitlist last_resorts; /* see filch_pool_is_starved */
   struct filch_home home;
   struct filch_list_node registered; /* these two are under the registry's lock */
@@ -171,8 +172,8 @@ void filch_pool_pin(filch_pool *pool);
 bool filch_pool_try_pin(filch_pool *pool); /* for an executor's, inside a read section */
 void filch_pool_unpin(filch_pool *pool);
 
-/* What was made for the old serial, such as a group or a guest's last loan, no longer belongs to
- * it. */
+/* What was made for the old serial, such as a group or an external thread's last loan, no longer
+ * belongs to it. */
 void filch_pool_renew_serial(filch_pool *pool);
 
 /* For the flags of its tasks. NULL unless it is an executor's. */
@@ -186,11 +187,11 @@ static inline filch_pool *filch_pool_of_home(struct filch_home *home) {
 
 /* NULL past the last. It may have no thread at present. */
 static inline struct filch_worker *filch_pool_worker(const filch_pool *pool, size_t index) {
-  return filch_roster_at(&pool->workers, index);
+  return filch_bitmap_at(&pool->workers, index);
 }
 
 static inline unsigned filch_pool_thread_count(const filch_pool *pool) {
-  return LOAD(&pool->crew.size,
+  return LOAD(&pool->threads.size,
               SEQ_CST); /* against a worker that retires, and then looks for work */
 }
 
@@ -205,7 +206,7 @@ static inline void filch_pool_check_starvation(filch_pool *pool) {
 }
 
 static inline enum filch_phase filch_pool_phase(const filch_pool *pool) {
-  return (enum filch_phase)LOAD(&pool->crew.phase, SEQ_CST);
+  return (enum filch_phase)LOAD(&pool->threads.phase, SEQ_CST);
 }
 
 static inline bool filch_pool_has_ended(const filch_pool *pool) {
@@ -227,13 +228,13 @@ static inline unsigned filch_pool_default_workers(const filch_pool *pool) {
   return pool->cpus > 1 ? pool->cpus - 1 : 1;
 }
 
-static inline struct filch_front *filch_pool_front(const filch_pool *pool) {
-  return LOAD(&pool->front, ACQUIRE); /* from the executor that installs it */
+static inline struct filch_client *filch_pool_client(const filch_pool *pool) {
+  return LOAD(&pool->client, ACQUIRE); /* from the executor that installs it */
 }
 
 static inline void filch_pool_announce(filch_pool *pool, enum filch_pool_event event) {
-  struct filch_front *front = filch_pool_front(pool);
-  if (front) front->announce(front, event);
+  struct filch_client *client = filch_pool_client(pool);
+  if (client) client->announce(client, event);
 }
 
 #endif

@@ -9,7 +9,7 @@ void filch_spares_configure(filch_pool *pool, unsigned cap, bool stall_watch) {
   STORE(&pool->spares.cap, cap, SEQ_CST);
   filch_stall_watch_set(pool, stall_watch && cap > 0);
   filch_spares_top_up(pool);
-  if (LOAD(&pool->spares.hired, SEQ_CST)) filch_idle_wake_all(pool);
+  if (LOAD(&pool->spares.count, SEQ_CST)) filch_idle_wake_all(pool);
 }
 
 /*
@@ -32,7 +32,7 @@ unsigned filch_spares_wanted(const filch_pool *pool) {
 
 unsigned filch_spares_wanted_for_work(const filch_pool *pool) {
   const struct filch_spares *spares = &pool->spares;
-  unsigned joiners = LOAD(&spares->joiners, SEQ_CST), core = LOAD(&pool->crew.core, RELAXED);
+  unsigned joiners = LOAD(&spares->joiners, SEQ_CST), core = LOAD(&pool->threads.core, RELAXED);
   unsigned for_joiners = joiners >= core ? joiners + (core > 0) - core : 0;
   unsigned for_hosts = LOAD(&spares->host_sleepers, SEQ_CST) > 0;
   return capped(spares, blocked(spares) + (for_joiners > for_hosts ? for_joiners : for_hosts));
@@ -50,11 +50,11 @@ void filch_spares_note_failure(filch_pool *pool) {
 void filch_spares_top_up(filch_pool *pool) {
   struct filch_spares *spares = &pool->spares;
   unsigned cap = LOAD(&spares->cap, RELAXED);
-  if (cap == 0 || filch_spares_wanted(pool) < LOAD(&spares->hired, SEQ_CST)) return;
+  if (cap == 0 || filch_spares_wanted(pool) < LOAD(&spares->count, SEQ_CST)) return;
   filch_spares_keep(spares, FILCH_SPARE_LINGER);
   if (blocked(spares) > cap) FETCH_ADD(&spares->cap_hits, 1, RELAXED);
   /* Asking under the pool's lock also settles a race with a spare that is retiring. */
-  while (blocked(spares) && !filch_crew_hire(pool, FILCH_HIRE_SPARE, (struct filch_job){0})) {
+  while (blocked(spares) && !filch_threads_start(pool, FILCH_START_SPARE, (struct filch_job){0})) {
   }
 }
 
@@ -73,10 +73,10 @@ bool filch_spares_retry(filch_pool *pool) {
 /* A lender wakes nobody when it is back, so an idle worker does not stay for one. */
 int64_t filch_spares_retirement_time(const filch_pool *pool, int64_t idle_since) {
   const struct filch_spares *spares = &pool->spares;
-  unsigned hired = LOAD(&spares->hired, SEQ_CST);
+  unsigned count = LOAD(&spares->count, SEQ_CST);
   bool is_busy = idle_since == FILCH_FOREVER;
-  if (hired == 0 ||
-      hired <= (is_busy ? filch_spares_wanted_for_work(pool) : filch_spares_wanted(pool))) {
+  if (count == 0 ||
+      count <= (is_busy ? filch_spares_wanted_for_work(pool) : filch_spares_wanted(pool))) {
     return FILCH_FOREVER;
   }
   int64_t kept_until = LOAD(&spares->kept_until, RELAXED);

@@ -27,7 +27,7 @@ bool filch_spares_retry(filch_pool *pool);
 
 void filch_spares_keep(struct filch_spares *spares, int64_t duration);
 
-/* When a worker should retire for being a spare too many, or FILCH_FOREVER. See crew.h for
+/* When a worker should retire for being a spare too many, or FILCH_FOREVER. See thread set.h for
  * `idle_since`. */
 int64_t filch_spares_retirement_time(const filch_pool *pool, int64_t idle_since);
 

@@ -6,8 +6,8 @@
 #include "runtime/time/timers.h"
 
 /* Looks come quickly while a worker seems blocked, and thin out while all are computing. */
-#define LEAST_GAP (500 * MICROSECONDS)
-#define MOST_GAP (4 * MILLISECONDS)
+#define MIN_GAP (500 * MICROSECONDS)
+#define MAX_GAP (4 * MILLISECONDS)
 
 static void tick(struct filch_timer *expired);
 
@@ -29,7 +29,7 @@ static void set_active(filch_pool *pool, bool is_active) {
 }
 
 static void tick_after(int64_t delay) {
-  gap = delay < MOST_GAP ? delay : MOST_GAP;
+  gap = delay < MAX_GAP ? delay : MAX_GAP;
   timer.deadline = filch_now() + gap;
   is_ticking = filch_timer_arm(&timer, NULL);
 }
@@ -37,7 +37,7 @@ static void tick_after(int64_t delay) {
 /* A joiner is left out: if its thief is blocked, that one counts. */
 static bool seems_blocked(struct filch_worker *worker) {
   if (!worker->number || LOAD(&worker->blocking_depth, RELAXED) ||
-      LOAD(&worker->lane.sleeps_on, RELAXED) || filch_roster_is_flagged(worker->seat)) {
+      LOAD(&worker->slot.sleeps_on, RELAXED) || filch_bitmap_is_set(worker->bit)) {
     return false;
   }
   int64_t used_before = worker->cpu_time_seen;
@@ -51,7 +51,7 @@ static unsigned count_stalled(filch_pool *pool, bool *has_new_suspect) {
   unsigned stalled = 0;
   struct filch_worker *worker;
   pthread_mutex_lock(&pool->lock); /* keeps each thread alive */
-  for (size_t i = 0; (worker = filch_roster_at(&pool->workers, i)); i++) {
+  for (size_t i = 0; (worker = filch_bitmap_at(&pool->workers, i)); i++) {
     bool was_suspect = worker->is_suspect;
     worker->is_suspect = seems_blocked(worker);
     stalled += worker->is_suspect && was_suspect;
@@ -64,7 +64,7 @@ static unsigned count_stalled(filch_pool *pool, bool *has_new_suspect) {
 static void unwatch(filch_pool *pool) {
   filch_list_remove(&watched, &pool->spares.watched);
   struct filch_worker *worker;
-  for (size_t i = 0; (worker = filch_roster_at(&pool->workers, i)); i++) worker->is_suspect = false;
+  for (size_t i = 0; (worker = filch_bitmap_at(&pool->workers, i)); i++) worker->is_suspect = false;
   /* Sleepers set their alarms by that count. */
   if (EXCHANGE(&pool->spares.stalled, 0, SEQ_CST)) filch_idle_wake_all(pool);
 }
@@ -72,7 +72,7 @@ static void unwatch(filch_pool *pool) {
 static bool work_waits(filch_pool *pool, enum filch_look look) {
   if (filch_supply_has_free_worker(pool) || filch_pool_has_ended(pool)) return false;
   if (has_watch(pool) && pool->scheduler->has_work(pool, FILCH_DEMAND_TASK, look)) return true;
-  if (!has_watch(pool) && !filch_supply_is_below_most(pool)) return false;
+  if (!has_watch(pool) && !filch_supply_is_below_max(pool)) return false;
   return pool->scheduler->has_work(pool, FILCH_DEMAND_PIECE, look);
 }
 
@@ -101,7 +101,7 @@ static void tick(struct filch_timer *expired) {
     if (stalled) filch_supply_recheck_all(pool);
   }
   is_ticking = false;
-  if (watched.first) tick_after(looks_again_soon ? LEAST_GAP : 2 * gap);
+  if (watched.first) tick_after(looks_again_soon ? MIN_GAP : 2 * gap);
   pthread_mutex_unlock(&lock);
 }
 
@@ -109,7 +109,7 @@ static void tick(struct filch_timer *expired) {
 static bool needs_activating(const filch_pool *pool, enum filch_demand demand) {
   unsigned reserves = LOAD(&pool->reserves, SEQ_CST);
   return !(reserves & FILCH_RESERVE_WATCH_ACTIVE) &&
-         (reserves & (unsigned)demand & (FILCH_RESERVE_WATCH_DORMANT | FILCH_RESERVE_BELOW_MOST)) &&
+         (reserves & (unsigned)demand & (FILCH_RESERVE_WATCH_DORMANT | FILCH_RESERVE_BELOW_MAX)) &&
          !filch_pool_has_ended(pool);
 }
 
@@ -121,7 +121,7 @@ void filch_stall_watch_activate(filch_pool *pool, enum filch_demand demand) {
   if (needs_activating(pool, demand)) {
     set_active(pool, true);
     filch_list_append(&watched, &pool->spares.watched);
-    if (!is_ticking) tick_after(2 * LEAST_GAP);
+    if (!is_ticking) tick_after(2 * MIN_GAP);
   }
   pthread_mutex_unlock(&lock);
 }

@@ -10,12 +10,13 @@
  * behind, so a burst of forks starts no more threads than it can keep busy.
  */
 static void start_thread_if_wanted(filch_pool *pool, enum filch_demand demand) {
-  enum filch_hire_below reason = FILCH_HIRE_BELOW_CORE;
-  if (demand == FILCH_DEMAND_PIECE && !pool->crew.spares_are_extra) reason = FILCH_HIRE_FOR_PIECES;
-  if (filch_crew_has_enough(pool, reason)) reason = FILCH_HIRE_SPARE_FOR_WORK;
-  if (filch_crew_has_enough(pool, reason) || LOAD(&pool->crew.starting, SEQ_CST)) return;
+  enum filch_start_reason reason = FILCH_START_BELOW_CORE;
+  if (demand == FILCH_DEMAND_PIECE && !pool->threads.spares_are_extra)
+    reason = FILCH_START_FOR_PIECES;
+  if (filch_threads_are_enough(pool, reason)) reason = FILCH_START_SPARE_FOR_WORK;
+  if (filch_threads_are_enough(pool, reason) || LOAD(&pool->threads.starting, SEQ_CST)) return;
   if (pool->scheduler->has_work(pool, demand, FILCH_LOOK_FOR_THREAD))
-    filch_crew_hire_searcher(pool, reason);
+    filch_threads_start_searcher(pool, reason);
 }
 
 void filch_supply_slowly(filch_pool *pool, enum filch_demand demand) {

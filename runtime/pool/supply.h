@@ -9,7 +9,7 @@
 
 /* Whether there is a sleeper to wake, or may be something else to do. */
 static inline bool filch_supply_has_reserves(const filch_pool *pool, enum filch_demand demand) {
-  return filch_roster_any_flagged(&pool->workers) ||
+  return filch_bitmap_any_set(&pool->workers) ||
          (GLANCE(&pool->reserves, SEQ_CST) & (unsigned)demand);
 }
 
@@ -30,12 +30,12 @@ void filch_supply_recheck(filch_pool *pool, enum filch_demand demand);
 void filch_supply_recheck_all(filch_pool *pool);
 
 /* Whether an executor has threads left that its pieces could use, were its workers blocked. */
-static inline bool filch_supply_is_below_most(const filch_pool *pool) {
-  return LOAD(&pool->reserves, SEQ_CST) & FILCH_RESERVE_BELOW_MOST;
+static inline bool filch_supply_is_below_max(const filch_pool *pool) {
+  return LOAD(&pool->reserves, SEQ_CST) & FILCH_RESERVE_BELOW_MAX;
 }
 
 static inline bool filch_supply_has_free_worker(const filch_pool *pool) {
-  return LOAD(&pool->searching, SEQ_CST) || filch_roster_any_flagged(&pool->workers);
+  return LOAD(&pool->searching, SEQ_CST) || filch_bitmap_any_set(&pool->workers);
 }
 
 #endif

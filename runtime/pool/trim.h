@@ -4,7 +4,7 @@
 
 #include "runtime/pool/pool.h"
 
-/* Has an idle worker trim the guests' lanes and the groups' records. */
+/* Has an idle worker trim the external threads' slots and the groups' records. */
 void filch_trim_later(filch_pool *pool);
 
 /* Does that now, if it has been asked for. */

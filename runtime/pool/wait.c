@@ -76,15 +76,16 @@ static filch_status reason_to_leave(const struct sleeper *sleeper) {
 }
 
 /* It sleeps on with the same ticket after each alarm, so none could hide a lost wake-up. */
-static void sleep_once(struct sleeper *sleeper, struct filch_gate *gate, uint32_t ticket) {
+static void sleep_once(struct sleeper *sleeper, struct filch_eventcount *eventcount,
+                       uint32_t ticket) {
   RACE_POINT("wait sleep");
   if (!sleeper->blocked.is_declared) {
-    if (filch_gate_wait(gate, ticket, filch_clock_now() + JOIN_PATIENCE)) return;
-    filch_blocked_note_join(sleeper->wait->joins_in, gate, ticket);
+    if (filch_eventcount_wait(eventcount, ticket, filch_clock_now() + JOIN_PATIENCE)) return;
+    filch_blocked_note_join(sleeper->wait->joins_in, eventcount, ticket);
     declare(sleeper);
   }
   if (sleeper->release_at) {
-    if (filch_gate_wait(gate, ticket, sleeper->release_at)) return;
+    if (filch_eventcount_wait(eventcount, ticket, sleeper->release_at)) return;
     sleeper->release_at = 0;
     filch_release_callbacks(sleeper->wait, true);
   }
@@ -93,42 +94,44 @@ static void sleep_once(struct sleeper *sleeper, struct filch_gate *gate, uint32_
   while (filch_blocked_retry()) {
     int64_t soon = filch_clock_now() + FILCH_TIMER_RETRY;
     if (soon >= deadline) break;
-    if (filch_gate_wait(gate, ticket, soon)) return;
+    if (filch_eventcount_wait(eventcount, ticket, soon)) return;
   }
-  filch_gate_wait(gate, ticket, deadline);
+  filch_eventcount_wait(eventcount, ticket, deadline);
 }
 
 /* False if the sleeper has reached the front of its line instead of an end. */
-static bool sleep_at(struct sleeper *sleeper, struct filch_gate *gate, filch_status *status) {
+static bool sleep_at(struct sleeper *sleeper, struct filch_eventcount *eventcount,
+                     filch_status *status) {
   const struct filch_wait *wait = sleeper->wait;
   struct filch_subscriber events[FILCH_FLAG_SOURCES + 2] = {
-      {.list = wait->also, .key = wait->also_key, .gate = gate},
-      {.list = wait->last_resort ? &wait->last_resort_in->last_resorts : NULL, .gate = gate}};
-  filch_flag_sources(sleeper->flag, gate, &events[2]);
+      {.list = wait->also, .key = wait->also_key, .eventcount = eventcount},
+      {.list = wait->last_resort ? &wait->last_resort_in->last_resorts : NULL,
+       .eventcount = eventcount}};
+  filch_flag_sources(sleeper->flag, eventcount, &events[2]);
   for (size_t i = 0; i < FILCH_FLAG_SOURCES + 2; i++) filch_subscribe(&events[i]);
 
   bool has_ended = false;
   for (;;) {
-    uint32_t ticket = filch_gate_ticket(gate);
+    uint32_t ticket = filch_eventcount_ticket(eventcount);
     if (sleeper->place && filch_subscriber_is_first(sleeper->place)) break;
     *status = FILCH_OK;
     has_ended = wait->is_ready(wait->arg) || (*status = reason_to_leave(sleeper));
     if (has_ended) break;
-    sleep_once(sleeper, gate, ticket);
+    sleep_once(sleeper, eventcount, ticket);
   }
   for (size_t i = 0; i < FILCH_FLAG_SOURCES + 2; i++) filch_unsubscribe(&events[i]);
   return has_ended;
 }
 
 static filch_status sleep_in_line(struct sleeper *sleeper) {
-  struct filch_gate turn = {0};
-  struct filch_subscriber place = {.list = sleeper->wait->line, .gate = &turn};
+  struct filch_eventcount turn = {0};
+  struct filch_subscriber place = {.list = sleeper->wait->line, .eventcount = &turn};
   filch_status status = FILCH_OK;
   filch_subscribe(&place);
   sleeper->place = &place;
   bool has_ended = place.list && sleep_at(sleeper, &turn, &status);
   sleeper->place = NULL;
-  if (!has_ended) sleep_at(sleeper, sleeper->wait->gate, &status);
+  if (!has_ended) sleep_at(sleeper, sleeper->wait->eventcount, &status);
   filch_leave_line(&place);
   return status;
 }
@@ -156,9 +159,9 @@ void filch_wait_in_join(struct filch_joiner *joiner) {
   filch_wait(&(struct filch_wait){.poll = filch_joiner_poll,
                                   .is_ready = filch_joiner_has_news,
                                   .arg = joiner,
-                                  .gate = joiner->news,
+                                  .eventcount = joiner->news,
                                   .timeout_ns = FILCH_FOREVER,
-                                  .joins_in = joiner->lane->pool});
+                                  .joins_in = joiner->slot->pool});
 }
 
 bool filch_is_interrupted(void) { return filch_flag_is_raised(filch_current_flag()); }
@@ -170,7 +173,7 @@ static bool never(void *unused) {
 
 filch_status filch_sleep(int64_t duration_ns) {
   struct filch_wait wait = {.is_ready = never,
-                            .gate = &(struct filch_gate){0},
+                            .eventcount = &(struct filch_eventcount){0},
                             .timeout_ns = duration_ns,
                             .is_interruptible = true};
   filch_status status = sleep_until(&wait, filch_clock_add(filch_clock_now(), duration_ns));

@@ -1,7 +1,7 @@
 /*
  * The one way in which a call waits for another thread: it spins briefly, and then sleeps at a
- * gate. A sleeper knows its deadline and its flag, declares that it is blocked, and holds no work
- * back.
+ * eventcount. A sleeper knows its deadline and its flag, declares that it is blocked, and holds no
+ * work back.
  */
 #ifndef FILCH_RUNTIME_POOL_WAIT_H
 #define FILCH_RUNTIME_POOL_WAIT_H
@@ -12,10 +12,10 @@
 #include "runtime/sync/waitlist.h"
 
 struct filch_wait {
-  /* Whoever makes it true opens `gate`. It is not asked again once it has said yes. */
+  /* Whoever makes it true opens `eventcount`. It is not asked again once it has said yes. */
   bool (*is_ready)(void *arg);
   void *arg;
-  struct filch_gate *gate;
+  struct filch_eventcount *eventcount;
   int64_t timeout_ns;
   bool is_interruptible;
 
@@ -31,7 +31,7 @@ struct filch_wait {
   struct filch_waitlist *also;
   const void *also_key;
 
-  /* Only the first in this line sleeps at `gate`, so one item does not wake every taker. */
+  /* Only the first in this line sleeps at `eventcount`, so one item does not wake every taker. */
   struct filch_waitlist *line;
 
   /* The callbacks that queue up behind the caller must stay there. */
@@ -47,9 +47,10 @@ struct filch_wait {
 filch_status filch_wait(const struct filch_wait *wait);
 
 /* For as long as it takes, whatever becomes of the caller's flag. */
-static inline void filch_wait_until(bool (*is_ready)(void *), void *arg, struct filch_gate *gate) {
+static inline void filch_wait_until(bool (*is_ready)(void *), void *arg,
+                                    struct filch_eventcount *eventcount) {
   filch_wait(&(struct filch_wait){
-      .is_ready = is_ready, .arg = arg, .gate = gate, .timeout_ns = FILCH_FOREVER});
+      .is_ready = is_ready, .arg = arg, .eventcount = eventcount, .timeout_ns = FILCH_FOREVER});
 }
 
 /* An arena's `wait`. */

@@ -19,7 +19,7 @@ enum filch_beginning {
 
 /* It lasts as long as its pool, and serves a new thread once the old one has retired. */
 struct filch_worker {
-  struct filch_lane lane;
+  struct filch_slot slot;
 
   /* For its thread alone, though anyone may read the counters. */
   alignas(2 * CACHE_LINE) struct filch_queue_reader reader;
@@ -29,13 +29,13 @@ struct filch_worker {
   unsigned turns;   /* of its busy loop */
   bool took_offer;  /* as its latest search ended */
   bool is_in_child; /* its task has called fork(), and this is the copy */
-  int64_t tidy_at;  /* when to give back the memory of a burst; 0 if there is none */
+  int64_t trim_at;  /* when to give back the memory of a burst; 0 if there is none */
   _Atomic uint64_t sleeps, outside_tasks;
   _Atomic uint64_t tasks_completed; /* these two are kept by the front */
   _Atomic bool is_active;
   _Atomic unsigned blocking_depth;
   _Atomic pid_t thread_id;
-  _Atomic(struct filch_gate *) join_gate; /* see filch_worker_join_ticket */
+  _Atomic(struct filch_eventcount *) join_eventcount; /* see filch_worker_join_ticket */
   _Atomic uint32_t join_ticket;
   _Atomic(const filch_group *) awaited_group; /* the innermost; only ever compared */
 
@@ -48,8 +48,8 @@ struct filch_worker {
   struct filch_job handed; /* to be run first, unless `fn` is NULL */
   enum filch_beginning beginning;
   size_t stack_size;
-  struct filch_roster_seat seat; /* in pool->workers */
-  struct filch_sample sample;    /* of FILCH_WORK_TIMED; the thread writes it too, while awake */
+  struct filch_bitmap_bit bit; /* in pool->workers */
+  struct filch_sample sample;  /* of FILCH_WORK_TIMED; the thread writes it too, while awake */
   struct filch_hand_off_sampler hand_offs;
 
   /* Under the pool's lock. */
@@ -62,7 +62,8 @@ struct filch_worker {
   bool is_suspect;
 };
 
-/* The worker that the calling thread is, even while it is a guest in another pool; or NULL. */
+/* The worker that the calling thread is, even while it is an external thread in another pool; or
+ * NULL. */
 extern _Thread_local struct filch_worker *filch_current_worker
     __attribute__((tls_model("initial-exec")));
 
@@ -76,7 +77,7 @@ static inline void filch_worker_hand(struct filch_worker *worker, struct filch_j
 }
 
 static inline filch_pool *filch_worker_pool(const struct filch_worker *worker) {
-  return worker ? worker->lane.pool : NULL;
+  return worker ? worker->slot.pool : NULL;
 }
 
 static inline const filch_group *filch_worker_awaited_group(const struct filch_worker *worker) {

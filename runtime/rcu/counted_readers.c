@@ -35,7 +35,7 @@ bool filch_readers_is_inside(void) { return reader.depth > 0; }
 
 /* It writes the count, so a section that it does not see acquires all that was unlinked before. */
 static void drain(_Atomic unsigned *open) {
-  while (FETCH_ADD(open, 0, ACQ_REL) != 0) filch_futex_sleep(POLL_GAP);
+  while (FETCH_ADD(open, 0, ACQ_REL) != 0) filch_os_sleep(POLL_GAP);
 }
 
 /* A reader may have read the phase long ago, so both are drained. */

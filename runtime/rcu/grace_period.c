@@ -22,11 +22,11 @@ static bool is_forsaken; /* a fork may have left liburcu's locks held */
 static char sections;    /* for ThreadSanitizer, which cannot see inside liburcu */
 
 __attribute__((cold, noinline)) static void decide(void) {
-  struct filch_shield shield = filch_shield_raise();
+  struct filch_cancel_guard cancel_guard = filch_cancel_guard_enter();
   bool may_register = !is_forsaken && filch_barrier_works();
   reader = may_register && filch_registration_begin() ? REGISTERED : COUNTED;
   if (reader == REGISTERED) FETCH_OR(&has_registered, 1, ACQUIRE); /* from await_registered */
-  filch_shield_lower(shield);
+  filch_cancel_guard_leave(cancel_guard);
 }
 
 void filch_rcu_enter(void) {
@@ -59,10 +59,10 @@ static void await_registered(void) {
 }
 
 void filch_grace_await(void) {
-  struct filch_shield shield = filch_shield_raise();
+  struct filch_cancel_guard cancel_guard = filch_cancel_guard_enter();
   await_registered();
   filch_readers_await();
-  filch_shield_lower(shield);
+  filch_cancel_guard_leave(cancel_guard);
 }
 
 /* The host may have a section of liburcu's open, and asking about that would register the thread.

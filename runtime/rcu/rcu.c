@@ -13,32 +13,32 @@
 #define BATCH_TIME (10 * MILLISECONDS)
 #define STACK_SIZE ((size_t)1 << 20)
 
-static _Atomic(struct filch_retired *) retired;
+static _Atomic(struct filch_rcu_head *) retired;
 static _Atomic bool collecting;
 static struct filch_parker hurry;
-static struct filch_gate collected;
+static struct filch_eventcount collected;
 
-const struct filch_reclaimer filch_rcu = {filch_rcu_enter, filch_rcu_leave, filch_rcu_retire};
+const struct filch_reclaimer filch_rcu = {filch_rcu_enter, filch_rcu_leave, filch_rcu_defer_free};
 
-static struct filch_retired *take_batch(void) {
-  return EXCHANGE(&retired, NULL, ACQUIRE); /* from filch_rcu_retire */
+static struct filch_rcu_head *take_batch(void) {
+  return EXCHANGE(&retired, NULL, ACQUIRE); /* from filch_rcu_defer_free */
 }
 
-static void free_blocks(struct filch_retired *block) {
+static void free_blocks(struct filch_rcu_head *block) {
   while (block) {
-    struct filch_retired *next = block->next;
+    struct filch_rcu_head *next = block->next;
     filch_free_to_system(block);
     block = next;
   }
 }
 
 static void free_batch(void) {
-  struct filch_retired *batch = take_batch();
+  struct filch_rcu_head *batch = take_batch();
   filch_grace_await();
   free_blocks(batch);
 }
 
-/* Stopping writes `collecting` and then reads `retired`; filch_rcu_retire does the reverse. */
+/* Stopping writes `collecting` and then reads `retired`; filch_rcu_defer_free does the reverse. */
 
 static bool begin_collecting(void) {
   return !LOAD(&collecting, SEQ_CST) && !EXCHANGE(&collecting, true, SEQ_CST);
@@ -46,7 +46,7 @@ static bool begin_collecting(void) {
 
 static void stop_collecting(void) {
   STORE(&collecting, false, SEQ_CST);
-  filch_gate_open(&collected);
+  filch_eventcount_notify(&collected);
 }
 
 /* Runs for as long as there is something to free. */
@@ -61,7 +61,7 @@ static void *collect(void *unused) {
   return unused;
 }
 
-void filch_rcu_retire(struct filch_retired *block) {
+void filch_rcu_defer_free(struct filch_rcu_head *block) {
   block->next = LOAD(&retired, RELAXED);
   while (!CAS(&retired, &block->next, block, SEQ_CST, RELAXED)) {
   }
@@ -75,9 +75,9 @@ void filch_rcu_retire(struct filch_retired *block) {
 
 /* Every other thread has ended by now, so there is no reader to wait for. */
 static void release(void) {
-  for (uint32_t ticket; ticket = filch_gate_ticket(&collected), !begin_collecting();) {
+  for (uint32_t ticket; ticket = filch_eventcount_ticket(&collected), !begin_collecting();) {
     filch_unpark(&hurry);
-    filch_gate_wait(&collected, ticket, FILCH_FOREVER);
+    filch_eventcount_wait(&collected, ticket, FILCH_FOREVER);
   }
   free_blocks(take_batch());
   stop_collecting();

@@ -6,7 +6,7 @@
 
 void filch_rcu_enter(void);
 void filch_rcu_leave(void);
-void filch_rcu_retire(struct filch_retired *block);
+void filch_rcu_defer_free(struct filch_rcu_head *block);
 
 /* The three above, for containers. */
 extern const struct filch_reclaimer filch_rcu;

@@ -72,7 +72,7 @@ void filch_registration_end(void) {
 
 void filch_registration_pause(void) {
   int64_t deadline = filch_clock_now() + FORK_PATIENCE;
-  for (has_paused = false; filch_clock_now() < deadline; filch_futex_sleep(POLL_GAP)) {
+  for (has_paused = false; filch_clock_now() < deadline; filch_os_sleep(POLL_GAP)) {
     if (!has_paused) has_paused = pthread_mutex_trylock(&lock) == 0;
     if (has_paused && LOAD(&ending, ACQUIRE) == 0) return; /* from note_end */
   }

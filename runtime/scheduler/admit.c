@@ -4,16 +4,17 @@
 #include "runtime/sources/sources.h"
 
 static bool grow(filch_pool *pool, struct filch_job job) {
-  /* Against the gate `room`. */
-  return filch_pool_thread_count(pool) < LOAD(&pool->crew.most, SEQ_CST) &&
-         !filch_crew_hire(pool, FILCH_HIRE_BELOW_MOST, job);
+  /* Against the eventcount `room`. */
+  return filch_pool_thread_count(pool) < LOAD(&pool->threads.max, SEQ_CST) &&
+         !filch_threads_start(pool, FILCH_START_BELOW_MAX, job);
 }
 
 static bool bypass_queue(filch_pool *pool, struct filch_job job) {
-  if (filch_crew_is_below_core(pool) && !filch_crew_hire(pool, FILCH_HIRE_BELOW_CORE, job))
+  if (filch_threads_are_below_core(pool) && !filch_threads_start(pool, FILCH_START_BELOW_CORE, job))
     return true;
-  return LOAD(&pool->crew.hands_off, RELAXED) &&
-         (filch_hand_off(pool, job) || (LOAD(&pool->crew.grows_first, RELAXED) && grow(pool, job)));
+  return LOAD(&pool->threads.hands_off, RELAXED) &&
+         (filch_hand_off(pool, job) ||
+          (LOAD(&pool->threads.grows_first, RELAXED) && grow(pool, job)));
 }
 
 filch_status filch_pool_admit(filch_pool *pool, struct filch_job job, size_t limit,
@@ -23,13 +24,13 @@ filch_status filch_pool_admit(filch_pool *pool, struct filch_job job, size_t lim
     filch_status status = inject(pool, job, limit);
     if (status == FILCH_REJECTED && grow(pool, job)) return FILCH_OK;
     if (status != FILCH_NO_THREAD) return status;
-    status = filch_crew_hire(pool, FILCH_HIRE_BELOW_ONE, job);
+    status = filch_threads_start(pool, FILCH_START_BELOW_ONE, job);
     if (status != FILCH_REJECTED) return status;
   }
 }
 
-/* A guest runs part of the executor's task, which may spawn as it would on a worker. */
-static filch_status spawn_as_guest(filch_pool *pool, struct filch_job job) {
+/* An external thread runs part of the executor's task, which may spawn as it would on a worker. */
+static filch_status spawn_as_external(filch_pool *pool, struct filch_job job) {
   if (filch_pool_has_ended(pool)) return FILCH_SHUT_DOWN;
   if (!filch_post_job(pool, job)) return FILCH_NO_MEMORY;
   filch_supply(pool, FILCH_DEMAND_PIECE);
@@ -44,9 +45,10 @@ filch_status filch_spawn(filch_pool *pool, void (*fn)(void *), void *arg) {
   if (filch_worker_pool(filch_current_worker) == pool) {
     if (!filch_spawns_push(filch_current_worker, job)) status = FILCH_NO_MEMORY;
   } else if (pool->is_executors) {
- struct filch_front *front = filch_pool_front(pool);
- if (!filch_lane_held_in(pool) || filch_pool_is_inherited(pool)) return front->admit(front, job);
-    status = spawn_as_guest(pool, job);
+    struct filch_client *client = filch_pool_client(pool);
+    if (!filch_slot_held_in(pool) || filch_pool_is_inherited(pool))
+      return client->admit(client, job);
+    status = spawn_as_external(pool, job);
   } else if (filch_may_bypass_queue(pool) || filch_inject(pool, job, FILCH_QUEUE_UNBOUNDED)) {
     status = filch_pool_admit(pool, job, FILCH_QUEUE_UNBOUNDED, filch_inject);
   }

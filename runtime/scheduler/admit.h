@@ -8,7 +8,7 @@
 
 /* Whether filch_inject alone will not do. */
 static inline bool filch_may_bypass_queue(const filch_pool *pool) {
-  return UNLIKELY(filch_crew_is_below_core(pool) || LOAD(&pool->crew.hands_off, RELAXED));
+  return UNLIKELY(filch_threads_are_below_core(pool) || LOAD(&pool->threads.hands_off, RELAXED));
 }
 
 /*

@@ -7,12 +7,12 @@
 #include "runtime/time/timers.h"
 
 /* Call before arming a timer. Starts the clock thread too. Sets the caller's message on failure. */
-filch_status filch_relay_prepare(void);
+filch_status filch_callback_pool_prepare(void);
 
 /* Has one of its threads run `fn(arg)`. False if there is no memory or thread for that. */
-bool filch_relay_run(void (*fn)(void *), void *arg);
+bool filch_callback_pool_run(void (*fn)(void *), void *arg);
 
 /* For an expiry: has `fn(arg)` run elsewhere. If that fails, the timer will expire again soon. */
-void filch_relay(struct filch_timer *timer, void (*fn)(void *), void *arg);
+void filch_callback_pool_run_or_retry(struct filch_timer *timer, void (*fn)(void *), void *arg);
 
 #endif

@@ -50,15 +50,15 @@ static unsigned choose_workers(void) {
 
 static void start(void) {
   filch_pool_init(common, &(struct filch_thread_config){.name = "filch-common"});
-  atomic_init(&common->crew.is_permanent, true);
-  struct filch_crew_limits limits = filch_pool_fixed_size(choose_workers());
-  filch_crew_set_limits(common, &limits);
+  atomic_init(&common->threads.is_permanent, true);
+  struct filch_thread_limits limits = filch_pool_fixed_size(choose_workers());
+  filch_threads_set_limits(common, &limits);
   atomic_init(&common->spares.cap, max_spares);
   atomic_init(&common->spares.has_watch, has_stall_watch);
   if (has_stall_watch) FETCH_OR(&common->reserves, FILCH_RESERVE_WATCH_DORMANT, RELAXED);
   filch_registry_add(common);
   /* Any that fail to start are tried again as tasks come in. */
-  if (!filch_process_is_finalising()) filch_crew_hire_core(common);
+  if (!filch_process_is_finalising()) filch_threads_start_core(common);
 }
 
 filch_pool *filch_common_pool(void) {
@@ -89,7 +89,7 @@ static void abandon(void) {
 /* Even one that was never used is closed, so that a last callback cannot start its threads. */
 static void stop(void) {
   filch_idle_await_quiet(filch_common_pool());
-  filch_crew_close(common);
+  filch_pool_close(common);
   filch_pool_await_stop(common);
 }
 

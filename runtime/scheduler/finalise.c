@@ -17,19 +17,19 @@ filch_status filch_set_open_signals(filch_signal_set signals) {
 
 static filch_status check_no_pool_is_left(void) {
   filch_pool *pool = filch_registry_lock();
-  while (pool && LOAD(&pool->crew.is_permanent, RELAXED)) pool = filch_registry_next(pool);
+  while (pool && LOAD(&pool->threads.is_permanent, RELAXED)) pool = filch_registry_next(pool);
   if (pool) {
-    pthread_mutex_lock(&pool->crew.name_lock);
+    pthread_mutex_lock(&pool->threads.name_lock);
     filch_fail_because(FILCH_INVALID, "the %s \"%s\" has not been destroyed",
-                       filch_pool_front(pool) ? "executor" : "pool", pool->crew.name);
-    pthread_mutex_unlock(&pool->crew.name_lock);
+                       filch_pool_client(pool) ? "executor" : "pool", pool->threads.name);
+    pthread_mutex_unlock(&pool->threads.name_lock);
   }
   filch_registry_unlock();
   return pool ? FILCH_INVALID : FILCH_OK;
 }
 
 filch_status filch_finalise(void) {
-  if (!filch_held_lanes) {
+  if (!filch_held_slots) {
     filch_status status = check_no_pool_is_left();
     if (status || filch_process_finalise()) return status;
   }

@@ -4,26 +4,26 @@
 
 #include "runtime/fork/slot.h"
 
-/* The lane of the job under way, if more forks on `pool` can be part of it. */
-static inline struct filch_lane *filch_job_to_continue(const filch_pool *pool) {
-  struct filch_lane *lane = filch_lane_in(pool);
-  return lane && LIKELY(filch_float_mode_get() == filch_current_context->float_mode) ? lane : NULL;
+/* The slot of the job under way, if more forks on `pool` can be part of it. */
+static inline struct filch_slot *filch_job_to_continue(const filch_pool *pool) {
+  struct filch_slot *slot = filch_slot_in(pool);
+  return slot && LIKELY(filch_float_mode_get() == filch_current_context->float_mode) ? slot : NULL;
 }
 
 enum filch_first_fork {
-  FILCH_FIRST_FORK_LATENT,    /* like any other, unless a thief has asked */
+  FILCH_FIRST_FORK_PRIVATE,   /* like any other, unless a thief has asked */
   FILCH_FIRST_FORK_PUBLISHED, /* since it is the largest, and may be the only one */
 };
 
-/* Calls `root` as a new job, in the lane that the thread holds in `pool` or in a borrowed one. */
+/* Calls `root` as a new job, in the slot that the thread holds in `pool` or in a borrowed one. */
 void filch_job_run(filch_pool *pool, filch_frame_fn *root, void *payload,
                    enum filch_first_fork first_fork);
 
 static inline void filch_job_enter(filch_pool *pool, filch_frame_fn *root, void *payload,
                                    enum filch_first_fork first_fork) {
-  struct filch_lane *lane = filch_job_to_continue(pool);
-  if (lane) {
-    root(payload, filch_lane_cursor(lane));
+  struct filch_slot *slot = filch_job_to_continue(pool);
+  if (slot) {
+    root(payload, filch_slot_cursor(slot));
   } else {
     filch_job_run(pool, root, payload, first_fork);
   }

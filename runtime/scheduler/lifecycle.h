@@ -9,7 +9,7 @@
 void filch_pool_init(filch_pool *pool, const struct filch_thread_config *config);
 
 /* For any but the common pool, before it has a thread. That pool then ends when its client does. */
-void filch_pool_set_front(filch_pool *pool, struct filch_front *front);
+void filch_pool_set_client(filch_pool *pool, struct filch_client *client);
 
 /* After closing. Returns once its threads are gone and all its work is done. */
 void filch_pool_await_stop(filch_pool *pool);

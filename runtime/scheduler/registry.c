@@ -43,11 +43,11 @@ static void hold_still(void) { filch_registry_lock(); }
 /* In a child, for a pool of its parent: sends every later call down a path that checks for that. */
 static void disinherit(filch_pool *pool) {
   filch_queue_close(&pool->queue);
-  STORE(&pool->crew.hands_off, false, RELAXED);
-  STORE(&pool->guests, NULL, RELAXED);
+  STORE(&pool->threads.hands_off, false, RELAXED);
+  STORE(&pool->externals, NULL, RELAXED);
   filch_pool_renew_serial(pool);
-  struct filch_front *front = filch_pool_front(pool);
-  if (front) front->disinherit(front);
+  struct filch_client *client = filch_pool_client(pool);
+  if (client) client->disinherit(client);
 }
 
 static void disinherit_pools(void) {

@@ -5,9 +5,9 @@
 
 #include "runtime/pool/pool.h"
 
-int64_t filch_crew_retirement_time(const filch_pool *pool, int64_t idle_since);
+int64_t filch_worker_retirement_time(const filch_pool *pool, int64_t idle_since);
 
 /* If true, the calling worker no longer counts, and must leave without taking more work. */
-bool filch_crew_retire(filch_pool *pool, int64_t idle_since);
+bool filch_worker_retire(filch_pool *pool, int64_t idle_since);
 
 #endif

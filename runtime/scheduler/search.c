@@ -41,20 +41,20 @@ static bool only_delays_quiet(const filch_pool *pool) {
 /* Whether spinning would only put off its retirement, or hide it from a hand-off. */
 static bool is_wanted_asleep(const filch_pool *pool) {
   if (only_delays_quiet(pool)) return true;
-  bool is_closed = LOAD(&pool->crew.phase, RELAXED) != FILCH_PHASE_OPEN;
-  return (is_closed || LOAD(&pool->crew.hands_off, RELAXED)) &&
-         !filch_roster_any_flagged(&pool->arena.lanes);
+  bool is_closed = LOAD(&pool->threads.phase, RELAXED) != FILCH_PHASE_OPEN;
+  return (is_closed || LOAD(&pool->threads.hands_off, RELAXED)) &&
+         !filch_bitmap_any_set(&pool->arena.slots);
 }
 
 bool filch_search(struct filch_worker *worker, bool may_spin, bool saw_work,
                   struct filch_work *work) {
-  filch_pool *pool = worker->lane.pool;
+  filch_pool *pool = worker->slot.pool;
   struct filch_search search = {.worker = worker,
                                 .pool = pool,
                                 .spin = filch_spin_begin(filch_idle_spin_style(pool)),
                                 .saw_work = saw_work};
   if (is_wanted_asleep(pool)) may_spin = false;
-  /* Loops tend to follow each other, and a look at their caller's lane would delay the next. */
+  /* Loops tend to follow each other, and a look at their caller's slot would delay the next. */
   if (worker->took_offer) filch_spin_put_off_probe(&search.spin, MICROSECONDS);
   worker->took_offer = false;
   do {

@@ -9,7 +9,7 @@ bool filch_search_begin(filch_pool *pool);
 
 /*
  * Looks once, or for a while if it `may_spin`. If its last look `saw_work`, it visits every listed
- * lane and rescues forks without waiting. If it finds work, the worker no longer counts as
+ * slot and rescues forks without waiting. If it finds work, the worker no longer counts as
  * searching.
  */
 bool filch_search(struct filch_worker *worker, bool may_spin, bool saw_work,

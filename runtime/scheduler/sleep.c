@@ -22,33 +22,33 @@ void filch_idle_await_quiet(filch_pool *pool) {
 
 /* Where workers skip their search to be ready for a hand-off, they spin here instead. */
 static void spin_for_hand_off(struct filch_worker *worker) {
-  struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(worker->lane.pool));
+  struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(worker->slot.pool));
   while (!filch_parker_has_permit(&worker->parker) && filch_spin_again(&spin)) {
   }
 }
 
 /* False if it was not woken before it was due to retire. */
 static bool park(struct filch_worker *worker, int64_t idle_since) {
-  filch_pool *pool = worker->lane.pool;
+  filch_pool *pool = worker->slot.pool;
   filch_sources_leave(worker);
-  if (LOAD(&pool->crew.hands_off, RELAXED)) spin_for_hand_off(worker);
+  if (LOAD(&pool->threads.hands_off, RELAXED)) spin_for_hand_off(worker);
   COUNT(&worker->sleeps);
   filch_idle_count_out(pool);
   bool woken = false;
   for (bool is_due = false; !woken && !is_due;) {
-    int64_t tidy_at = filch_trim_if_due(worker);
-    int64_t retire_at = filch_crew_retirement_time(pool, idle_since);
-    is_due = retire_at <= tidy_at;
-    woken = filch_park(&worker->parker, is_due ? retire_at : tidy_at);
+    int64_t trim_at = filch_trim_if_due(worker);
+    int64_t retire_at = filch_worker_retirement_time(pool, idle_since);
+    is_due = retire_at <= trim_at;
+    woken = filch_park(&worker->parker, is_due ? retire_at : trim_at);
   }
   FETCH_ADD(&pool->awake, 1, SEQ_CST);
   return woken;
 }
 
 enum filch_waking filch_idle_sleep(struct filch_worker *worker, int64_t idle_since) {
-  filch_pool *pool = worker->lane.pool;
-  filch_roster_flag(worker->seat);
-  filch_gate_open(&pool->room);
+  filch_pool *pool = worker->slot.pool;
+  filch_bitmap_set(worker->bit);
+  filch_eventcount_notify(&pool->room);
   RACE_POINT("idle flagged");
   bool was_last = FETCH_SUB(&pool->searching, 1, SEQ_CST) == 1;
   bool saw_work = was_last && filch_sources_have_any(pool, FILCH_LOOK_LAST);
@@ -57,11 +57,11 @@ enum filch_waking filch_idle_sleep(struct filch_worker *worker, int64_t idle_sin
   if (saw_work && filch_queue_is_being_compacted(&pool->queue))
     filch_nap(); /* it may need this CPU */
 
-  if (!filch_roster_unflag(worker->seat)) {
+  if (!filch_bitmap_clear(worker->bit)) {
     filch_park(&worker->parker, FILCH_FOREVER); /* whoever cleared the flag is about to wake it */
     return saw_work ? FILCH_WAKING_SAW_WORK : FILCH_WAKING_WOKEN;
   }
-  if (!saw_work && filch_crew_retire(pool, idle_since)) return FILCH_WAKING_RETIRED;
+  if (!saw_work && filch_worker_retire(pool, idle_since)) return FILCH_WAKING_RETIRED;
   FETCH_ADD(&pool->searching, 1, SEQ_CST);
   return saw_work ? FILCH_WAKING_SAW_WORK : FILCH_WAKING_WOKEN;
 }

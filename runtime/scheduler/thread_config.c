@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <string.h>
 
+#include <stdio.h>
 #include "runtime/base/status.h"
 #include "runtime/os/cpus.h"
-#include <stdio.h>
 #include "runtime/pool/pool.h"
 
 filch_status filch_check_thread_count(const char *field, unsigned count) {
@@ -15,11 +15,11 @@ filch_status filch_check_thread_count(const char *field, unsigned count) {
 }
 
 static filch_status check_stack_size(size_t stack_size) {
-  size_t least = (size_t)PTHREAD_STACK_MIN; /* 128 KiB on Arm */
-  if (least < FILCH_MIN_STACK_SIZE) least = FILCH_MIN_STACK_SIZE;
-  if (!stack_size || (stack_size >= least && stack_size <= FILCH_MAX_STACK_SIZE)) return FILCH_OK;
+  size_t min = (size_t)PTHREAD_STACK_MIN; /* 128 KiB on Arm */
+  if (min < FILCH_MIN_STACK_SIZE) min = FILCH_MIN_STACK_SIZE;
+  if (!stack_size || (stack_size >= min && stack_size <= FILCH_MAX_STACK_SIZE)) return FILCH_OK;
   return filch_fail_because(FILCH_INVALID, "config.stack_size is %zu, outside %zu to %zu bytes",
-                            stack_size, least, FILCH_MAX_STACK_SIZE);
+                            stack_size, min, FILCH_MAX_STACK_SIZE);
 }
 
 static filch_status check_name(const char *name) {
@@ -46,19 +46,21 @@ filch_status filch_thread_config_check(const struct filch_thread_config *config)
 }
 
 void filch_thread_config_apply(filch_pool *pool, const struct filch_thread_config *config) {
-  struct filch_crew *crew = &pool->crew;
-  pthread_mutex_init(&crew->name_lock, NULL);
-  snprintf(crew->name, sizeof crew->name, "%s", config->name);
-  crew->stack_size = config->stack_size ? config->stack_size : FILCH_DEFAULT_STACK_SIZE;
-  crew->traits.open_signals = config->open_signals;
-  crew->traits.cpus = filch_cpus_from_list(&crew->cpus, config->cpus, config->cpu_count);
+  struct filch_thread_set *threads = &pool->threads;
+  pthread_mutex_init(&threads->name_lock, NULL);
+  snprintf(threads->name, sizeof threads->name, "%s", config->name);
+  threads->stack_size = config->stack_size ? config->stack_size : FILCH_DEFAULT_STACK_SIZE;
+  threads->traits.open_signals = config->open_signals;
+  threads->traits.cpus = filch_cpus_from_list(&threads->cpus, config->cpus, config->cpu_count);
 }
 
-const char *filch_thread_config_conflict(const filch_pool *pool, const struct filch_thread_config *config) {
-  const struct filch_crew *crew = &pool->crew;
+const char *filch_thread_config_conflict(const filch_pool *pool,
+                                         const struct filch_thread_config *config) {
+  const struct filch_thread_set *threads = &pool->threads;
   struct filch_cpus cpus;
-  if (config->stack_size && config->stack_size != crew->stack_size) return "stack_size";
-  if (config->open_signals && config->open_signals != crew->traits.open_signals) return "open_signals";
+  if (config->stack_size && config->stack_size != threads->stack_size) return "stack_size";
+  if (config->open_signals && config->open_signals != threads->traits.open_signals)
+    return "open_signals";
   bool has_cpus = filch_cpus_from_list(&cpus, config->cpus, config->cpu_count);
-  return has_cpus && memcmp(&cpus, &crew->cpus, sizeof cpus) != 0 ? "cpus" : NULL;
+  return has_cpus && memcmp(&cpus, &threads->cpus, sizeof cpus) != 0 ? "cpus" : NULL;
 }

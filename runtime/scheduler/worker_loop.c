@@ -12,9 +12,9 @@
 
 static inline void call_outside(struct filch_worker *worker, struct filch_job job) {
   COUNT(&worker->outside_tasks);
-  struct filch_front *front = filch_pool_front(worker->lane.pool);
-  if (front) {
-    front->run(front, worker, job);
+  struct filch_client *client = filch_pool_client(worker->slot.pool);
+  if (client) {
+    client->run(client, worker, job);
   } else {
     job.fn(job.arg);
   }
@@ -22,7 +22,7 @@ static inline void call_outside(struct filch_worker *worker, struct filch_job jo
 
 __attribute__((noinline)) static void call_timed(struct filch_worker *worker,
                                                  struct filch_job job) {
-  struct filch_sampler *sampler = &worker->lane.pool->sampler;
+  struct filch_sampler *sampler = &worker->slot.pool->sampler;
   struct filch_sample sample = worker->sample;
   filch_histogram_add(&sampler->queue_wait, filch_now() - sample.submitted_at, sample.weight);
   int64_t start = filch_now();
@@ -36,7 +36,7 @@ static inline void call(struct filch_worker *worker, const struct filch_work *wo
   } else if (work->kind == FILCH_WORK_SPAWNED) {
     work->job.fn(work->job.arg);
   } else if (work->kind == FILCH_WORK_FORK) {
-    filch_run_stolen(&worker->lane, work->job, filch_lane_cursor(&worker->lane));
+    filch_run_stolen(&worker->slot, work->job, filch_slot_cursor(&worker->slot));
   } else {
     call_timed(worker, work->job);
   }
@@ -66,10 +66,10 @@ static inline __attribute__((always_inline)) bool run_next(const struct filch_so
 /* The sources take turns, so that none starves. False if it has retired; either way it has no spawn
  * left. */
 static bool run_until_idle(struct filch_worker *worker) {
-  filch_pool *pool = worker->lane.pool;
+  filch_pool *pool = worker->slot.pool;
   for (bool has_run = true; has_run;) {
-    if (UNLIKELY(filch_crew_may_be_too_large(pool)) && !filch_spawns_in(&worker->lane) &&
-        filch_crew_retire(pool, FILCH_FOREVER))
+    if (UNLIKELY(filch_threads_may_be_too_many(pool)) && !filch_spawns_in(&worker->slot) &&
+        filch_worker_retire(pool, FILCH_FOREVER))
       return false;
     has_run = false;
 #define RUN_NEXT(source) has_run |= run_next(&(source), worker);
@@ -80,18 +80,18 @@ static bool run_until_idle(struct filch_worker *worker) {
 
 /* Searches and sleeps by turns. False if it has retired instead. */
 static bool await_work(struct filch_worker *worker, struct filch_work *work) {
-  filch_pool *pool = worker->lane.pool;
+  filch_pool *pool = worker->slot.pool;
   int64_t idle_since = filch_clock_now();
   filch_sampler_refresh(&pool->sampler, FILCH_NOW_GIVEN(idle_since));
   filch_hand_off_sampler_refresh(&worker->hand_offs, FILCH_NOW_GIVEN(idle_since));
-  filch_lane_withdraw(&worker->lane);
+  filch_slot_withdraw(&worker->slot);
   bool may_spin = filch_search_begin(pool);
-  bool insist = false;
-  while (!filch_search(worker, may_spin, insist, work)) {
+  bool may_force = false;
+  while (!filch_search(worker, may_spin, may_force, work)) {
     enum filch_waking waking = filch_idle_sleep(worker, idle_since);
     if (waking == FILCH_WAKING_RETIRED) return false;
     may_spin = true;
-    insist = waking == FILCH_WAKING_SAW_WORK;
+    may_force = waking == FILCH_WAKING_SAW_WORK;
   }
   return true;
 }
@@ -100,7 +100,7 @@ static bool await_work(struct filch_worker *worker, struct filch_work *work) {
 static bool begin(struct filch_worker *worker) {
   struct filch_work work;
   if (worker->beginning == FILCH_BEGIN_SEARCHING) {
-    FETCH_SUB(&worker->lane.pool->crew.starting, 1, SEQ_CST); /* before it looks for work */
+    FETCH_SUB(&worker->slot.pool->threads.starting, 1, SEQ_CST); /* before it looks for work */
     if (!await_work(worker, &work)) return false;
   } else if (!filch_hand_off_take(&(struct filch_search){.worker = worker}, &work)) {
     return true;
@@ -110,13 +110,13 @@ static bool begin(struct filch_worker *worker) {
   do {
     run(worker, &work);
     /* It finishes what it has spawned, since it must not get to take a queued task. */
-  } while (stands_in && filch_crew_is_over_ceiling(worker->lane.pool) &&
+  } while (stands_in && filch_threads_are_over_ceiling(worker->slot.pool) &&
            filch_spawns_take_own(worker, &work));
   return true;
 }
 
 static void serve_pool(struct filch_worker *worker) {
-  filch_pool *pool = worker->lane.pool;
+  filch_pool *pool = worker->slot.pool;
   worker->flag.home = filch_pool_home(pool);
   worker->context = (struct filch_context){.pool = pool,
                                            .flag = &worker->flag,
@@ -125,31 +125,31 @@ static void serve_pool(struct filch_worker *worker) {
                                            .holds_up = pool};
   struct filch_outer_context outer = filch_context_enter(&worker->context, NULL);
   filch_current_worker = worker;
-  filch_held_lanes = &worker->lane;
+  filch_held_slots = &worker->slot;
 
   struct filch_work work;
   if (begin(worker)) {
     while (run_until_idle(worker) && await_work(worker, &work)) run(worker, &work);
   }
-  if (LOAD(&pool->crew.size, SEQ_CST) == 0) filch_trim_shared(pool);
+  if (LOAD(&pool->threads.size, SEQ_CST) == 0) filch_trim_shared(pool);
 
-  filch_held_lanes = NULL;
+  filch_held_slots = NULL;
   filch_current_worker = NULL;
   filch_context_leave(outer);
 }
 
 static void *worker_main(void *context) {
   struct filch_worker *worker = context;
-  filch_pool *pool = worker->lane.pool;
+  filch_pool *pool = worker->slot.pool;
   worker->stack_base = __builtin_frame_address(0);
-  filch_crew_arrive(worker);
+  filch_threads_arrive(worker);
   filch_rcu_begin_thread();
   serve_pool(worker);
-  filch_lane_release(&worker->lane);
+  filch_slot_release(&worker->slot);
   filch_sources_leave(worker);
   filch_rcu_end_thread();
-  filch_crew_vacate(worker);
-  filch_crew_let_go(pool);
+  filch_threads_vacate(worker);
+  filch_pool_let_go(pool);
   return NULL;
 }
 
@@ -157,13 +157,13 @@ const struct filch_scheduler filch_scheduler = {worker_main, filch_sources_have_
 
 /* A task that calls fork() goes on in the child as an ordinary thread, outside every pool. */
 static void leave_pools(void) {
-  for (struct filch_lane *lane = filch_held_lanes; lane; lane = lane->outer) {
-    STORE(&lane->attention, 0, RELAXED); /* so that its forks are never published */
-    if (!lane->worker) continue;
-    lane->worker->is_in_child = true;
-    STORE(&lane->worker->blocking_depth, 1, RELAXED); /* which is tested after every task */
+  for (struct filch_slot *slot = filch_held_slots; slot; slot = slot->outer) {
+    STORE(&slot->steal_request, 0, RELAXED); /* so that its forks are never published */
+    if (!slot->worker) continue;
+    slot->worker->is_in_child = true;
+    STORE(&slot->worker->blocking_depth, 1, RELAXED); /* which is tested after every task */
   }
-  filch_held_lanes = NULL;
+  filch_held_slots = NULL;
   filch_current_worker = NULL;
   filch_context_enter(NULL, NULL);
 }

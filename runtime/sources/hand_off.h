@@ -6,7 +6,7 @@
 
 /* Gives the job to a worker that has found nothing to do. False if there is none. */
 static inline bool filch_hand_off(filch_pool *pool, struct filch_job job) {
-  struct filch_worker *sleeper = filch_roster_unflag_first(&pool->workers);
+  struct filch_worker *sleeper = filch_bitmap_clear_first(&pool->workers);
   if (!sleeper) return false;
   FETCH_ADD(&pool->searching, 1, SEQ_CST);
   FETCH_ADD(&pool->bypassed, 1, RELAXED);

@@ -1,7 +1,7 @@
 #include "runtime/sources/injector.h"
 
 /* Fewer tombstones than this are left for the workers. */
-#define LEAST_CLUTTER CAPACITY(256, 1)
+#define MIN_CLUTTER CAPACITY(256, 1)
 
 size_t filch_inject_run(filch_pool *pool, filch_job_fn *fn, void *const *args, size_t count,
                         size_t limit) {
@@ -14,8 +14,8 @@ size_t filch_inject_run(filch_pool *pool, filch_job_fn *fn, void *const *args, s
 }
 
 void filch_injector_stand_aside(filch_pool *pool) {
-  uint32_t ticket = filch_gate_ticket(&pool->room);
-  if (filch_queue_size(&pool->queue) > 0) filch_gate_wait(&pool->room, ticket, FILCH_FOREVER);
+  uint32_t ticket = filch_eventcount_ticket(&pool->room);
+  if (filch_queue_size(&pool->queue) > 0) filch_eventcount_wait(&pool->room, ticket, FILCH_FOREVER);
 }
 
 bool filch_injector_pop(filch_pool *pool, filch_job_fn *repaying, struct filch_job *job) {
@@ -30,20 +30,20 @@ bool filch_injector_pop(filch_pool *pool, filch_job_fn *repaying, struct filch_j
   }
   if (taken) *job = peek.job;
   filch_queue_release_reader(queue, &reader);
-  /* Its peeks may have passed a stalled submitter's slot, which makes room as a claim does. */
-  if (!taken) filch_gate_open(&pool->room);
+  /* Its peeks may have passed a stalled submitter's entry, which makes room as a claim does. */
+  if (!taken) filch_eventcount_notify(&pool->room);
   return taken;
 }
 
 bool filch_injector_is_cluttered(const filch_pool *pool) {
-  size_t size = filch_queue_size(&pool->queue), live = filch_queue_discounted_size(&pool->queue);
-  return size >= live + LEAST_CLUTTER && size >= 2 * live;
+  size_t size = filch_queue_size(&pool->queue), live = filch_queue_live_size(&pool->queue);
+  return size >= live + MIN_CLUTTER && size >= 2 * live;
 }
 
 size_t filch_injector_compact(filch_pool *pool, bool (*is_spent)(struct filch_job),
                               struct filch_job **removed) {
   size_t count = filch_queue_compact(&pool->queue, is_spent, removed);
-  filch_gate_open(&pool->room);
+  filch_eventcount_notify(&pool->room);
   return count;
 }
 

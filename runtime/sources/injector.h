@@ -27,27 +27,28 @@ size_t filch_inject_run(filch_pool *pool, filch_job_fn *fn, void *const *args, s
                         size_t limit);
 
 /* Opened whenever a task that did not fit may do so now. */
-static inline struct filch_gate *filch_injector_room(filch_pool *pool) { return &pool->room; }
+static inline struct filch_eventcount *filch_injector_room(filch_pool *pool) { return &pool->room; }
 
 /* How many tasks wait, not counting tombstones. */
 static inline size_t filch_injector_length(const filch_pool *pool) {
-  return filch_queue_discounted_size(&pool->queue);
+  return filch_queue_live_size(&pool->queue);
 }
 
 /* So many more entries stop counting against the limit. Returns how many then do not. */
-static inline int64_t filch_injector_discount(filch_pool *pool, int64_t change) {
-  int64_t discount = filch_queue_discount(&pool->queue, change);
-  filch_gate_open(&pool->room);
-  return discount;
+static inline int64_t filch_injector_add_tombstones(filch_pool *pool, int64_t change) {
+  int64_t tombstones = filch_queue_add_tombstones(&pool->queue, change);
+  filch_eventcount_notify(&pool->room);
+  return tombstones;
 }
 
-/* For a client's `claim`. With `repays`, one discount is taken back before the entry leaves. */
+/* For a client's `claim`. With `repays`, one tombstone count is taken back before the entry leaves.
+ */
 static inline bool filch_injector_claim(filch_pool *pool, const struct filch_queue_peek *peek,
                                         bool repays) {
-  if (repays) filch_queue_discount(&pool->queue, -1);
+  if (repays) filch_queue_add_tombstones(&pool->queue, -1);
   bool claimed = filch_queue_claim(&pool->queue, peek);
-  if (repays && !claimed) filch_queue_discount(&pool->queue, 1);
-  filch_gate_open(&pool->room);
+  if (repays && !claimed) filch_queue_add_tombstones(&pool->queue, 1);
+  filch_eventcount_notify(&pool->room);
   return claimed;
 }
 
@@ -67,14 +68,14 @@ size_t filch_injector_compact(filch_pool *pool, bool (*is_spent)(struct filch_jo
                               struct filch_job **removed);
 
 static inline bool filch_injector_next(struct filch_worker *worker, struct filch_work *work) {
-  filch_pool *pool = worker->lane.pool;
+  filch_pool *pool = worker->slot.pool;
   struct filch_queue_peek peek;
   enum filch_take seen;
   while ((seen = filch_queue_peek(&pool->queue, &worker->reader, &peek)) != FILCH_TAKE_EMPTY) {
     if (seen != FILCH_TAKE_JOB) continue;
-    struct filch_front *front = filch_pool_front(pool);
+    struct filch_client *client = filch_pool_client(pool);
     bool is_timed = filch_sampler_peek(&pool->sampler, peek.position, &worker->sample);
-    if (front ? front->claim(front, &peek) : filch_queue_claim(&pool->queue, &peek)) {
+    if (client ? client->claim(client, &peek) : filch_queue_claim(&pool->queue, &peek)) {
       *work = (struct filch_work){is_timed ? FILCH_WORK_TIMED : FILCH_WORK_OUTSIDE, peek.job};
       return true;
     }
@@ -98,7 +99,7 @@ static inline size_t filch_injector_estimate(const filch_pool *pool) {
 bool filch_injector_confirm(filch_pool *pool, enum filch_look look);
 
 static inline void filch_injector_leave(struct filch_worker *worker) {
-  filch_queue_release_reader(&worker->lane.pool->queue, &worker->reader);
+  filch_queue_release_reader(&worker->slot.pool->queue, &worker->reader);
 }
 
 static const struct filch_source filch_injector_source = {.demand = FILCH_DEMAND_TASK,

@@ -12,70 +12,70 @@
 /* An offered frame is held open without being forked. Thieves take it for a stolen one. */
 
 /*
- * `frame` is the cursor, and no frame below it is latent. Returns the next cursor.
+ * `frame` is the cursor, and no frame below it is private. Returns the next cursor.
  * Untested order (run, boundary): as for a fork and a publication, but no scenario holds a frame of
  * a new chunk.
  */
-static filch_frame *hold(struct filch_lane *lane, filch_frame *frame, filch_frame_fn *run) {
-  filch_ancestry_record(frame, LOAD(&lane->scope, RELAXED), LOAD(&lane->context, RELAXED));
+static filch_frame *hold(struct filch_slot *slot, filch_frame *frame, filch_frame_fn *run) {
+  filch_ancestry_record(frame, LOAD(&slot->stolen_frame, RELAXED), LOAD(&slot->context, RELAXED));
   STORE(&frame->state, FILCH_STOLEN, RELAXED);
-  STORE(&frame->run, run, RELEASE); /* to a rescuer's claim, which then fails on the state */
+  STORE(&frame->run, run, RELEASE); /* to a forcing thief's claim, which then fails on the state */
   filch_frame *cursor = filch_frames_advance(frame);
-  if (filch_chunk_of(cursor)) STORE(&lane->boundary, cursor, RELEASE); /* to rescuers */
-  return lane->frames.hint = cursor;
+  if (filch_chunk_of(cursor)) STORE(&slot->boundary, cursor, RELEASE); /* to forcing thieves */
+  return slot->frames.hint = cursor;
 }
 
 /*
  * Untested order (state, boundary): as in filch_frame_joined, but no scenario holds a frame of a
  * new chunk.
  */
-static void let_go(struct filch_lane *lane, filch_frame *frame) {
+static void let_go(struct filch_slot *slot, filch_frame *frame) {
   STORE(&frame->run, NULL, RELAXED);
-  STORE(&frame->state, FILCH_LATENT, RELEASE); /* to the next mark, with the cleared `run` */
-  STORE(&lane->boundary, frame, RELEASE);      /* to rescuers */
-  lane->frames.hint = frame;
+  STORE(&frame->state, FILCH_PRIVATE, RELEASE); /* to the next mark, with the cleared `run` */
+  STORE(&slot->boundary, frame, RELEASE);       /* to forcing thieves */
+  slot->frames.hint = frame;
 }
 
-filch_frame *filch_offer_make(struct filch_lane *lane, filch_frame *frame, filch_frame_fn *run) {
+filch_frame *filch_offer_make(struct filch_slot *slot, filch_frame *frame, filch_frame_fn *run) {
   memcpy(frame->payload + FILCH_OFFER_BYTES, (void *)&run,
          sizeof run); /* a join overwrites `run` */
-  filch_frame *cursor = hold(lane, frame, run);
+  filch_frame *cursor = hold(slot, frame, run);
   filch_frame *none = NULL;
   /* Releases the frame to its taker, and comes before the look for sleepers. */
-  if (!CAS(&lane->pool->offer, &none, frame, SEQ_CST, RELAXED)) {
-    let_go(lane, frame);
+  if (!CAS(&slot->pool->offer, &none, frame, SEQ_CST, RELAXED)) {
+    let_go(slot, frame);
     return NULL;
   }
-  filch_supply(lane->pool, FILCH_DEMAND_PIECE);
+  filch_supply(slot->pool, FILCH_DEMAND_PIECE);
   return cursor;
 }
 
-/* The taker is about to finish too, as a rule, and a join's look at its lane would delay it. */
-static void linger(const struct filch_lane *lane, const filch_frame *frame) {
-  if (filch_idle_spin_style(lane->pool) != FILCH_SPIN_PAUSING) return;
+/* The taker is about to finish too, as a rule, and a join's look at its slot would delay it. */
+static void linger(const struct filch_slot *slot, const filch_frame *frame) {
+  if (filch_idle_spin_style(slot->pool) != FILCH_SPIN_PAUSING) return;
   for (int i = 0; i < LINGER_PAUSES && LOAD(&frame->state, RELAXED) != FILCH_DONE; i++) {
     filch_cpu_relax();
   }
 }
 
-bool filch_offer_join(struct filch_lane *lane, filch_frame *frame) {
+bool filch_offer_join(struct filch_slot *slot, filch_frame *frame) {
   filch_frame *offered = frame;
   RACE_POINT("offer join");
-  /* A taker puts its lane in the state, which usually spares a look at the slot. */
+  /* A taker puts its slot in the state, which usually spares a look at the slot. */
   if (LOAD(&frame->state, RELAXED) == FILCH_STOLEN &&
-      CAS(&lane->pool->offer, &offered, NULL, RELAXED, RELAXED)) {
-    let_go(lane, frame);
+      CAS(&slot->pool->offer, &offered, NULL, RELAXED, RELAXED)) {
+    let_go(slot, frame);
     return false;
   }
-  if (LOAD(&frame->state, RELAXED) != FILCH_DONE) linger(lane, frame);
+  if (LOAD(&frame->state, RELAXED) != FILCH_DONE) linger(slot, frame);
   filch_frame_joined(frame);
-  lane->frames.hint = frame;
+  slot->frames.hint = frame;
   return true;
 }
 
 /*
  * Untested order (offer, state): they matter only for an offer newer than the one sighted, and for
- * a lane that is new to the joiner.
+ * a slot that is new to the joiner.
  */
 bool filch_offer_take(struct filch_search *search, struct filch_work *work) {
   struct filch_worker *worker = search->worker;
@@ -86,8 +86,8 @@ bool filch_offer_take(struct filch_search *search, struct filch_work *work) {
   __builtin_prefetch(&frame->state, 1);
   if (!CAS(&pool->offer, &frame, NULL, ACQUIRE, RELAXED)) return false; /* from filch_offer_make */
   RACE_POINT("offer taken");
-  STORE(&frame->state, (uintptr_t)&worker->lane | FILCH_STOLEN, RELEASE); /* to the joiner */
-  COUNT(&worker->lane.steals);
+  STORE(&frame->state, (uintptr_t)&worker->slot | FILCH_STOLEN, RELEASE); /* to the joiner */
+  COUNT(&worker->slot.steals);
   worker->took_offer = true;
   filch_frame_fn *run;
   memcpy((void *)&run, frame->payload + FILCH_OFFER_BYTES, sizeof run);

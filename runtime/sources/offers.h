@@ -8,18 +8,18 @@
 #define FILCH_OFFER_BYTES (FILCH_FRAME_BYTES - sizeof(filch_frame_fn *))
 
 /* Only a job's first fork is offered, since no joiner could help with it. */
-static inline bool filch_offer_is_possible(struct filch_lane *lane, const filch_frame *cursor) {
-  if (LOAD(&lane->scope, RELAXED) || !lane->frames.lowest) return false;
-  return cursor == lane->frames.lowest->frames &&
-         (!lane->worker || LOAD(&lane->pool->searching, RELAXED));
+static inline bool filch_offer_is_possible(struct filch_slot *slot, const filch_frame *cursor) {
+  if (LOAD(&slot->stolen_frame, RELAXED) || !slot->frames.lowest) return false;
+  return cursor == slot->frames.lowest->frames &&
+         (!slot->worker || LOAD(&slot->pool->searching, RELAXED));
 }
 
 /* Forks `frame`, whose payload is filled in. Returns the next cursor, or NULL if the slot is full.
  */
-filch_frame *filch_offer_make(struct filch_lane *lane, filch_frame *frame, filch_frame_fn *run);
+filch_frame *filch_offer_make(struct filch_slot *slot, filch_frame *frame, filch_frame_fn *run);
 
 /* Joins it. True: a worker has run it. False: the caller must. */
-bool filch_offer_join(struct filch_lane *lane, filch_frame *frame);
+bool filch_offer_join(struct filch_slot *slot, filch_frame *frame);
 
 static inline size_t filch_offer_estimate(const filch_pool *pool) {
   return LOAD(&pool->offer, SEQ_CST) != NULL; /* against filch_offer_make */

@@ -31,7 +31,7 @@ static bool take(filch_pool *pool, struct filch_queue_reader *reader, struct fil
 
 bool filch_posted_take_for(struct filch_worker *worker, struct filch_work *work) {
   work->kind = FILCH_WORK_SPAWNED;
-  return take(worker->lane.pool, &worker->posted_reader, &work->job);
+  return take(worker->slot.pool, &worker->posted_reader, &work->job);
 }
 
 bool filch_posted_pop(filch_pool *pool, struct filch_job *job) {

@@ -1,5 +1,5 @@
-/* Pieces that a thread other than a worker may add: a group's call for a worker, or a guest's
- * spawn. */
+/* Pieces that a thread other than a worker may add: a group's call for a worker, or an external
+ * thread's spawn. */
 #ifndef FILCH_RUNTIME_SOURCES_POSTED_H
 #define FILCH_RUNTIME_SOURCES_POSTED_H
 
@@ -26,7 +26,7 @@ static inline size_t filch_posted_estimate(const filch_pool *pool) {
 bool filch_posted_take_for(struct filch_worker *worker, struct filch_work *work);
 
 static inline bool filch_posted_next(struct filch_worker *worker, struct filch_work *work) {
-  return UNLIKELY(filch_posted_estimate(worker->lane.pool)) && filch_posted_take_for(worker, work);
+  return UNLIKELY(filch_posted_estimate(worker->slot.pool)) && filch_posted_take_for(worker, work);
 }
 
 static inline bool filch_posted_spot(struct filch_search *search) {
@@ -38,7 +38,7 @@ static inline bool filch_posted_take(struct filch_search *search, struct filch_w
 }
 
 static inline void filch_posted_leave(struct filch_worker *worker) {
-  filch_queue_release_reader(&worker->lane.pool->posted, &worker->posted_reader);
+  filch_queue_release_reader(&worker->slot.pool->posted, &worker->posted_reader);
 }
 
 static const struct filch_source filch_posted_source = {.demand = FILCH_DEMAND_PIECE,

@@ -21,9 +21,9 @@ struct filch_search {
   struct filch_worker *worker;
   filch_pool *pool;
   struct filch_spin spin;
-  bool may_probe;            /* this round may look at other threads' lanes, which slows them */
+  bool may_probe;            /* this round may look at other threads' slots, which slows them */
   bool saw_work;             /* in its last look before a sleep */
-  struct filch_lane *victim; /* from `spot` to `take` */
+  struct filch_slot *victim; /* from `spot` to `take` */
 };
 
 struct filch_source {
@@ -45,37 +45,37 @@ struct filch_source {
   void (*leave)(struct filch_worker *worker);
 };
 
-/* For the sources that lie in lanes. */
+/* For the sources that lie in slots. */
 
 /* A probe may miss work, since the last searcher to give up looks everywhere. */
-#define FILCH_LANES_PER_PROBE 4
+#define FILCH_SLOTS_PER_PROBE 4
 
-/* The listed lanes, from a random one on. */
-static inline struct filch_roster_walk filch_walk_lanes(struct filch_worker *worker) {
+/* The listed slots, from a random one on. */
+static inline struct filch_bitmap_walk filch_walk_slots(struct filch_worker *worker) {
   worker->random = worker->random * 6364136223846793005U + 1442695040888963407U;
-  return filch_roster_walk(&worker->lane.arena->lanes, (size_t)(worker->random >> 33));
+  return filch_bitmap_walk(&worker->slot.arena->slots, (size_t)(worker->random >> 33));
 }
 
-/* Sets `search->victim` to a lane that `looks_good`. */
+/* Sets `search->victim` to a slot that `looks_good`. */
 static inline bool filch_pick_victim(struct filch_search *search,
                                      bool (*looks_good)(struct filch_search *search)) {
-  if (!search->may_probe || !filch_roster_any_flagged(&search->pool->arena.lanes)) return false;
-  struct filch_roster_walk walk = filch_walk_lanes(search->worker);
-  size_t left = search->saw_work ? SIZE_MAX : FILCH_LANES_PER_PROBE;
-  while (left-- > 0 && (search->victim = filch_roster_next(&walk))) {
+  if (!search->may_probe || !filch_bitmap_any_set(&search->pool->arena.slots)) return false;
+  struct filch_bitmap_walk walk = filch_walk_slots(search->worker);
+  size_t left = search->saw_work ? SIZE_MAX : FILCH_SLOTS_PER_PROBE;
+  while (left-- > 0 && (search->victim = filch_bitmap_next(&walk))) {
     if (looks_good(search)) return true;
   }
   return false;
 }
 
-static inline size_t filch_estimate_in_lanes(const filch_pool *pool) {
-  return filch_roster_any_flagged(&pool->arena.lanes) ? SIZE_MAX : 0;
+static inline size_t filch_estimate_in_slots(const filch_pool *pool) {
+  return filch_bitmap_any_set(&pool->arena.slots) ? SIZE_MAX : 0;
 }
 
-static inline bool filch_any_lane(filch_pool *pool, bool (*holds_work)(struct filch_lane *lane)) {
-  struct filch_roster_walk walk = filch_roster_walk(&pool->arena.lanes, 0);
-  for (struct filch_lane *lane; (lane = filch_roster_next(&walk));) {
-    if (holds_work(lane)) return true;
+static inline bool filch_any_slot(filch_pool *pool, bool (*holds_work)(struct filch_slot *slot)) {
+  struct filch_bitmap_walk walk = filch_bitmap_walk(&pool->arena.slots, 0);
+  for (struct filch_slot *slot; (slot = filch_bitmap_next(&walk));) {
+    if (holds_work(slot)) return true;
   }
   return false;
 }

@@ -11,28 +11,28 @@
 
 /* False if there is no memory. */
 static inline bool filch_spawns_push(struct filch_worker *worker, struct filch_job job) {
-  if (!filch_deque_push(&worker->lane.spawns, job)) return false;
-  filch_lane_advertise(&worker->lane);
-  filch_supply(worker->lane.pool, FILCH_DEMAND_PIECE);
+  if (!filch_deque_push(&worker->slot.spawns, job)) return false;
+  filch_slot_advertise(&worker->slot);
+  filch_supply(worker->slot.pool, FILCH_DEMAND_PIECE);
   return true;
 }
 
-static inline bool filch_spawns_in(struct filch_lane *lane) {
-  return !filch_deque_is_empty(&lane->spawns);
+static inline bool filch_spawns_in(struct filch_slot *slot) {
+  return !filch_deque_is_empty(&slot->spawns);
 }
 
 static inline bool filch_spawns_take_own(struct filch_worker *worker, struct filch_work *work) {
   work->kind = FILCH_WORK_SPAWNED;
-  return filch_spawns_in(&worker->lane) && filch_deque_steal(&worker->lane.spawns, &work->job);
+  return filch_spawns_in(&worker->slot) && filch_deque_steal(&worker->slot.spawns, &work->job);
 }
 
-static inline bool filch_spawns_steal(struct filch_worker *thief, struct filch_lane *victim,
+static inline bool filch_spawns_steal(struct filch_worker *thief, struct filch_slot *victim,
                                       struct filch_work *work) {
   work->kind = FILCH_WORK_SPAWNED;
   filch_rcu_enter();
   bool stole = filch_deque_steal(&victim->spawns, &work->job);
   filch_rcu_leave();
-  if (stole) COUNT(&thief->lane.steals);
+  if (stole) COUNT(&thief->slot.steals);
   return stole;
 }
 
@@ -50,10 +50,10 @@ static inline bool filch_spawns_take(struct filch_search *search, struct filch_w
 
 static inline bool filch_spawns_next(struct filch_worker *worker, struct filch_work *work) {
   if (UNLIKELY(++worker->turns % FILCH_TURNS_PER_VISIT == 0) &&
-      filch_estimate_in_lanes(worker->lane.pool)) {
-    struct filch_roster_walk walk = filch_walk_lanes(worker);
-    struct filch_lane *victim = filch_roster_next(&walk);
-    if (victim == &worker->lane) victim = filch_roster_next(&walk);
+      filch_estimate_in_slots(worker->slot.pool)) {
+    struct filch_bitmap_walk walk = filch_walk_slots(worker);
+    struct filch_slot *victim = filch_bitmap_next(&walk);
+    if (victim == &worker->slot) victim = filch_bitmap_next(&walk);
     if (victim && filch_spawns_in(victim) && filch_spawns_steal(worker, victim, work)) return true;
   }
   return filch_spawns_take_own(worker, work);
@@ -61,14 +61,14 @@ static inline bool filch_spawns_next(struct filch_worker *worker, struct filch_w
 
 static inline bool filch_spawns_confirm(filch_pool *pool, enum filch_look look) {
   (void)look;
-  return filch_any_lane(pool, filch_spawns_in);
+  return filch_any_slot(pool, filch_spawns_in);
 }
 
 static const struct filch_source filch_spawn_source = {.demand = FILCH_DEMAND_PIECE,
                                                        .spot = filch_spawns_spot,
                                                        .take = filch_spawns_take,
                                                        .next = filch_spawns_next,
-                                                       .estimate = filch_estimate_in_lanes,
+                                                       .estimate = filch_estimate_in_slots,
                                                        .confirm = filch_spawns_confirm};
 
 #endif

@@ -4,83 +4,84 @@
 
 #include "runtime/os/memory.h"
 
-#define PAGE FILCH_ROSTER_PAGE
+#define PAGE FILCH_BITMAP_PAGE
 
 /* Sequentially consistent like the flags, so that a look at all of them misses no page. */
-static struct filch_roster_page *page_after(const struct filch_roster_page *page) {
+static struct filch_bitmap_page *page_after(const struct filch_bitmap_page *page) {
   return LOAD(&page->next, SEQ_CST);
 }
 
-static struct filch_roster_page *page_of(const struct filch_roster *roster, size_t index) {
-  struct filch_roster_page *page = (struct filch_roster_page *)&roster->first;
+static struct filch_bitmap_page *page_of(const struct filch_bitmap *bitmap, size_t index) {
+  struct filch_bitmap_page *page = (struct filch_bitmap_page *)&bitmap->first;
   for (; index >= PAGE; index -= PAGE) page = page_after(page);
   return page;
 }
 
-static uint32_t places_in(const struct filch_roster_page *page, const struct filch_subset *subset) {
-  return subset ? filch_subset_slice(subset, (size_t)page->number * PAGE) : UINT32_MAX;
+static uint32_t places_in(const struct filch_bitmap_page *page, const struct filch_bitset *bitset) {
+  return bitset ? filch_bitset_slice(bitset, (size_t)page->number * PAGE) : UINT32_MAX;
 }
 
-bool filch_roster_reserve(struct filch_roster *roster) {
-  size_t index = LOAD(&roster->size, RELAXED);
-  if (page_of(roster, index)) return true;
-  struct filch_roster_page *fresh = filch_allocate_lines(sizeof *fresh);
+bool filch_bitmap_reserve(struct filch_bitmap *bitmap) {
+  size_t index = LOAD(&bitmap->size, RELAXED);
+  if (page_of(bitmap, index)) return true;
+  struct filch_bitmap_page *fresh = filch_allocate_lines(sizeof *fresh);
   if (fresh) fresh->number = (unsigned)(index / PAGE);
-  STORE(&page_of(roster, index - 1)->next, fresh, SEQ_CST);
+  STORE(&page_of(bitmap, index - 1)->next, fresh, SEQ_CST);
   return fresh != NULL;
 }
 
-void filch_roster_add(struct filch_roster *roster, void *member, struct filch_roster_seat *seat) {
-  size_t index = LOAD(&roster->size, RELAXED);
-  struct filch_roster_page *page = page_of(roster, index);
-  *seat = (struct filch_roster_seat){page, 1U << index % PAGE, (uint32_t)index};
-  STORE(&seat->page->members[index % PAGE], member, RELAXED);
-  STORE(&roster->size, index + 1, RELEASE); /* to filch_roster_at and filch_roster_walk */
+void filch_bitmap_add(struct filch_bitmap *bitmap, void *member, struct filch_bitmap_bit *bit) {
+  size_t index = LOAD(&bitmap->size, RELAXED);
+  struct filch_bitmap_page *page = page_of(bitmap, index);
+  *bit = (struct filch_bitmap_bit){page, 1U << index % PAGE, (uint32_t)index};
+  STORE(&bit->page->members[index % PAGE], member, RELAXED);
+  STORE(&bitmap->size, index + 1, RELEASE); /* to filch_bitmap_at and filch_bitmap_walk */
 }
 
-void *filch_roster_at(const struct filch_roster *roster, size_t index) {
-  if (index >= LOAD(&roster->size, ACQUIRE)) return NULL; /* from filch_roster_add */
-  return LOAD(&page_of(roster, index)->members[index % PAGE], RELAXED);
+void *filch_bitmap_at(const struct filch_bitmap *bitmap, size_t index) {
+  if (index >= LOAD(&bitmap->size, ACQUIRE)) return NULL; /* from filch_bitmap_add */
+  return LOAD(&page_of(bitmap, index)->members[index % PAGE], RELAXED);
 }
 
-void filch_roster_destroy(struct filch_roster *roster) {
-  struct filch_roster_page *page = page_after(&roster->first);
+void filch_bitmap_destroy(struct filch_bitmap *bitmap) {
+  struct filch_bitmap_page *page = page_after(&bitmap->first);
   while (page) {
-    struct filch_roster_page *next = page_after(page);
+    struct filch_bitmap_page *next = page_after(page);
     free(page);
     page = next;
   }
 }
 
-void filch_roster_flag(struct filch_roster_seat seat) {
-  FETCH_OR(&seat.page->flags, seat.bit, SEQ_CST);
+void filch_bitmap_set(struct filch_bitmap_bit bit) {
+  FETCH_OR(&bit.page->flags, bit.mask, SEQ_CST);
 }
 
-bool filch_roster_unflag(struct filch_roster_seat seat) {
-  uint64_t both = seat.bit | filch_roster_doubt_of(seat);
-  return FETCH_AND(&seat.page->flags, ~both, SEQ_CST) & seat.bit;
+bool filch_bitmap_clear(struct filch_bitmap_bit bit) {
+  uint64_t both = bit.mask | filch_bitmap_pending_clear_of(bit);
+  return FETCH_AND(&bit.page->flags, ~both, SEQ_CST) & bit.mask;
 }
 
-/* Untested order (flags): a flag that it misses is not doubted, and so stays. */
-void filch_roster_doubt(struct filch_roster *roster, const struct filch_subset *among) {
-  for (struct filch_roster_page *page = &roster->first; page; page = page_after(page)) {
+/* Untested order (flags): a flag that it misses is not marked for clearing, and so stays. */
+void filch_bitmap_begin_clear(struct filch_bitmap *bitmap, const struct filch_bitset *among) {
+  for (struct filch_bitmap_page *page = &bitmap->first; page; page = page_after(page)) {
     uint64_t places = places_in(page, among), flags = LOAD(&page->flags, SEQ_CST);
-    /* Against filch_roster_confirm. */
+    /* Against filch_bitmap_keep_set. */
     while ((flags & places) &&
            !CAS(&page->flags, &flags, flags | (flags & places) << PAGE, SEQ_CST, SEQ_CST)) {
     }
   }
 }
 
-void filch_roster_dismiss(struct filch_roster_seat seat) {
-  uint64_t doubt = filch_roster_doubt_of(seat), flags = LOAD(&seat.page->flags, RELAXED);
-  while ((flags & doubt) &&
-         !CAS(&seat.page->flags, &flags, flags & ~(doubt | seat.bit), SEQ_CST, RELAXED)) {
+void filch_bitmap_finish_clear(struct filch_bitmap_bit bit) {
+  uint64_t pending_clear = filch_bitmap_pending_clear_of(bit),
+           flags = LOAD(&bit.page->flags, RELAXED);
+  while ((flags & pending_clear) &&
+         !CAS(&bit.page->flags, &flags, flags & ~(pending_clear | bit.mask), SEQ_CST, RELAXED)) {
   }
 }
 
-void *filch_roster_unflag_first(struct filch_roster *roster) {
-  for (struct filch_roster_page *page = &roster->first; page; page = page_after(page)) {
+void *filch_bitmap_clear_first(struct filch_bitmap *bitmap) {
+  for (struct filch_bitmap_page *page = &bitmap->first; page; page = page_after(page)) {
     uint64_t flags = LOAD(&page->flags, SEQ_CST);
     while (flags) {
       if (CAS(&page->flags, &flags, flags & (flags - 1), SEQ_CST, SEQ_CST)) {
@@ -91,44 +92,44 @@ void *filch_roster_unflag_first(struct filch_roster *roster) {
   return NULL;
 }
 
-unsigned filch_roster_count_flagged(const struct filch_roster *roster) {
+unsigned filch_bitmap_count_set(const struct filch_bitmap *bitmap) {
   int count = 0;
-  for (const struct filch_roster_page *page = &roster->first; page; page = page_after(page)) {
+  for (const struct filch_bitmap_page *page = &bitmap->first; page; page = page_after(page)) {
     count += __builtin_popcount((uint32_t)LOAD(&page->flags, SEQ_CST));
   }
   return (unsigned)count;
 }
 
-static void open_page(struct filch_roster_walk *walk, struct filch_roster_page *page) {
+static void open_page(struct filch_bitmap_walk *walk, struct filch_bitmap_page *page) {
   uint32_t flags = places_in(page, walk->among);
   if (flags) flags &= (uint32_t)LOAD(&page->flags, SEQ_CST);
   walk->page = page;
   walk->unvisited = flags >> walk->rotation | flags << (-walk->rotation % PAGE);
 }
 
-/* Untested order (size): the loads of a page's link and flags acquire what was added too. */
-struct filch_roster_walk filch_roster_walk(struct filch_roster *roster, size_t start) {
-  size_t size = LOAD(&roster->size, ACQUIRE); /* from filch_roster_add */
+/* Untested order (size): the loads of a page's listener and flags acquire what was added too. */
+struct filch_bitmap_walk filch_bitmap_walk(struct filch_bitmap *bitmap, size_t start) {
+  size_t size = LOAD(&bitmap->size, ACQUIRE); /* from filch_bitmap_add */
   size_t index = size ? start % size : 0;
-  struct filch_roster_walk walk = {.roster = roster,
-                                   .first_page = page_of(roster, index),
+  struct filch_bitmap_walk walk = {.bitmap = bitmap,
+                                   .first_page = page_of(bitmap, index),
                                    .among = FILCH_EVERYONE,
                                    .rotation = index % PAGE};
   open_page(&walk, walk.first_page);
   return walk;
 }
 
-struct filch_roster_walk filch_roster_walk_among(struct filch_roster *roster,
-                                                 const struct filch_subset *among) {
-  struct filch_roster_walk walk = {.roster = roster, .first_page = &roster->first, .among = among};
+struct filch_bitmap_walk filch_bitmap_walk_among(struct filch_bitmap *bitmap,
+                                                 const struct filch_bitset *among) {
+  struct filch_bitmap_walk walk = {.bitmap = bitmap, .first_page = &bitmap->first, .among = among};
   open_page(&walk, walk.first_page);
   return walk;
 }
 
-void *filch_roster_next(struct filch_roster_walk *walk) {
+void *filch_bitmap_next(struct filch_bitmap_walk *walk) {
   while (!walk->unvisited) {
-    struct filch_roster_page *page = page_after(walk->page);
-    if (!page) page = &walk->roster->first;
+    struct filch_bitmap_page *page = page_after(walk->page);
+    if (!page) page = &walk->bitmap->first;
     if (page == walk->first_page) return NULL;
     open_page(walk, page);
   }

@@ -5,24 +5,25 @@
 #include "runtime/os/futex.h"
 
 /* Zeroed, it has no sleepers. */
-struct filch_gate {
+struct filch_eventcount {
   _Atomic uint32_t word; /* counts openings; odd while someone may be asleep */
 };
 
 /* A sleeper takes a ticket, looks at its condition once more, and only then waits. */
-static inline uint32_t filch_gate_ticket(struct filch_gate *gate) {
-  return FETCH_OR(&gate->word, 1, SEQ_CST) | 1; /* against filch_gate_open */
+static inline uint32_t filch_eventcount_ticket(struct filch_eventcount *eventcount) {
+  return FETCH_OR(&eventcount->word, 1, SEQ_CST) | 1; /* against filch_eventcount_notify */
 }
 
-static inline bool filch_gate_wait(struct filch_gate *gate, uint32_t ticket, int64_t deadline) {
-  return filch_futex_wait(&gate->word, ticket, deadline);
+static inline bool filch_eventcount_wait(struct filch_eventcount *eventcount, uint32_t ticket,
+                                         int64_t deadline) {
+  return filch_futex_wait(&eventcount->word, ticket, deadline);
 }
 
 /* Call after a sequentially consistent change to the condition. Without sleepers it is one load. */
-static inline void filch_gate_open(struct filch_gate *gate) {
-  uint32_t word = GLANCE(&gate->word, SEQ_CST);
-  if (UNLIKELY(word & 1) && CAS(&gate->word, &word, word + 1, SEQ_CST, RELAXED)) {
-    filch_futex_wake(&gate->word);
+static inline void filch_eventcount_notify(struct filch_eventcount *eventcount) {
+  uint32_t word = GLANCE(&eventcount->word, SEQ_CST);
+  if (UNLIKELY(word & 1) && CAS(&eventcount->word, &word, word + 1, SEQ_CST, RELAXED)) {
+    filch_futex_wake(&eventcount->word);
   }
 }
 

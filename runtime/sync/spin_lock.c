@@ -6,7 +6,7 @@
 /* A holder that is running is done long before this. */
 #define YIELD_AFTER (2 * MICROSECONDS)
 
-void filch_nap(void) { filch_futex_sleep(FILCH_SPIN_TIME); }
+void filch_nap(void) { filch_os_sleep(FILCH_SPIN_TIME); }
 
 void filch_spin_lock_slowly(struct filch_spin_lock *lock) {
   struct filch_spin spin = filch_spin_begin(FILCH_SPIN_PAUSING);

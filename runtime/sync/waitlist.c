@@ -4,18 +4,18 @@
 
 #include "runtime/process/hooks.h"
 
-#define GATE_BITS 10
+#define EVENTCOUNT_BITS 10
 #define LIST_BITS 8
 
-static struct filch_gate gates[1 << GATE_BITS];
+static struct filch_eventcount eventcounts[1 << EVENTCOUNT_BITS];
 static struct filch_waitlist lists[1 << LIST_BITS];
 
 static size_t hash(const void *address, unsigned bits) {
   return (size_t)((uint64_t)(uintptr_t)address * 0x9e3779b97f4a7c15U >> (64 - bits));
 }
 
-struct filch_gate *filch_gate_at(const void *address) {
-  return &gates[hash(address, GATE_BITS)];
+struct filch_eventcount *filch_eventcount_at(const void *address) {
+  return &eventcounts[hash(address, EVENTCOUNT_BITS)];
 }
 
 struct filch_waitlist *filch_waitlist_at(const void *address) {
@@ -51,7 +51,7 @@ static void leave(struct filch_subscriber *subscriber, bool wakes_next) {
   if (!subscriber->node.previous) {
     update_first(list);
     struct filch_subscriber *next = subscriber_of(list->subscribers.first);
-    if (wakes_next && next) filch_gate_open(next->gate);
+    if (wakes_next && next) filch_eventcount_notify(next->eventcount);
   }
   pthread_mutex_unlock(&list->lock);
 }
@@ -73,7 +73,7 @@ void filch_waitlist_wake(struct filch_waitlist *list, const void *key) {
     if (subscriber->notify) {
       subscriber->notify(subscriber);
     } else {
-      filch_gate_open(subscriber->gate);
+      filch_eventcount_notify(subscriber->eventcount);
     }
   }
   pthread_mutex_unlock(&list->lock);

@@ -1,6 +1,6 @@
 /*
- * A thread can sleep at only one gate. To be woken by other events too, it subscribes to their
- * waitlists, and each of those opens that gate.
+ * A thread can sleep at only one eventcount. To be woken by other events too, it subscribes to
+ * their waitlists, and each of those opens that eventcount.
  */
 #ifndef FILCH_RUNTIME_SYNC_WAITLIST_H
 #define FILCH_RUNTIME_SYNC_WAITLIST_H
@@ -21,7 +21,7 @@ struct filch_subscriber {
   struct filch_list_node node;
   struct filch_waitlist *list; /* NULL subscribes to nothing */
   const void *key;             /* tells apart the events that share a list */
-  struct filch_gate *gate;
+  struct filch_eventcount *eventcount;
   void (*notify)(struct filch_subscriber *); /* if set, called under the lock in place of opening */
 };
 
@@ -39,6 +39,6 @@ void filch_leave_line(struct filch_subscriber *subscriber);
 
 /* Shared between addresses, so that either can be used after the object there has been freed. */
 struct filch_waitlist *filch_waitlist_at(const void *address);
-struct filch_gate *filch_gate_at(const void *address);
+struct filch_eventcount *filch_eventcount_at(const void *address);
 
 #endif

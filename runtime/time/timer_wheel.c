@@ -9,38 +9,38 @@ static int64_t key_of(const struct filch_timer_wheel *wheel, const struct filch_
 }
 
 /*
- * Time only advances within the earliest slot, which leaves all other timers' places as
+ * Time only advances within the earliest bucket, which leaves all other timers' places as
  * they are.
  */
 static struct place place_of(const struct filch_timer_wheel *wheel, int64_t key) {
   uint64_t difference = (uint64_t)(key ^ wheel->time) | 1;
   unsigned level = (63 - (unsigned)__builtin_clzll(difference)) / FILCH_WHEEL_DIGIT_BITS;
   return (struct place){level,
-                        (unsigned)(key >> (level * FILCH_WHEEL_DIGIT_BITS)) % FILCH_WHEEL_SLOTS};
+                        (unsigned)(key >> (level * FILCH_WHEEL_DIGIT_BITS)) % FILCH_WHEEL_BUCKETS};
 }
 
-static struct filch_wheel_slot *slot_at(struct filch_timer_wheel *wheel, struct place place) {
-  return &wheel->slots[place.level][place.digit];
+static struct filch_wheel_bucket *bucket_at(struct filch_timer_wheel *wheel, struct place place) {
+  return &wheel->buckets[place.level][place.digit];
 }
 
-/* Returns the slot, in which the timer is now the last. */
-static inline struct filch_wheel_slot *append(struct filch_timer_wheel *wheel,
-                                              struct filch_timer *timer) {
+/* Returns the bucket, in which the timer is now the last. */
+static inline struct filch_wheel_bucket *append(struct filch_timer_wheel *wheel,
+                                                struct filch_timer *timer) {
   int64_t key = key_of(wheel, timer);
   struct place place = place_of(wheel, key);
-  struct filch_wheel_slot *slot = slot_at(wheel, place);
+  struct filch_wheel_bucket *bucket = bucket_at(wheel, place);
   wheel->count++;
-  if (!slot->first) {
-    *slot = (struct filch_wheel_slot){timer, key};
+  if (!bucket->first) {
+    *bucket = (struct filch_wheel_bucket){timer, key};
     timer->next = timer->previous = timer;
     wheel->occupied[place.level] |= (uint64_t)1 << place.digit;
-    return slot;
+    return bucket;
   }
-  if (key < slot->earliest) slot->earliest = key;
-  timer->next = slot->first;
-  timer->previous = slot->first->previous;
+  if (key < bucket->earliest) bucket->earliest = key;
+  timer->next = bucket->first;
+  timer->previous = bucket->first->previous;
   timer->previous->next = timer->next->previous = timer;
-  return slot;
+  return bucket;
 }
 
 void filch_wheel_add(struct filch_timer_wheel *wheel, struct filch_timer *timer) {
@@ -51,10 +51,10 @@ void filch_wheel_add_first(struct filch_timer_wheel *wheel, struct filch_timer *
   append(wheel, timer)->first = timer;
 }
 
-/* Empties a slot, and returns its ring. */
-static struct filch_timer *take_slot(struct filch_timer_wheel *wheel, struct place place) {
-  struct filch_timer *first = slot_at(wheel, place)->first;
-  slot_at(wheel, place)->first = NULL;
+/* Empties a bucket, and returns its ring. */
+static struct filch_timer *take_bucket(struct filch_timer_wheel *wheel, struct place place) {
+  struct filch_timer *first = bucket_at(wheel, place)->first;
+  bucket_at(wheel, place)->first = NULL;
   wheel->occupied[place.level] &= ~((uint64_t)1 << place.digit);
   return first;
 }
@@ -66,9 +66,9 @@ void filch_wheel_remove(struct filch_timer_wheel *wheel, struct filch_timer *tim
   if (timer == wheel->unsorted) {
     wheel->unsorted = next == timer ? NULL : next;
   } else if (next == timer) {
-    take_slot(wheel, place);
-  } else if (slot_at(wheel, place)->first == timer) {
-    slot_at(wheel, place)->first = next;
+    take_bucket(wheel, place);
+  } else if (bucket_at(wheel, place)->first == timer) {
+    bucket_at(wheel, place)->first = next;
   }
   timer->previous->next = next;
   next->previous = timer->previous;
@@ -78,7 +78,7 @@ void filch_wheel_remove(struct filch_timer_wheel *wheel, struct filch_timer *tim
 }
 
 /*
- * Moves the newest unsorted timer to the front of its slot. So ties keep their order, even with
+ * Moves the newest unsorted timer to the front of its bucket. So ties keep their order, even with
  * timers that are added before the sorting is done.
  */
 static void sort_one(struct filch_timer_wheel *wheel) {
@@ -102,17 +102,17 @@ static bool find_earliest(const struct filch_timer_wheel *wheel, struct place *p
 int64_t filch_wheel_next_deadline(struct filch_timer_wheel *wheel) {
   if (wheel->unsorted) return wheel->time;
   struct place place;
-  return find_earliest(wheel, &place) ? slot_at(wheel, place)->earliest : FILCH_FOREVER;
+  return find_earliest(wheel, &place) ? bucket_at(wheel, place)->earliest : FILCH_FOREVER;
 }
 
 struct filch_timer *filch_wheel_pop(struct filch_timer_wheel *wheel, int64_t now) {
   for (unsigned steps = 0; steps < FILCH_WHEEL_STEPS; steps++) {
     if (!wheel->unsorted) {
       struct place place;
-      if (!find_earliest(wheel, &place) || slot_at(wheel, place)->earliest > now) return NULL;
-      wheel->time = slot_at(wheel, place)->earliest;
+      if (!find_earliest(wheel, &place) || bucket_at(wheel, place)->earliest > now) return NULL;
+      wheel->time = bucket_at(wheel, place)->earliest;
       if (place.level == 0) return filch_wheel_take_any(wheel);
-      wheel->unsorted = take_slot(wheel, place);
+      wheel->unsorted = take_bucket(wheel, place);
     }
     sort_one(wheel);
   }
@@ -122,7 +122,7 @@ struct filch_timer *filch_wheel_pop(struct filch_timer_wheel *wheel, int64_t now
 struct filch_timer *filch_wheel_take_any(struct filch_timer_wheel *wheel) {
   struct filch_timer *timer = wheel->unsorted;
   struct place place;
-  if (!timer && find_earliest(wheel, &place)) timer = slot_at(wheel, place)->first;
+  if (!timer && find_earliest(wheel, &place)) timer = bucket_at(wheel, place)->first;
   if (timer) filch_wheel_remove(wheel, timer);
   return timer;
 }
@@ -130,9 +130,9 @@ struct filch_timer *filch_wheel_take_any(struct filch_timer_wheel *wheel) {
 void filch_wheel_move_if(struct filch_timer_wheel *from, struct filch_timer_wheel *to,
                          filch_timer_filter *filter, void *context) {
   while (from->unsorted) sort_one(from);
-  for (unsigned index = 0; index < FILCH_WHEEL_LEVELS * FILCH_WHEEL_SLOTS; index++) {
-    struct place place = {index / FILCH_WHEEL_SLOTS, index % FILCH_WHEEL_SLOTS};
-    struct filch_timer *timer = take_slot(from, place);
+  for (unsigned index = 0; index < FILCH_WHEEL_LEVELS * FILCH_WHEEL_BUCKETS; index++) {
+    struct place place = {index / FILCH_WHEEL_BUCKETS, index % FILCH_WHEEL_BUCKETS};
+    struct filch_timer *timer = take_bucket(from, place);
     if (timer) timer->previous->next = NULL;
     for (struct filch_timer *next; timer; timer = next) {
       next = timer->next;

@@ -1,7 +1,8 @@
 /*
  * Timers sorted by deadline, exactly, at a constant cost each: a radix heap. A timer's level is the
  * highest digit in which its deadline differs from the wheel's time. When the time enters a
- * slot, that slot's timers are sorted into lower levels, a few in each call. One thread at a time.
+ * bucket, that bucket's timers are sorted into lower levels, a few in each call. One thread at a
+ * time.
  */
 #ifndef FILCH_RUNTIME_TIME_TIMER_WHEEL_H
 #define FILCH_RUNTIME_TIME_TIMER_WHEEL_H
@@ -9,7 +10,7 @@
 #include <filch/base.h>
 
 #define FILCH_WHEEL_DIGIT_BITS 6
-#define FILCH_WHEEL_SLOTS (1 << FILCH_WHEEL_DIGIT_BITS)
+#define FILCH_WHEEL_BUCKETS (1 << FILCH_WHEEL_DIGIT_BITS)
 #define FILCH_WHEEL_LEVELS 11
 
 /* The most timers that one call moves. */
@@ -25,12 +26,12 @@ struct filch_timer {
 struct filch_timer_wheel {
   int64_t time; /* an earlier deadline counts as this */
   size_t count;
-  struct filch_timer *unsorted; /* a ring: what is left of the slot that the time has entered */
+  struct filch_timer *unsorted; /* a ring: what is left of the bucket that the time has entered */
   uint64_t occupied[FILCH_WHEEL_LEVELS];
-  struct filch_wheel_slot {
+  struct filch_wheel_bucket {
     struct filch_timer *first;
     int64_t earliest; /* of those added; it may have been removed since */
-  } slots[FILCH_WHEEL_LEVELS][FILCH_WHEEL_SLOTS];
+  } buckets[FILCH_WHEEL_LEVELS][FILCH_WHEEL_BUCKETS];
 };
 
 static inline bool filch_wheel_is_empty(const struct filch_timer_wheel *wheel) {

@@ -10,7 +10,7 @@
 #define STACK_SIZE ((size_t)1 << 20)
 
 /* Timers expire by deadline across sets, until one has had this many turns without catching up. */
-#define MOST_LATE_TURNS 16
+#define MAX_LATE_TURNS 16
 
 static struct filch_spin_lock lock;
 static _Atomic unsigned contenders; /* threads that wait for the lock; each counts itself */
@@ -41,7 +41,7 @@ static struct filch_timer *take_turn(struct filch_timer_set *set, int64_t *now) 
   struct filch_timer *due = filch_wheel_pop(&set->wheel, next < *now ? next : *now);
   next = filch_wheel_next_deadline(&set->wheel);
   set->late_turns = next <= *now ? set->late_turns + 1 : 0;
-  if (set->late_turns == MOST_LATE_TURNS) {
+  if (set->late_turns == MAX_LATE_TURNS) {
     set->late_turns = 0;
     next = *now = filch_now(); /* behind everything that is due */
   }
@@ -155,7 +155,7 @@ static void move_proxy(struct filch_timer_set *set, int64_t deadline) {
 
 void filch_timer_set_add(struct filch_timer_set *set, struct filch_timer *timer) {
   bool is_first = filch_wheel_is_empty(&set->wheel);
-  /* With a time long past, near and distant timers would share a slot. */
+  /* With a time long past, near and distant timers would share a bucket. */
   if (is_first) set->wheel.time = wheel.time;
   filch_wheel_add(&set->wheel, timer);
   if (is_first || timer->deadline < set->proxy.deadline) {

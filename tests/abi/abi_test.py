@@ -73,7 +73,7 @@ def layouts(headers: Path) -> dict[str, Layout]:
         name, field, offset, size = line.split(",")
         found.setdefault(name, {})[field] = (int(offset), int(size))
     # A frame's fields go by position, and those after the payload are the library's.
-    found["filch_frame"] = dict(zip(["", "run", "watch", "payload"], found["filch_frame"].values()))
+    found["filch_frame"] = dict(zip(["", "run", "signal", "payload"], found["filch_frame"].values()))
     return found
 
 

@@ -82,11 +82,11 @@ LITMUS(load_buffering_is_not_modelled, (seen[0] = LOAD(&x, RELAXED), STORE(&y, 1
 
 static cue never_given;
 static _Thread_local int own;
-static _Atomic(struct block { struct filch_retired retired; int content; } *) shared;
+static _Atomic(struct block { struct filch_rcu_head rcu; int content; } *) shared;
 
 static void replace_block(void) {
   STORE(&shared, calloc(1, sizeof(struct block)), RELEASE);
-  filch_rcu_retire(&EXCHANGE(&shared, NULL, RELAXED)->retired);
+  filch_rcu_defer_free(&EXCHANGE(&shared, NULL, RELAXED)->rcu);
 }
 
 static void read_block(void) {

@@ -28,12 +28,12 @@ static void open_queue(const char *jobs) {
   filch_queue_init(&queue, 2, 4, &filch_rcu);
   for (; *jobs; jobs++) {
     EXPECT(push(*jobs == 's' ? throw_away : deliver));
-    filch_queue_discount(&queue, *jobs == 's');
+    filch_queue_add_tombstones(&queue, *jobs == 's');
   }
   model_explore(true);
 }
 
-// As a worker does, it takes a discount back before it claims the job.
+// As a worker does, it takes a tombstone count back before it claims the job.
 static void take(size_t most) {
   struct filch_queue_reader reader = {0};
   struct filch_queue_peek peek;
@@ -41,9 +41,9 @@ static void take(size_t most) {
        most > 0 && (seen = filch_queue_peek(&queue, &reader, &peek)) != FILCH_TAKE_EMPTY;) {
     if (seen == FILCH_TAKE_LOST) continue;
     bool is_live = !is_spent(peek.job);
-    if (!is_live) filch_queue_discount(&queue, -1);
+    if (!is_live) filch_queue_add_tombstones(&queue, -1);
     if (!filch_queue_claim(&queue, &peek)) {
-      if (!is_live) filch_queue_discount(&queue, 1);
+      if (!is_live) filch_queue_add_tombstones(&queue, 1);
       continue;
     }
     if (is_live) EXPECT(!latest || latest < (struct parcel *)peek.job.arg);
@@ -69,7 +69,7 @@ static void drain_and_check(void) {
   model_explore(false);
   take(SIZE_MAX);
   for (size_t i = 0; i < pushed; i++) EXPECT(parcels[i].deliveries == 1);
-  EXPECT(filch_queue_size(&queue) == 0 && filch_queue_discount(&queue, 0) == 0);
+  EXPECT(filch_queue_size(&queue) == 0 && filch_queue_add_tombstones(&queue, 0) == 0);
   filch_queue_destroy(&queue);
 }
 
@@ -108,7 +108,7 @@ static void against_another(void) {
 }
 MODEL_TEST(compact, against_another, RANDOM(10000))
 
-// The head and the discount change together, or the producer would get in no job, or two.
+// The head and the tombstone count change together, or the producer would get in no job, or two.
 static void the_limit_stays_exact(void) {
   limit = 3;
   open_queue("lsls");

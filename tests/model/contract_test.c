@@ -11,10 +11,10 @@ static struct filch_deque deque;
 static struct filch_deque_peek oldest;
 static struct filch_queue queue;
 static struct filch_queue_reader reader;
-static struct filch_roster roster;
-static struct filch_roster_seat seat;
-static struct filch_shared_subset subset;
-static struct filch_lane lane;
+static struct filch_bitmap bitmap;
+static struct filch_bitmap_bit bit;
+static struct filch_shared_bitset bitset;
+static struct filch_slot slot;
 static struct filch_job job = {deliver, NULL}, taken;
 
 static _Atomic bool flag;
@@ -35,7 +35,7 @@ static void race(void (*prepare)(void), void (*change)(void), bool (*given_look)
   EXPECT(filch_deque_push(&deque, job) && filch_deque_peek(&deque, &oldest) == FILCH_TAKE_JOB);
   filch_queue_init(&queue, 4, 4, &filch_rcu);
   EXPECT(filch_queue_push(&queue, job, 1) == FILCH_PUSH_DONE);
-  filch_roster_add(&roster, &roster, &seat);
+  filch_bitmap_add(&bitmap, &bitmap, &bit);
   prepare();
   look = given_look;
   pthread_t other = start(set_flag_and_look, NULL);
@@ -71,29 +71,29 @@ PAIR(a_pop_and_a_peek_that_was_kept, 0, POP, !filch_deque_still_holds(&deque, &o
 
 #define TAKE filch_queue_take(&queue, &reader, &taken)
 #define PUSH(limit) (filch_queue_push(&queue, job, limit) == FILCH_PUSH_DONE)
-#define DISCOUNT filch_queue_discount(&queue, 1)
+#define TOMBSTONES filch_queue_add_tombstones(&queue, 1)
 
 PAIR(a_push_with_fuel_and_the_size, 0, PUSH(2), filch_queue_size(&queue) == 2)
 PAIR(a_push_that_refuels_and_the_size, PUSH(4) && PUSH(4) && PUSH(4) && TAKE, PUSH(9),
      filch_queue_size(&queue) == 4)
 PAIR(a_take_and_a_full_queue, 0, TAKE, PUSH(1))
 PAIR(a_take_and_closing, 0, TAKE, filch_queue_close_if_empty(&queue))
-PAIR(a_discount_and_a_full_queue, 0, DISCOUNT, PUSH(1))
+PAIR(a_tombstones_and_a_full_queue, 0, TOMBSTONES, PUSH(1))
 
-#define FLAG filch_roster_flag(seat)
-#define DOUBT filch_roster_doubt(&roster, FILCH_EVERYONE)
-#define IS_FLAGGED filch_roster_is_flagged(seat)
+#define FLAG filch_bitmap_set(bit)
+#define PENDING_CLEAR filch_bitmap_begin_clear(&bitmap, FILCH_EVERYONE)
+#define IS_FLAGGED filch_bitmap_is_set(bit)
 
-PAIR(a_flag_and_its_count, 0, FLAG, filch_roster_count_flagged(&roster) == 1)
-PAIR(a_flag_and_a_waker, 0, FLAG, filch_roster_unflag_first(&roster) != NULL)
-PAIR(an_unflag_and_a_look, FLAG, filch_roster_unflag(seat), !IS_FLAGGED)
-PAIR(a_waker_and_a_look, FLAG, filch_roster_unflag_first(&roster), !IS_FLAGGED)
-PAIR(a_dismissal_and_a_look, (FLAG, DOUBT), filch_roster_dismiss(seat), !IS_FLAGGED)
-PAIR(a_helper_and_a_joiner, 0, filch_subset_enrol(&subset, 0), filch_subset_copy(&subset).words[0] != 0)
+PAIR(a_flag_and_its_count, 0, FLAG, filch_bitmap_count_set(&bitmap) == 1)
+PAIR(a_flag_and_a_waker, 0, FLAG, filch_bitmap_clear_first(&bitmap) != NULL)
+PAIR(an_unflag_and_a_look, FLAG, filch_bitmap_clear(bit), !IS_FLAGGED)
+PAIR(a_waker_and_a_look, FLAG, filch_bitmap_clear_first(&bitmap), !IS_FLAGGED)
+PAIR(a_dismissal_and_a_look, (FLAG, PENDING_CLEAR), filch_bitmap_finish_clear(bit), !IS_FLAGGED)
+PAIR(a_helper_and_a_joiner, 0, filch_bitset_enrol(&bitset, 0), filch_bitset_copy(&bitset).words[0] != 0)
 
-#define RAISE filch_lane_raise_attention(&lane)
+#define RAISE filch_slot_request_steal(&slot)
 
-PAIR(a_request_and_an_owner, 0, RAISE, filch_lane_is_asked(&lane))
-PAIR(an_answer_and_an_asker, RAISE, filch_lane_lower_attention(&lane), !filch_lane_is_asked(&lane))
+PAIR(a_request_and_an_owner, 0, RAISE, filch_slot_has_request(&slot))
+PAIR(an_answer_and_an_asker, RAISE, filch_slot_clear_request(&slot), !filch_slot_has_request(&slot))
 
 // clang-format on

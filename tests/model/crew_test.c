@@ -45,7 +45,7 @@ static void the_last_worker_retires_against_a_submit(void) {
   execute_and_await(1);
   destroy_and_count(2);
 }
-MODEL_TESTS(crew, the_last_worker_retires_against_a_submit, BOUNDED(1, 1), RANDOM(5000))
+MODEL_TESTS(threads, the_last_worker_retires_against_a_submit, BOUNDED(1, 1), RANDOM(5000))
 
 static void *execute_and_await_last_two(void *unused) {
   execute_and_await(2);
@@ -68,7 +68,7 @@ static void workers_retire_against_two_submitters(void) {
   create(config);
   run_two_submitters();
 }
-MODEL_TEST(crew, workers_retire_against_two_submitters, RANDOM(5000))
+MODEL_TEST(threads, workers_retire_against_two_submitters, RANDOM(5000))
 
 // With no queue a task needs a sleeper or a new thread, and with a small one it needs room.
 static void submitters_wait_for_room(void) {
@@ -79,7 +79,7 @@ static void submitters_wait_for_room(void) {
   create(config);
   run_two_submitters();
 }
-MODEL_TEST(crew, submitters_wait_for_room, RANDOM(6000))
+MODEL_TEST(threads, submitters_wait_for_room, RANDOM(6000))
 
 static void *resize(void *unused) {
   filch_executor_config config = fleeting(1);
@@ -109,7 +109,7 @@ static void a_resize_reaches_every_sleeper(void) {
   await_cue(&all_have_left);
   destroy_and_count(1);
 }
-MODEL_TEST(crew, a_resize_reaches_every_sleeper, RANDOM(3000))
+MODEL_TEST(threads, a_resize_reaches_every_sleeper, RANDOM(3000))
 
 static void *execute_two(void *unused) {
   for (size_t i = 1; i < 3; i++) EXPECT(execute(i) == FILCH_OK || statuses[i] == FILCH_SHUT_DOWN);
@@ -141,7 +141,7 @@ static void shut_down_against_a_submitter(filch_executor_config config, bool now
 static void shutdown_against_a_submit(void) {
   shut_down_against_a_submitter(filch_preset_single(), false);
 }
-MODEL_TESTS(crew, shutdown_against_a_submit, BOUNDED(1, 1), RANDOM(3000))
+MODEL_TESTS(threads, shutdown_against_a_submit, BOUNDED(1, 1), RANDOM(3000))
 
 static void every_kind_of_shutdown(void) {
   filch_executor_config config = model_choose(2) ? fleeting(2) : filch_preset_fixed(2);
@@ -149,7 +149,7 @@ static void every_kind_of_shutdown(void) {
   config.policy = FILCH_POLICY_WAIT;
   shut_down_against_a_submitter(config, model_choose(2));
 }
-MODEL_TEST(crew, every_kind_of_shutdown, RANDOM(8000))
+MODEL_TEST(threads, every_kind_of_shutdown, RANDOM(8000))
 
 static void *execute_if_possible(void *first) {
   for (size_t i = (size_t)first; i < (size_t)first + 2; i++) {
@@ -167,7 +167,7 @@ static void an_accepted_task_runs_despite_shortages(void) {
   model_run_short(false);
   destroy_and_count(TASKS);
 }
-MODEL_TEST(crew, an_accepted_task_runs_despite_shortages, RANDOM(3000))
+MODEL_TEST(threads, an_accepted_task_runs_despite_shortages, RANDOM(3000))
 
 static void *execute_one(void *index) {
   execute((size_t)index);
@@ -195,4 +195,4 @@ static void a_skipped_slot_admits_a_waiting_submitter(void) {
   model_run_short(false);
   destroy_and_count(3);
 }
-MODEL_TEST(crew, a_skipped_slot_admits_a_waiting_submitter, BOUNDED(0, 0))
+MODEL_TEST(threads, a_skipped_slot_admits_a_waiting_submitter, BOUNDED(0, 0))

@@ -312,7 +312,7 @@ MODEL_TEST(future, a_task_and_its_stage_against_cancel_and_destroy, RANDOM(10000
 
 static void *cancel_and_weed(void *future) {
   cancel(future);
-  filch_backlog_weed(executor);
+  filch_backlog_compact(executor);
   return NULL;
 }
 

@@ -1,4 +1,5 @@
-// A group's record between guests: stopping, nesting, trays that change hands, and reuse.
+// A group's record between external threads: stopping, nesting, local deques that change hands, and
+// reuse.
 #include "runtime/group/group.h"
 
 #include "tests/model/scenario.h"
@@ -105,8 +106,9 @@ static void *run_tasks(void *unused) {
   return unused;
 }
 
-// Each task that spawns needs a tray, which another runner or a tidier may just have put down.
-static void a_tray_changes_hands(void) {
+// Each task that spawns needs a local deque, which another runner or a tidier may just have put
+// down.
+static void a_local_deque_changes_hands(void) {
   pool = held_pool();
   outer = new_group(pool);
   for (size_t i = 0; i < 4; i += 2) {
@@ -118,7 +120,7 @@ static void a_tray_changes_hands(void) {
   destroy_group(outer);
   destroy_pool(pool);
 }
-MODEL_TEST(group, a_tray_changes_hands, RANDOM(6000))
+MODEL_TEST(group, a_local_deque_changes_hands, RANDOM(6000))
 
 static cue has_spawned, is_checked;
 
@@ -136,7 +138,8 @@ static int expect_a_call_for_workers(void *parcel) {
   return spawn_the_next(parcel);
 }
 
-// Whoever takes the last queued task withdraws the group, just as a task goes into a new tray.
+// Whoever takes the last queued task withdraws the group, just as a task goes into a new local
+// deque.
 static void a_spawn_meets_a_withdrawal(void) {
   pool = held_pool();
   outer = new_group(pool);

@@ -82,23 +82,23 @@ static void await_first_and_fork(void *unused) {
 }
 
 // The second fork has no fence, and races with the worker's last look.
-static void a_latent_fork_meets_a_sleeper(void) {
+static void a_private_fork_meets_a_sleeper(void) {
   model_set_cpus(1 + 3 * model_choose(2));
   pool = resting_pool(1);
   filch_join(pool, await_first_and_fork, NULL, announce, pack(&parcels[0]).arg);
   destroy_and_count(2);
 }
-MODEL_TESTS(idle, a_latent_fork_meets_a_sleeper, BOUNDED(1, 1), RANDOM(10000))
+MODEL_TESTS(idle, a_private_fork_meets_a_sleeper, BOUNDED(1, 1), RANDOM(10000))
 
 static void spawn_another(void *parcel) {
   spawn(announce, 1);
   announce(parcel);
 }
 
-static _Atomic bool guest_is_in;
+static _Atomic bool external_is_in;
 
 static void stay_a_while(void *parcel) {
-  STORE(&guest_is_in, true, RELEASE);
+  STORE(&external_is_in, true, RELEASE);
   announce(parcel);
   filch_join(pool, deliver, pack(&parcels[3]).arg, spawn_another, pack(&parcels[0]).arg);
 }
@@ -110,16 +110,16 @@ static void *visit(void *unused) {
   return unused;
 }
 
-static void destroy_waits_for_tasks_and_guests(void) {
+static void destroy_waits_for_tasks_and_externals(void) {
   pool = resting_pool(2);
-  pthread_t guest = start(visit, NULL);
+  pthread_t external = start(visit, NULL);
   await_cue(&has_run[2]);
-  while (!LOAD(&guest_is_in, ACQUIRE))
+  while (!LOAD(&external_is_in, ACQUIRE))
     sched_yield();  // destroy waits only for those who came first
   destroy_and_count(4);
-  finish(guest);
+  finish(external);
 }
-MODEL_TEST(idle, destroy_waits_for_tasks_and_guests, RANDOM(5000))
+MODEL_TEST(idle, destroy_waits_for_tasks_and_externals, RANDOM(5000))
 
 static void declare_and_await_the_next(void *parcel) {
   filch_blocking_begin();

@@ -42,7 +42,7 @@ FILCH_TASK(size_t, chain, (size_t, task), (size_t, depth)) {
   return task;
 }
 
-// The same, but the fork that it blocks for comes second, so that it may well stay latent.
+// The same, but the fork that it blocks for comes second, so that it may well stay private.
 FILCH_TASK(size_t, pair, (size_t, task), (size_t, depth)) {
   begin(task);
   if (depth == 0) return task;
@@ -112,7 +112,7 @@ static void without_membarrier(void) {
 }
 MODEL_TEST(join, without_membarrier, RANDOM(3000))
 
-// The library learns of it from a thief's call, while forks are latent.
+// The library learns of it from a thief's call, while forks are private.
 static void membarrier_is_refused_later(void) {
   pool = resting_pool(1 + model_choose(2));
   model_refuse_membarrier();
@@ -121,7 +121,7 @@ static void membarrier_is_refused_later(void) {
 }
 MODEL_TEST(join, membarrier_is_refused_later, RANDOM(3000))
 
-// A fork that cannot be published stays latent, and one without a frame runs at its join.
+// A fork that cannot be published stays private, and one without a frame runs at its join.
 static void short_of_memory(void) {
   pool = resting_pool(2);
   model_run_short(true);

@@ -1,9 +1,9 @@
-// Borrowing a link's source while another thread takes it, and gives up the last reference.
+// Borrowing a listener's source while another thread takes it, and gives up the last reference.
 #include "executor/future/listener.h"
 
 #include "tests/model/scenario.h"
 
-static struct filch_link watch;
+static struct filch_listener watch;
 
 // It has one reference, and no handle.
 static filch_future *make_source(void) {
@@ -18,7 +18,7 @@ static filch_future *make_source(void) {
 }
 
 static void *borrow(void *unused) {
-  filch_future *source = filch_link_borrow_source(&watch);
+  filch_future *source = filch_listener_borrow_source(&watch);
   if (!source) return unused;
   EXPECT(filch_future_flags(source) & FUTURE_SETTLED);
   filch_future_unref(source);
@@ -26,7 +26,7 @@ static void *borrow(void *unused) {
 }
 
 static void take_and_let_go(filch_future *source) {
-  EXPECT(filch_link_take_source(&watch) == source);
+  EXPECT(filch_listener_take_source(&watch) == source);
   filch_future_unref(source);
 }
 
@@ -37,10 +37,10 @@ static void a_borrower_meets_the_taker(void) {
   take_and_let_go(source);
   finish(borrower);
 }
-MODEL_TEST(link, a_borrower_meets_the_taker, BOUNDED(4, 2))
+MODEL_TEST(listener, a_borrower_meets_the_taker, BOUNDED(4, 2))
 
 // As an all-of does, whose next input may be the same future.
-static void borrowers_meet_a_link_that_moves_on(void) {
+static void borrowers_meet_a_listener_that_moves_on(void) {
   filch_future *first = make_source(), *second = model_choose(2) ? first : make_source();
   if (second == first) filch_future_ref(first);
   STORE(&watch.source, first, RELAXED);
@@ -50,4 +50,4 @@ static void borrowers_meet_a_link_that_moves_on(void) {
   take_and_let_go(second);
   finish(borrowers[0]), finish(borrowers[1]);
 }
-MODEL_TESTS(link, borrowers_meet_a_link_that_moves_on, BOUNDED(2, 0), RANDOM(10000))
+MODEL_TESTS(listener, borrowers_meet_a_listener_that_moves_on, BOUNDED(2, 0), RANDOM(10000))

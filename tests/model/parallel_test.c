@@ -1,4 +1,4 @@
-// Loops and groups, which share the lanes and the sleep protocol with forks.
+// Loops and groups, which share the slots and the sleep protocol with forks.
 #include "tests/model/scenario.h"
 
 enum { ITEMS = 6 };

@@ -1,4 +1,4 @@
-// The injection queue. Its rings have two or four slots, and a consumer's patience is one pause.
+// The injection queue. Its rings have two or four entries, and a consumer's patience is one pause.
 #include "deque/queue.h"
 
 #include "runtime/rcu/rcu.h"
@@ -158,7 +158,7 @@ static void a_stalled_producer_stops_nobody(void) {
 }
 MODEL_TESTS(queue, a_stalled_producer_stops_nobody, BOUNDED(1, 2), RANDOM(5000))
 
-// The slot that it has lost must not count against it.
+// The entry that it has lost must not count against it.
 static void a_skipped_producer_still_fits(void) {
   limit = 1;
   open_queue(0);

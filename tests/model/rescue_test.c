@@ -1,10 +1,10 @@
-// An owner's forks and joins against thieves that ask, steal and rescue. The thieves are guests
-// that call the steal themselves, so that no step goes on the worker loop.
+// An owner's forks and joins against thieves that ask, steal and forced steal. The thieves are
+// external threads that call the steal themselves, so that no step goes on the worker loop.
 #include "runtime/fork/steal.h"
 #include "tests/model/scenario.h"
 
 static filch_pool *pool;
-static struct filch_lane *victim;
+static struct filch_slot *victim;
 static struct parcel parcels[5];
 static const struct filch_context *forked_in[5];
 static cue thieves_may_go;
@@ -29,8 +29,8 @@ static void steal(void *unused, filch_frame *cursor) {
   await_cue(&thieves_may_go);
   for (unsigned i = 0; i < attempts; i++) {
     struct filch_job fork;
-    if (filch_steal_fork(filch_current_lane, victim, NULL, true, &fork)) {
-      filch_run_stolen(filch_current_lane, fork, cursor);
+    if (filch_steal_fork(filch_current_slot, victim, NULL, true, &fork)) {
+      filch_run_stolen(filch_current_slot, fork, cursor);
     }
   }
 }
@@ -80,21 +80,21 @@ FILCH_TASK(void, follow, (enum script, script)) {
 }
 
 // What the next fork depends on. A fault here would take many more preemptions to do harm.
-static void expect_a_clean_lane(void) {
+static void expect_a_clean_slot(void) {
   filch_frame *frame = victim->frames.lowest->frames;
   EXPECT(LOAD(&victim->boundary, RELAXED) == frame);
   for (; frame; frame = filch_frame_above(frame)) {
     enum filch_frame_stage stage = filch_stage_of(LOAD(&frame->state, RELAXED));
-    EXPECT(stage == FILCH_LATENT ||
-           (stage == FILCH_FENCED && LOAD(&frame->watch, RELAXED) == &filch_always_raised));
+    EXPECT(stage == FILCH_PRIVATE ||
+           (stage == FILCH_FENCED && LOAD(&frame->signal, RELAXED) == &filch_always_raised));
   }
 }
 
 FILCH_TASK(void, own, (enum script, script)) {
-  // A job's first fork is always published. Those after it start out latent.
+  // A job's first fork is always published. Those after it start out private.
   FORK(first, 4);
   JOIN(first, 4);
-  victim = filch_current_lane;
+  victim = filch_current_slot;
   pthread_t thieves[2] = {0};
   for (unsigned i = 0; i < thief_count; i++) thieves[i] = start(enter_and_steal, NULL);
   model_await_rest();
@@ -102,7 +102,7 @@ FILCH_TASK(void, own, (enum script, script)) {
   give_cue(&thieves_may_go);
   for (unsigned i = 0; i < rounds; i++) FILCH_CALL(follow, script);
   for (unsigned i = 0; i < thief_count; i++) finish(thieves[i]);
-  expect_a_clean_lane();
+  expect_a_clean_slot();
 }
 
 static void race(enum script script, unsigned thieves, unsigned attempts_each) {
@@ -114,17 +114,17 @@ static void race(enum script script, unsigned thieves, unsigned attempts_each) {
 }
 
 static void one_fork(void) { race(ONE_FORK, 1, 2); }
-MODEL_TESTS(rescue, one_fork, BOUNDED(3, 1), RANDOM(3000))
+MODEL_TESTS(forced_steal, one_fork, BOUNDED(3, 1), RANDOM(3000))
 
 static void a_frame_is_reused(void) { race(A_FRAME_REUSED, 1, 3); }
-MODEL_TESTS(rescue, a_frame_is_reused, BOUNDED(2, 1), RANDOM(10000))
+MODEL_TESTS(forced_steal, a_frame_is_reused, BOUNDED(2, 1), RANDOM(10000))
 
 static void two_thieves(void) { race(model_choose(2) ? A_FRAME_REUSED : TWO_CHUNKS, 2, 4); }
-MODEL_TEST(rescue, two_thieves, RANDOM(8000))
+MODEL_TEST(forced_steal, two_thieves, RANDOM(8000))
 
-// One frame serves each context in turn, above a fork that was latent when the context changed.
+// One frame serves each context in turn, above a fork that was private when the context changed.
 static void the_owner_changes_context(void) { race(TWO_CONTEXTS, 1, 5); }
-MODEL_TESTS(rescue, the_owner_changes_context, BOUNDED(1, 1), RANDOM(5000))
+MODEL_TESTS(forced_steal, the_owner_changes_context, BOUNDED(1, 1), RANDOM(5000))
 
 // Stale marks and requests from one round meet the forks of the next.
 static void many_rounds(void) {
@@ -132,16 +132,16 @@ static void many_rounds(void) {
   if (model_choose(4) == 0) model_refuse_membarrier();
   race(model_choose(4), 1 + model_choose(2), 24);
 }
-MODEL_TEST(rescue, many_rounds, RANDOM(4000))
+MODEL_TEST(forced_steal, many_rounds, RANDOM(4000))
 
 static void owners_fence_for_themselves(void) {
   model_refuse_membarrier();
   race(model_choose(2) ? ONE_FORK : A_FRAME_REUSED, 1, 4);
 }
-MODEL_TESTS(rescue, owners_fence_for_themselves, BOUNDED(1, 1), RANDOM(8000))
+MODEL_TESTS(forced_steal, owners_fence_for_themselves, BOUNDED(1, 1), RANDOM(8000))
 
 // Real threads on x86 all but never show this, so the search must.
-Test(rescue, needs_its_barrier) {
+Test(forced_steal, needs_its_barrier) {
   struct model_search search = BOUNDED(2, 1);
   search.weakening = "runtime/fork/forced_steal.c:fence_frames:barrier():relaxed";
   cr_assert_not_null(model_find_failure(one_fork, search));

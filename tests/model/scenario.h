@@ -52,7 +52,7 @@ void let_time_pass(void);
 
 // Its workers are asleep, and a bounded search has spent no choices on it.
 filch_pool *resting_pool(unsigned workers);
-// Its one worker is busy until destroy_pool, so only guests take part. Exploring is off.
+// Its one worker is busy until destroy_pool, so only external threads take part. Exploring is off.
 filch_pool *held_pool(void);
 // Turns exploring off first.
 void destroy_pool(filch_pool *pool);

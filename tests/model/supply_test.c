@@ -120,7 +120,8 @@ static int make_piece_for_a_spare(void *unused) {
   return 0;
 }
 
-// The only worker joins a group whose task a guest is running, and that task needs a worker.
+// The only worker joins a group whose task an external thread is running, and that task needs a
+// worker.
 static void a_sleeping_joiner_gets_a_spare(void) {
   model_set_cpus(1);
   kind = model_choose(KINDS);

@@ -1,4 +1,4 @@
-// A guest asks for its lane to be tidied just as the last worker goes to sleep.
+// An external thread asks for its slot to be tidied just as the last worker goes to sleep.
 #include "runtime/pool/idle.h"
 #include "tests/model/scenario.h"
 
@@ -14,10 +14,10 @@ static void a_request_meets_a_sleeper(void) {
   filch_pool *pool = resting_pool(1);
   EXPECT(filch_spawn(pool, announce, NULL) == FILCH_OK);
   await_cue(&has_run);
-  filch_idle_request_tidy(pool);
+  filch_idle_request_trim(pool);
   model_explore(false);
   let_time_pass();
-  EXPECT(!LOAD(&pool->is_untidy, SEQ_CST));
+  EXPECT(!LOAD(&pool->wants_trim, SEQ_CST));
   destroy_pool(pool);
 }
-MODEL_TEST(tidy, a_request_meets_a_sleeper, BOUNDED(2, 1))
+MODEL_TEST(trim, a_request_meets_a_sleeper, BOUNDED(2, 1))

@@ -5,12 +5,12 @@
 #include "tests/model/scenario.h"
 
 static _Atomic unsigned tokens;
-static struct filch_gate gate;
+static struct filch_eventcount eventcount;
 static struct filch_waitlist line;
 
 static void give_token(void) {
   FETCH_ADD(&tokens, 1, SEQ_CST);
-  filch_gate_open(&gate);
+  filch_eventcount_notify(&eventcount);
 }
 
 static bool take_token(void *unused) {
@@ -23,7 +23,7 @@ static bool take_token(void *unused) {
 
 static filch_status await_token(int64_t timeout) {
   return filch_wait(&(struct filch_wait){
-      .is_ready = take_token, .gate = &gate, .timeout_ns = timeout, .line = &line});
+      .is_ready = take_token, .eventcount = &eventcount, .timeout_ns = timeout, .line = &line});
 }
 
 static void *keep_a_token(void *unused) {
@@ -196,7 +196,7 @@ static void submit_two_on_cue(void *unused) {
   submit_two(unused);
 }
 
-static void room_comes_from_the_joiner_of_a_guest(void) {
+static void room_comes_from_the_joiner_of_an_external(void) {
   create_with_room_for_one();
   filch_group *group = new_group(executor->pool);
   execute(join_group, group);
@@ -207,7 +207,7 @@ static void room_comes_from_the_joiner_of_a_guest(void) {
   end_executor(executor);
   EXPECT(filch_group_destroy(group) == FILCH_OK);
 }
-MODEL_TEST(wait, room_comes_from_the_joiner_of_a_guest, RANDOM(2000))
+MODEL_TEST(wait, room_comes_from_the_joiner_of_an_external, RANDOM(2000))
 
 static _Atomic unsigned refusals;
 

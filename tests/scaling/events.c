@@ -17,7 +17,7 @@ static void count(enum event event) { FETCH_ADD(&counts[event], 1, RELAXED); }
 WRAP(filch_cpu_count);
 WRAP(filch_deque_peek);
 WRAP(filch_deque_steal);
-WRAP(filch_roster_next);
+WRAP(filch_bitmap_next);
 WRAP(filch_futex_wake);
 WRAP(filch_barrier);
 
@@ -34,9 +34,9 @@ bool __wrap_filch_deque_steal(struct filch_deque *deque, struct filch_job *job) 
   return __real_filch_deque_steal(deque, job);
 }
 
-void *__wrap_filch_roster_next(struct filch_roster_walk *walk) {
-  void *member = __real_filch_roster_next(walk);
-  if (member) count(LANE_VISIT);
+void *__wrap_filch_bitmap_next(struct filch_bitmap_walk *walk) {
+  void *member = __real_filch_bitmap_next(walk);
+  if (member) count(SLOT_VISIT);
   return member;
 }
 

@@ -22,37 +22,37 @@ static int64_t length_of(const struct filch_deque *deque) {
   return (int64_t)(deque->bottom - deque->top);
 }
 
-static const char *activity_of(const struct filch_lane *lane) {
-  if (lane->sleeps_on) return "asleep in a join or a group's wait";
-  if (!lane->worker) return lane->loan ? "in use" : "free";
-  if (!lane->worker->number) return "retired";
-  if (lane->worker->blocking_depth) return "blocked";
-  return filch_roster_is_flagged(lane->worker->seat) ? "asleep" : "awake";
+static const char *activity_of(const struct filch_slot *slot) {
+  if (slot->sleeps_on) return "asleep in a join or a group's wait";
+  if (!slot->worker) return slot->loan ? "in use" : "free";
+  if (!slot->worker->number) return "retired";
+  if (slot->worker->blocking_depth) return "blocked";
+  return filch_bitmap_is_set(slot->worker->bit) ? "asleep" : "awake";
 }
 
-static void dump_lane(const struct filch_lane *lane) {
-  if (lane->worker) {
-    fprintf(stderr, "  worker %u, thread %d", lane->worker->number, lane->worker->thread_id);
+static void dump_slot(const struct filch_slot *slot) {
+  if (slot->worker) {
+    fprintf(stderr, "  worker %u, thread %d", slot->worker->number, slot->worker->thread_id);
   } else {
     fputs("  guest", stderr);
   }
   fprintf(stderr,
           ": %s; listed %d, attention %d, %" PRId64 " forks, %" PRId64
           " spawns, runs frame %p, awaits frame %p\n",
-          activity_of(lane), filch_roster_is_flagged(lane->seat), (int)lane->attention,
-          length_of(&lane->forks), length_of(&lane->spawns), (void *)lane->scope,
-          (void *)lane->sleeps_on);
+          activity_of(slot), filch_bitmap_is_set(slot->bit), (int)slot->steal_request,
+          length_of(&slot->forks), length_of(&slot->spawns), (void *)slot->stolen_frame,
+          (void *)slot->sleeps_on);
 }
 
 static void dump_pool(const filch_pool *pool) {
   fprintf(stderr,
           "pool \"%s\": phase %u, %u threads, %u awake, %u searching, %u sleeping joiners, "
           "%zu queued, %zu pieces, offer %p\n",
-          pool->crew.name, pool->crew.phase, pool->crew.size, pool->awake, pool->searching,
+          pool->threads.name, pool->threads.phase, pool->threads.size, pool->awake, pool->searching,
           pool->sleeping_joiners, filch_queue_size(&pool->queue), filch_queue_size(&pool->pieces),
           (void *)pool->offer);
-  const struct filch_lane *lane;
-  for (size_t i = 0; (lane = filch_roster_at(&pool->lanes, i)); i++) dump_lane(lane);
+  const struct filch_slot *slot;
+  for (size_t i = 0; (slot = filch_bitmap_at(&pool->slots, i)); i++) dump_slot(slot);
 }
 
 static void dump_and_end(int number) {

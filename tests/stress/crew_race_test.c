@@ -11,41 +11,41 @@
 static filch_pool *pool;
 
 static void set_limits(unsigned least, unsigned most) {
-  filch_crew_set_limits(pool, &(struct filch_crew_limits){
-                                  .least = least, .core = most, .most = most, .keep_alive_ns = 0});
+  filch_threads_set_limits(pool, &(struct filch_thread_limits){
+                                     .min = least, .core = most, .max = most, .keep_alive_ns = 0});
 }
 
 static void check_counts_at_rest_and_destroy(void) {
   set_limits(0, 1);
-  AWAIT(thread_count(WORKER_NAME) == 0 && pool->crew.size == 0 && pool->awake == 0);
+  AWAIT(thread_count(WORKER_NAME) == 0 && pool->threads.size == 0 && pool->awake == 0);
   cr_assert(pool->searching == 0 && pool->sleeping_joiners == 0);
-  cr_assert_not(filch_roster_any_flagged(&pool->workers));
+  cr_assert_not(filch_bitmap_any_set(&pool->workers));
 
   set_limits(3, 3);
-  CHECK_OK(filch_crew_hire_core(pool));
+  CHECK_OK(filch_threads_start_core(pool));
   check_threads_meet(pool, 4);
   CHECK_OK(filch_pool_destroy(pool));
 }
 
 // The soak run makes this more cycles than 16 bits can count.
-Test(crew, the_last_worker_retires_and_a_task_starts_the_next) {
+Test(threads, the_last_worker_retires_and_a_task_starts_the_next) {
   pool = pool_of(1);
   set_limits(0, 1);
   for (unsigned cycle = 0; cycle < scaled(700); cycle++) {
-    AWAIT(pool->crew.size == 0);
+    AWAIT(pool->threads.size == 0);
     run_on_worker(pool, do_nothing, NULL);
   }
   check_counts_at_rest_and_destroy();
 }
 
-Test(crew, a_task_that_comes_as_the_last_worker_retires_is_run) {
+Test(threads, a_task_that_comes_as_the_last_worker_retires_is_run) {
   pool = pool_of(1);
-  struct race_gate *gate = race_hold("crew retire", 1);
+  struct race_gate *eventcount = race_hold("worker retire", 1);
   set_limits(0, 1);
-  race_await_held(gate);
+  race_await_held(eventcount);
   struct latch ran = {1};
   CHECK_OK(filch_spawn(pool, latch_arrive, &ran));
-  race_release(gate);
+  race_release(eventcount);
   latch_wait(&ran);
   check_counts_at_rest_and_destroy();
 }
@@ -72,7 +72,7 @@ static void submit_and_resize(void *tally, unsigned submitter) {
   }
 }
 
-Test(crew, tasks_run_once_while_the_limits_keep_changing) {
+Test(threads, tasks_run_once_while_the_limits_keep_changing) {
   race_delay_randomly(8);
   pool = pool_of(2);
   size_t tasks = (size_t)scaled(2000) * SUBMITTERS;

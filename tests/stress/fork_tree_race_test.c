@@ -97,13 +97,14 @@ static void grow_trees(void *unused, unsigned caller) {
 static void check_trees(unsigned workers, unsigned other_workers, unsigned callers) {
   race_delay_randomly(4);
   race_passes("steal");
-  race_passes("rescue claim");
+  race_passes("forced steal claim");
   pools[0] = pool_of(workers);
   pools[1] = other_workers > 0 ? pool_of(other_workers) : NULL;
   team_join(team_start(callers, grow_trees, NULL));
   CHECK_OK(filch_pool_destroy(pools[0]));
   CHECK_OK(filch_pool_destroy(pools[1]));
-  cr_assert(race_passes("steal") > 0 && race_passes("rescue claim") > 0, "both ways were tried");
+  cr_assert(race_passes("steal") > 0 && race_passes("forced steal claim") > 0,
+            "both ways were tried");
 }
 
 Test(fork_tree, on_one_worker) { check_trees(1, 0, 1); }

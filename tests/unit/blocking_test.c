@@ -9,7 +9,7 @@
 
 #define COMMON_NAME "filch-common"
 
-static unsigned largest(const filch_pool *pool) { return pool->crew.largest; }
+static unsigned largest(const filch_pool *pool) { return pool->threads.largest; }
 
 static void spawn_many(filch_pool *pool, int count, void (*fn)(void *), void *arg) {
   for (int i = 0; i < count; i++) CHECK_OK(filch_spawn(pool, fn, arg));
@@ -82,25 +82,25 @@ Test(declared, spares_retire_from_a_pool_that_stays_busy) {
   keeps_going = false;
 }
 
-struct relay_leg {
+struct callback_pool_leg {
   filch_future *baton;
   filch_promise *next;
 };
 
 static int run_leg(void *context, void **result) {
-  struct relay_leg *leg = context;
+  struct callback_pool_leg *leg = context;
   CHECK_OK(filch_future_get(leg->baton, FILCH_FOREVER, result));
   return (int)filch_promise_complete(leg->next, NULL);
 }
 
 // Task i waits on promise i, and then fulfils promise i + 1.
-static void run_relay(const int order[4]) {
+static void run_callback_pool(const int order[4]) {
   filch_promise *promises[5];
   filch_future *batons[5], *tasks[4];
-  struct relay_leg legs[4];
+  struct callback_pool_leg legs[4];
   for (int i = 0; i < 5; i++) CHECK_OK(filch_promise_create(NULL, &promises[i], &batons[i]));
   for (int i = 0; i < 4; i++) {
-    legs[i] = (struct relay_leg){batons[order[i]], promises[order[i] + 1]};
+    legs[i] = (struct callback_pool_leg){batons[order[i]], promises[order[i] + 1]};
     CHECK_OK(filch_submit(NULL, run_leg, &legs[i], &tasks[i]));
   }
   CHECK_OK(filch_promise_complete(promises[0], NULL));
@@ -114,12 +114,13 @@ static void run_relay(const int order[4]) {
   }
 }
 
-static void run_relay_in_every_order(const char *workers) {
+static void run_callback_pool_in_every_order(const char *workers) {
   setenv("FILCH_PARALLELISM", workers, 1);
   CHECK_OK(filch_pool_set_spares(NULL, FILCH_DEFAULT_MAX_SPARES, false));
   for (int code = 0; code < 256; code++) {
     const int order[] = {code & 3, code >> 2 & 3, code >> 4 & 3, code >> 6};
-    if ((1 << order[0] | 1 << order[1] | 1 << order[2] | 1 << order[3]) == 15) run_relay(order);
+    if ((1 << order[0] | 1 << order[1] | 1 << order[2] | 1 << order[3]) == 15)
+      run_callback_pool(order);
   }
   struct latch done = {10000};
   spawn_many(NULL, 10000, latch_arrive, &done);
@@ -128,11 +129,11 @@ static void run_relay_in_every_order(const char *workers) {
 }
 
 Test(declared, tasks_that_wait_on_later_ones_finish_on_one_worker) {
-  run_relay_in_every_order("1");
+  run_callback_pool_in_every_order("1");
 }
 
 Test(declared, tasks_that_wait_on_later_ones_finish_on_two_workers) {
-  run_relay_in_every_order("2");
+  run_callback_pool_in_every_order("2");
 }
 
 static int succeed(void *arg, void **result) {

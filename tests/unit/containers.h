@@ -21,7 +21,7 @@ static inline uintptr_t number_of(struct filch_job job) {
 // A reclaimer that frees at the first moment the rules allow, for AddressSanitizer to watch.
 static struct {
   unsigned open_sections;
-  struct filch_retired *waiting;
+  struct filch_rcu_head *waiting;
   long retired;
 } eager_state;
 
@@ -30,12 +30,12 @@ static inline void eager_enter(void) { eager_state.open_sections++; }
 static inline void eager_leave(void) {
   CHECK(eager_state.open_sections > 0);
   if (--eager_state.open_sections > 0) return;
-  for (struct filch_retired *block; (block = eager_state.waiting) != NULL; free(block)) {
+  for (struct filch_rcu_head *block; (block = eager_state.waiting) != NULL; free(block)) {
     eager_state.waiting = block->next;
   }
 }
 
-static inline void eager_retire(struct filch_retired *block) {
+static inline void eager_retire(struct filch_rcu_head *block) {
   eager_enter();
   block->next = eager_state.waiting;
   eager_state.waiting = block;

@@ -57,11 +57,11 @@ static void check_each_ran_once(void) {
 static void while_thieves_are_held(void (*owner)(void)) {
   set_up();
   push(2);
-  struct race_gate *gate = race_hold("deque peek", 3);
+  struct race_gate *eventcount = race_hold("deque peek", 3);
   struct team *thieves = team_start(3, steal_once, NULL);
-  race_await_held(gate);
+  race_await_held(eventcount);
   owner();
-  race_release(gate);
+  race_release(eventcount);
   team_join(thieves);
   check_each_ran_once();
 }
@@ -91,12 +91,12 @@ Test(deque_race, held_thieves_do_not_mistake_a_new_job_for_the_one_they_saw) {
 Test(deque_race, a_held_pop_stops_no_thief_and_keeps_its_job) {
   set_up();
   push(3);
-  struct race_gate *gate = race_hold("deque pop", 1);
+  struct race_gate *eventcount = race_hold("deque pop", 1);
   struct team *owner = team_start(1, pop_once, NULL);
-  race_await_held(gate);
+  race_await_held(eventcount);
   for (int i = 0; i < 3; i++) steal_once(NULL, 0);
   cr_assert(tally[0] == 1 && tally[1] == 1 && tally[2] == 0);
-  race_release(gate);
+  race_release(eventcount);
   team_join(owner);
   check_each_ran_once();
 }
@@ -106,12 +106,12 @@ Test(deque_race, a_pop_loses_the_last_job_to_a_thief_that_had_seen_it) {
   push(1);
   struct filch_deque_peek peek;
   cr_assert_eq(filch_deque_peek(&deque, &peek), FILCH_TAKE_JOB);
-  struct race_gate *gate = race_hold("deque pop", 1);
+  struct race_gate *eventcount = race_hold("deque pop", 1);
   struct team *owner = team_start(1, pop_once, NULL);
-  race_await_held(gate);
+  race_await_held(eventcount);
   cr_assert(filch_deque_claim(&deque, &peek));
   peek.job.fn(peek.job.arg);
-  race_release(gate);
+  race_release(eventcount);
   team_join(owner);
   push(1);
   check_each_ran_once();

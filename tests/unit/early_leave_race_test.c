@@ -48,7 +48,7 @@ Test(early_leave, a_fork_made_as_the_worker_leaves_is_taken) {
   give_up_privilege();
   team_join(team_start(1, create_and_occupy, NULL));
   filch_join(pool, do_nothing, NULL, do_nothing, NULL);  // a first visit needs the pool's lock
-  struct race_gate *hold = race_hold("crew retire", 1);
+  struct race_gate *hold = race_hold("worker retire", 1);
   latch_arrive(&may_idle);
   race_await_held(hold);
   filch_join(pool, let_it_leave_and_meet, hold, latch_meet, &both);

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 # These lie on a worker's way to sleep or retirement, which is not lock-free. Other tests hold them.
-exempt=('idle flagged' 'idle looked' 'lane dismiss' 'crew retire')
+exempt=('idle flagged' 'idle looked' 'slot unlist' 'worker retire')
 # Compacting a queue is not lock-free either: its consumers wait, though its producers do not.
 exempt+=('queue compact')
 

@@ -265,7 +265,7 @@ static void complete_outside(void *unused, unsigned index) {
 }
 
 Test(future_help, completing_does_not_wait_for_a_worker_that_is_tracing_the_sources) {
-  struct race_gate *gate = race_hold("link source lent", 1);
+  struct race_gate *gate = race_hold("listener source lent", 1);
   filch_future *waiter = on_worker(stage_of_promise);
   race_await_held(gate);
   team_join(team_start(1, complete_outside, NULL));

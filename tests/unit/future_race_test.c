@@ -88,7 +88,7 @@ Test(future_race, a_stalled_winner_holds_up_neither_losers_nor_new_stages) {
 
 Test(future_race, completing_does_not_wait_for_a_thread_that_is_adding_a_stage) {
   filch_future *earlier = one_more_than(source.future), *later = NULL;
-  struct held adder = hold_at("links locked", add_stage, &later);
+  struct held adder = hold_at("listeners locked", add_stage, &later);
   pending_complete(source, 1);
   cr_assert_eq(number_in(source.future), 1);
   finish(adder);
@@ -99,7 +99,7 @@ Test(future_race, completing_does_not_wait_for_a_thread_that_is_adding_a_stage) 
 
 Test(future_race, completing_does_not_wait_for_a_thread_that_is_cancelling_a_stage) {
   filch_future *cancelled = one_more_than(source.future), *kept = one_more_than(source.future);
-  struct held canceller = hold_at("links locked", cancel, cancelled);
+  struct held canceller = hold_at("listeners locked", cancel, cancelled);
   pending_complete(source, 1);
   finish(canceller);
   cr_assert_eq(number_in(kept), 2);
@@ -121,7 +121,7 @@ Test(future_race, a_cancelled_and_released_composition_lets_go_of_its_inner_futu
   filch_future *outer = filch_future_retain(source.future);
   CHECK_OK(filch_future_compose(&outer, follow_when_told, filch_future_retain(inner.future),
                                 &run_inline));
-  struct held composer = {race_hold("link followed", 1),
+  struct held composer = {race_hold("listener followed", 1),
                           team_start(1, complete_with_one, source.promise)};
   latch_wait(&composing);
   CHECK_OK(filch_future_cancel(outer, true, NULL));
@@ -129,7 +129,7 @@ Test(future_race, a_cancelled_and_released_composition_lets_go_of_its_inner_futu
   latch_arrive(&may_follow);
   race_await_held(composer.gate);
 
-  struct held completer = hold_at("link source taken", complete_with_one, inner.promise);
+  struct held completer = hold_at("listener source taken", complete_with_one, inner.promise);
   finish(composer);
   finish(completer);
   filch_promise_release(inner.promise);
@@ -139,7 +139,7 @@ Test(future_race, a_cancelled_and_released_composition_lets_go_of_its_inner_futu
 
 Test(future_race, a_stage_cancelled_as_its_source_settles_never_runs) {
   filch_future *stage = probe_after(source.future, 'A', &run_inline);
-  struct held completer = hold_at("link source taken", complete_with_one, source.promise);
+  struct held completer = hold_at("listener source taken", complete_with_one, source.promise);
   filch_body_state body = FILCH_BODY_RUNNING;
   CHECK_OK(filch_future_cancel(stage, true, &body));
   cr_assert_eq(body, FILCH_BODY_NEVER_RUNS);

@@ -62,7 +62,7 @@ static void fork_once_the_lane_looks_empty(void *unused) {
 Test(handoff, a_fork_comes_as_its_empty_lane_is_being_dismissed) {
   pool = pool_of(1);
   await_asleep(WORKER_NAME);
-  gate = race_hold("lane dismiss", 1);
+  gate = race_hold("slot unlist", 1);
   filch_join(pool, fork_once_the_lane_looks_empty, NULL, do_nothing, NULL);
 }
 
@@ -173,6 +173,6 @@ static void check_late_rescuer_at(const char *point) {
   cr_assert(second_runs == 1 && third_runs == 1);
 }
 
-Test(handoff, a_join_overtakes_a_rescuers_mark) { check_late_rescuer_at("rescue mark"); }
+Test(handoff, a_join_overtakes_a_rescuers_mark) { check_late_rescuer_at("forced steal mark"); }
 
-Test(handoff, a_join_overtakes_a_rescuers_claim) { check_late_rescuer_at("rescue claim"); }
+Test(handoff, a_join_overtakes_a_rescuers_claim) { check_late_rescuer_at("forced steal claim"); }

@@ -39,7 +39,7 @@ static void pass_others_through(void) {
 }
 
 struct held {
-  struct race_gate *gate;
+  struct race_gate *eventcount;
   struct team *thread;
   uintptr_t outcome;
 };
@@ -57,13 +57,13 @@ static void consume(void *held, unsigned index) {
 }
 
 static void hold(struct held *held, const char *point, void (*action)(void *, unsigned)) {
-  held->gate = race_hold(point, 1);
+  held->eventcount = race_hold(point, 1);
   held->thread = team_start(1, action, held);
-  race_await_held(held->gate);
+  race_await_held(held->eventcount);
 }
 
 static uintptr_t resume(struct held *held) {
-  race_release(held->gate);
+  race_release(held->eventcount);
   team_join(held->thread);
   return held->outcome;
 }
@@ -91,7 +91,7 @@ Test(queue_race, a_skipped_producer_overwrites_no_later_job) {
   struct held producer;
   hold(&producer, "queue fill", produce);
   cr_assert_eq(take(&own_reader), NO_JOB);
-  // Had the ring stayed in use, the second of these would have the producer's slot.
+  // Had the ring stayed in use, the second of these would have the producer's entry.
   cr_assert(push(1) == FILCH_PUSH_DONE && push(2) == FILCH_PUSH_DONE);
   cr_assert_eq(resume(&producer), FILCH_PUSH_DONE);
   cr_assert_eq(take(&own_reader), 1);
@@ -109,7 +109,7 @@ Test(queue_race, a_skipped_producer_is_refused_if_the_queue_has_closed) {
   cr_assert_eq(take(&own_reader), NO_JOB);
 }
 
-Test(queue_race, a_late_skip_spares_a_slot_that_has_been_filled) {
+Test(queue_race, a_late_skip_spares_a_entry_that_has_been_filled) {
   struct held producer, consumer;
   hold(&producer, "queue fill", produce);
   hold(&consumer, "queue skip", consume);

@@ -58,13 +58,13 @@ static void push_one_run(void *pushed, unsigned index) {
 
 Test(queue_run, others_pass_a_stalled_run_and_its_holds_are_given_back) {
   size_t pushed = RUN;
-  struct race_gate *gate = race_hold("queue fill", 1);
+  struct race_gate *eventcount = race_hold("queue fill", 1);
   struct team *producer = team_start(1, push_one_run, &pushed);
-  race_await_held(gate);
+  race_await_held(eventcount);
   size_t holders = reader.ring->holders;
   push(2);
   cr_assert_eq(take(), 2);
-  race_release(gate);
+  race_release(eventcount);
   team_join(producer);
   cr_assert_eq(pushed, 0);
   cr_assert_eq(take(), NO_JOB);
@@ -86,7 +86,7 @@ Test(queue_run, jobs_behind_a_skipped_one_do_not_overtake_it) {
   struct filch_queue_peek peek;
   while (filch_queue_size(&queue) == RUN) filch_queue_peek(&queue, &reader, &peek);
 
-  // The consumer has skipped the first slot, and loses the race for the second.
+  // The consumer has skipped the first entry, and loses the race for the second.
   struct race_gate *skipping = race_hold("queue skip", 1);
   struct team *consumer = team_start(1, take_nothing, NULL);
   race_await_held(skipping);

@@ -102,8 +102,8 @@ Test(queue, behaves_like_its_model_and_retires_every_ring) {
     uint64_t random = random_seed(run);
     long unreturned = requests_for(MEMORY) - eager_state.retired;
     struct model model = {0};
-    size_t least_ring = (size_t)1 << run % 3;
-    filch_queue_init(&model.queue, least_ring, least_ring << run % 7, &eager);
+    size_t min_ring = (size_t)1 << run % 3;
+    filch_queue_init(&model.queue, min_ring, min_ring << run % 7, &eager);
     unsigned push_percent = 0;
     for (int i = 0; i < 4000; i++) {
       if (i % 200 == 0) push_percent = 20 + random_below(&random, 65);
@@ -130,7 +130,7 @@ Test(queue, crosses_the_wrap_of_its_positions_early_and_reuses_its_ring) {
   finish(&model);
 }
 
-Test(queue, keeps_order_in_rings_of_many_thousand_slots) {
+Test(queue, keeps_order_in_rings_of_many_thousand_entrys) {
   struct model model = {0};
   filch_queue_init(&model.queue, 4096, 16384, &eager);
   for (int jobs = 1000; jobs < 100000; jobs *= 3) pass_through(&model, jobs);

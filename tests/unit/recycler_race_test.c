@@ -44,8 +44,9 @@ Test(recycler, blocks_that_another_thread_has_freed_are_used_again) {
   team_join(team_start(1, give_all, &(size_t){BURST}));
   long requests = requests_for(MEMORY);
   take_all(BURST);
-  // What was on the shelf of that thread is gone, and the depot shrinks its index a few times.
-  cr_assert_leq(requests_for(MEMORY) - requests, FILCH_SHELF_ROOM + 8);
+  // What was on the thread cache of that thread is gone, and the global cache shrinks its index a
+  // few times.
+  cr_assert_leq(requests_for(MEMORY) - requests, FILCH_THREAD_CACHE_ROOM + 8);
 }
 
 Test(recycler, a_burst_is_given_back_and_then_no_timer_is_left) {
@@ -94,7 +95,7 @@ Test(recycler, without_a_thread_to_trim_it_a_burst_is_freed_at_once) {
 
 static void small_burst(void *unused, unsigned index) {
   (void)unused, (void)index;
-  burst(FILCH_SHELF_ROOM);
+  burst(FILCH_THREAD_CACHE_ROOM);
 }
 
 Test(recycler, a_thread_that_ends_leaves_nothing_behind) {
@@ -105,27 +106,27 @@ Test(recycler, a_thread_that_ends_leaves_nothing_behind) {
 
 static atomic_uint rivals;
 
-static int make_relay_with_a_stage_due(void *unused, void *value, void **result) {
+static int make_callback_pool_with_a_stage_due(void *unused, void *value, void **result) {
   filch_future *settled = future_of_number(0), *due = one_more_than(settled);
   rivals++;
-  CHECK_OK(filch_relay_prepare());
+  CHECK_OK(filch_callback_pool_prepare());
   CHECK(is_pending(due));
   filch_future_release(settled);
   filch_future_release(due);
   return add_one(unused, value, result);
 }
 
-static void make_relay_in_a_stage(void *unused, unsigned index) {
+static void make_callback_pool_in_a_stage(void *unused, unsigned index) {
   (void)index;
   filch_future *chain = future_of_number(0);
-  CHECK_OK(filch_future_then(&chain, make_relay_with_a_stage_due, unused, &run_inline));
+  CHECK_OK(filch_future_then(&chain, make_callback_pool_with_a_stage_due, unused, &run_inline));
   filch_future_release(chain);
 }
 
-// A stage that ran there would use the shelf while a batch is being taken off it.
-Test(recycler, losing_the_race_to_make_the_relay_runs_no_stage) {
+// A stage that ran there would use the thread cache while a batch is being taken off it.
+Test(recycler, losing_the_race_to_make_the_callback_pool_runs_no_stage) {
   filch_registry_lock();
-  struct team *team = team_start(2, make_relay_in_a_stage, NULL);
+  struct team *team = team_start(2, make_callback_pool_in_a_stage, NULL);
   AWAIT(rivals == 2);
   await_asleep("team");
   filch_registry_unlock();
@@ -154,7 +155,7 @@ static void trade(void *shared, unsigned index) {
   }
 }
 
-Test(recycler, threads_trade_blocks_while_the_depot_is_trimmed) {
+Test(recycler, threads_trade_blocks_while_the_global_cache_is_trimmed) {
   static _Atomic(unsigned char *) slots[500];
   team_join(team_start(4, trade, slots));
 }

@@ -1,4 +1,4 @@
-// A walk among a subset of a roster visits the members that enrolled, and in any likely pool no
+// A walk among a bitset of a bitmap visits the members that enrolled, and in any likely pool no
 // more.
 #include <criterion/criterion.h>
 
@@ -13,29 +13,29 @@ struct member {
 };
 
 static void enrol_some_and_walk(struct member *members, unsigned size, uint64_t *random) {
-  struct filch_roster roster = {0};
-  struct filch_shared_subset shared = {0};
+  struct filch_bitmap bitmap = {0};
+  struct filch_shared_bitset shared = {0};
   unsigned one_in = 1 + random_below(random, 40);
   for (unsigned i = 0; i < size; i++) {
-    struct filch_roster_seat seat;
-    cr_assert(filch_roster_reserve(&roster));
-    filch_roster_add(&roster, &members[i], &seat);
-    filch_roster_flag(seat);
+    struct filch_bitmap_bit bit;
+    cr_assert(filch_bitmap_reserve(&bitmap));
+    filch_bitmap_add(&bitmap, &members[i], &bit);
+    filch_bitmap_set(bit);
     members[i] = (struct member){.has_enrolled = random_below(random, one_in) == 0};
-    if (members[i].has_enrolled) filch_subset_enrol(&shared, seat.index);
+    if (members[i].has_enrolled) filch_bitset_enrol(&shared, bit.index);
   }
-  struct filch_subset subset = filch_subset_copy(&shared);
-  struct filch_roster_walk walk = filch_roster_walk_among(&roster, &subset);
-  for (struct member *member; (member = filch_roster_next(&walk));) member->visits++;
+  struct filch_bitset bitset = filch_bitset_copy(&shared);
+  struct filch_bitmap_walk walk = filch_bitmap_walk_among(&bitmap, &bitset);
+  for (struct member *member; (member = filch_bitmap_next(&walk));) member->visits++;
 
-  filch_subset_clear(&shared);
-  subset = filch_subset_copy(&shared);
-  walk = filch_roster_walk_among(&roster, &subset);
-  cr_assert_null(filch_roster_next(&walk));
-  filch_roster_destroy(&roster);
+  filch_bitset_clear(&shared);
+  bitset = filch_bitset_copy(&shared);
+  walk = filch_bitmap_walk_among(&bitmap, &bitset);
+  cr_assert_null(filch_bitmap_next(&walk));
+  filch_bitmap_destroy(&bitmap);
 }
 
-Test(subset, is_exact_for_the_first_512_members) {
+Test(bitset, is_exact_for_the_first_512_members) {
   uint64_t random = random_seed(0);
   struct member members[EXACT];
   for (unsigned round = 0; round < scaled(50); round++) {
@@ -47,7 +47,7 @@ Test(subset, is_exact_for_the_first_512_members) {
   }
 }
 
-Test(subset, loses_no_member_of_a_larger_roster) {
+Test(bitset, loses_no_member_of_a_larger_bitmap) {
   uint64_t random = random_seed(0);
   struct member members[MOST];
   for (unsigned round = 0; round < scaled(20); round++) {

@@ -122,7 +122,7 @@ Test(timer_wheel, timers_come_out_by_deadline_and_ties_in_order) {
   cr_assert_gt(expired, scaled(10000));
 }
 
-Test(timer_wheel, a_crowded_slot_is_sorted_a_few_timers_at_a_time_and_ties_stay_in_order) {
+Test(timer_wheel, a_crowded_bucket_is_sorted_a_few_timers_at_a_time_and_ties_stay_in_order) {
   static struct filch_timer crowd[10 * FILCH_WHEEL_STEPS + 5];
   size_t added = 0;
   for (size_t i = 0; i < LENGTH(crowd); i++) crowd[i].deadline = SECOND;
