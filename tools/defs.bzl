@@ -45,11 +45,11 @@ def filch_layer(name, layers = [], deps = []):
     """A folder of libfilch, built on `layers`. Only what the public headers mark is exported.
 
     Its target `race_points` is the same code with the hooks at which tests pause threads.
-    `sources` is its files and those below, which the model checker compiles in its own way.
+    `files` is its files and those below, which the model checker compiles in its own way.
     """
     native.filegroup(
-        name = "sources",
-        srcs = native.glob(["*.c", "*.h"]) + [layer + ":sources" for layer in layers],
+        name = "files",
+        srcs = native.glob(["*.c", "*.h"]) + [layer + ":files" for layer in layers],
         visibility = ["//:__subpackages__"],
     )
     variants = [

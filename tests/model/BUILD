@@ -24,7 +24,7 @@ REPLACED = [
     "filch_inheritance_prepare",
     "filch_inheritance_shed",
     "filch_thread_cpu_time",
-    "filch_thread_disown",
+    "filch_thread_finish",
     "filch_thread_is_asleep",
 ]
 
@@ -74,9 +74,7 @@ filch_test(
         "*.c",
         "*.h",
     ]) + [
-        "//deque:sources",
-        "//executor:sources",
-        "//runtime:sources",
+        "//executor:files",
     ],
     copts = UNDER_THE_CHECKER,
     tags = [

@@ -7,7 +7,7 @@ _COUNTED = [
     "filch_deque_peek",
     "filch_deque_steal",
     "filch_futex_wake",
-    "filch_roster_next",
+    "filch_bitmap_next",
 ]
 
 filch_test_library(

@@ -4,7 +4,7 @@
 
 enum event {
   STEAL_ATTEMPT,  // on a deque; a worker that takes its own spawned task makes one too
-  LANE_VISIT,     // for any reason, an attempt included
+  SLOT_VISIT,     // for any reason, an attempt included
   WAKE_UP,        // a futex call
   BARRIER,        // a membarrier call
   EVENTS

@@ -5,7 +5,7 @@
 
 // A scheduler in which each sleeper visits every busy thread makes 300 attempts for each task.
 static const double limits[EVENTS] = {
-    [STEAL_ATTEMPT] = 100, [LANE_VISIT] = 100, [WAKE_UP] = 2, [BARRIER] = 2};
+    [STEAL_ATTEMPT] = 100, [SLOT_VISIT] = 100, [WAKE_UP] = 2, [BARRIER] = 2};
 
 Test(growth, the_cost_of_a_task_stays_bounded_with_256_workers) {
   for (const struct workload *workload = workloads; workload->name; workload++) {

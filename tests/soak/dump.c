@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runtime/pool/pool.h"
+#include "runtime/scheduler/registry.h"
 #include "tests/soak/ledger.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
@@ -49,10 +50,10 @@ static void dump_pool(const filch_pool *pool) {
           "pool \"%s\": phase %u, %u threads, %u awake, %u searching, %u sleeping joiners, "
           "%zu queued, %zu pieces, offer %p\n",
           pool->threads.name, pool->threads.phase, pool->threads.size, pool->awake, pool->searching,
-          pool->sleeping_joiners, filch_queue_size(&pool->queue), filch_queue_size(&pool->pieces),
-          (void *)pool->offer);
+          pool->arena.sleeping_joiners, filch_queue_size(&pool->queue),
+          filch_queue_size(&pool->posted), (void *)pool->offer);
   const struct filch_slot *slot;
-  for (size_t i = 0; (slot = filch_bitmap_at(&pool->slots, i)); i++) dump_slot(slot);
+  for (size_t i = 0; (slot = filch_bitmap_at(&pool->arena.slots, i)); i++) dump_slot(slot);
 }
 
 static void dump_and_end(int number) {
@@ -63,7 +64,8 @@ static void dump_and_end(int number) {
   fprintf(stderr, "%s with %u workers, %s, FILCH_TEST_SEED=%" PRIu64 "\n",
           number == SIGALRM ? "Hung" : "Failed", current_workers, current_condition, test_seed());
   ledger_dump_unfinished();
-  for (filch_pool *pool = filch_registry_lock(); pool; pool = pool->listing.next) dump_pool(pool);
+  for (filch_pool *pool = filch_registry_lock(); pool; pool = filch_registry_next(pool))
+    dump_pool(pool);
   // The signal's own action follows, which may leave a core.
   signal(number, SIG_DFL);
   raise(number);

@@ -1,7 +1,7 @@
 // Workers start and retire while tasks keep coming. No task is lost and no count drifts.
 #include <criterion/criterion.h>
 
-#include "runtime/pool/pool.h"
+#include "runtime/pool/threads.h"
 #include "tests/support/pools.h"
 #include "tests/support/race.h"
 #include "tests/support/random.h"
@@ -18,7 +18,7 @@ static void set_limits(unsigned least, unsigned most) {
 static void check_counts_at_rest_and_destroy(void) {
   set_limits(0, 1);
   AWAIT(thread_count(WORKER_NAME) == 0 && pool->threads.size == 0 && pool->awake == 0);
-  cr_assert(pool->searching == 0 && pool->sleeping_joiners == 0);
+  cr_assert(pool->searching == 0 && pool->arena.sleeping_joiners == 0);
   cr_assert_not(filch_bitmap_any_set(&pool->workers));
 
   set_limits(3, 3);

@@ -34,8 +34,6 @@ sh_test(
     srcs = ["freeze_points_test.sh"],
     data = [
         "freeze_race_test.c",
-        "//deque:sources",
-        "//executor:sources",
-        "//runtime:sources",
+        "//executor:files",
     ],
 )

@@ -60,7 +60,7 @@ static void shrink(struct model *model, bool has_memory) {
   filch_deque_shrink(&model->deque);
   if (fault_clear(MEMORY) > 0) return;
   CHECK(filch_deque_is_oversized(&model->deque) ==
-        (model->bottom - model->top > model->deque.least_capacity));
+        (model->bottom - model->top > model->deque.min_capacity));
 }
 
 static void step(struct model *model, uint64_t *random, unsigned push_percent) {

@@ -2,9 +2,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "executor/core/callback_pool.h"
 #include "executor/future/allocator.h"
-#include "runtime/scheduler/registry.h"
 #include "tests/support/faults.h"
 #include "tests/support/futures.h"
 #include "tests/support/heap.h"
@@ -104,33 +102,16 @@ Test(recycler, a_thread_that_ends_leaves_nothing_behind) {
   cr_assert_lt(heap_in_use(), before + SLACK);
 }
 
-static atomic_uint rivals;
-
-static int make_callback_pool_with_a_stage_due(void *unused, void *value, void **result) {
-  filch_future *settled = future_of_number(0), *due = one_more_than(settled);
-  rivals++;
-  CHECK_OK(filch_callback_pool_prepare());
-  CHECK(is_pending(due));
-  filch_future_release(settled);
-  filch_future_release(due);
-  return add_one(unused, value, result);
+static void fail_on_any_pool(void *unused, const filch_metrics *metrics) {
+  (void)unused, (void)metrics;
+  CHECK(false);
 }
 
-static void make_callback_pool_in_a_stage(void *unused, unsigned index) {
-  (void)index;
-  filch_future *chain = future_of_number(0);
-  CHECK_OK(filch_future_then(&chain, make_callback_pool_with_a_stage_due, unused, &run_inline));
-  filch_future_release(chain);
-}
-
-// A stage that ran there would use the thread cache while a batch is being taken off it.
-Test(recycler, losing_the_race_to_make_the_callback_pool_runs_no_stage) {
-  filch_registry_lock();
-  struct team *team = team_start(2, make_callback_pool_in_a_stage, NULL);
-  AWAIT(rivals == 2);
-  await_asleep("team");
-  filch_registry_unlock();
-  team_join(team);
+Test(recycler, freeing_many_futures_makes_no_pool) {
+  static struct pending burst[20000];
+  for (size_t i = 0; i < LENGTH(burst); i++) burst[i] = pending_create();
+  for (size_t i = 0; i < LENGTH(burst); i++) pending_release(burst[i]);
+  CHECK_OK(filch_metrics_each(fail_on_any_pool, NULL));
 }
 
 // A block is filled with its size in words, so one that is handed out twice, or is short, shows.

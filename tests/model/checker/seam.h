@@ -83,11 +83,11 @@
 #define MODEL_IS_LEFT_OUT \
   model_leaves_out(MODEL_SITE(MODEL_BARRIER, , memory_order_seq_cst, memory_order_relaxed))
 
-// The same for the function around it, whose declaration's parameter begins with `filch_pool`.
+// The same for the function around it, whose declaration's parameter begins with `struct`.
 #define filch_fence_owners(pool) MODEL_PICK(MODEL_DECLARES_##pool, MODEL_FENCE_OWNERS, )(pool)
 #define MODEL_PICK(...) MODEL_SECOND(__VA_ARGS__)
 #define MODEL_SECOND(first, second, ...) second
-#define MODEL_DECLARES_filch_pool , (filch_fence_owners),
+#define MODEL_DECLARES_struct , (filch_fence_owners),
 #define MODEL_FENCE_OWNERS(pool) (MODEL_IS_LEFT_OUT ? (void)0 : (filch_fence_owners)(pool))
 
 // clang-format on

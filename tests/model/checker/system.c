@@ -247,7 +247,7 @@ void __wrap__pthread_cleanup_push(void) {}
 void __wrap__pthread_cleanup_pop(void) {}
 
 // The real one lists threads by their thread-local variables, which fibres have at one address.
-void __wrap_filch_thread_disown(void) { threads_detach(threads_running); }
+void __wrap_filch_thread_finish(void) { threads_detach(threads_running); }
 
 // liburcu: a read section ends before a grace period does, or else begins after that one has begun.
 
