@@ -190,7 +190,7 @@ FREEZE(joining_an_offer, "offer join", loops)
 
 FREEZE(ending_a_groups_run, "group run ended", groups)
 FREEZE(unlisting_a_group, "group unlist", groups)
-FREEZE(about_to_sleep_for_a_group, "group sleep", groups)
+FREEZE(about_to_sleep_for_a_group, "join sleep", groups)
 
 FREEZE(filling_a_pools_slot, "queue fill", spawns)
 FREEZE(filling_an_executors_slot, "queue fill", submits)
