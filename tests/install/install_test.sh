@@ -118,7 +118,7 @@ test_every_statement_of_the_version_agrees() {
   version=$(pkg-config --modversion filch)
   build "$runfiles/tests/install/version.c"
   expect_equal "$version $version $version" "$(./app)"
-  expect_equal "## $version" "$(grep -m1 '^## ' prefix/share/doc/filch/CHANGELOG.md)"
+  expect_equal "## $version" "$(grep -m1 '^## [0-9]' prefix/share/doc/filch/CHANGELOG.md)"
 }
 
 run_cases "$TEST_TMPDIR" "$XML_OUTPUT_FILE"
