@@ -167,6 +167,78 @@ Test(inline_stage, it_may_wait_for_a_later_sibling_on_an_executor) {
   check_may_wait_for_a_later_sibling(run_on(NULL));
 }
 
+static struct latch first_sibling_ended = {1};
+
+static int get_in_stage(void *future, void *value, void **result) {
+  (void)value, (void)result;
+  CHECK_OK(filch_future_get(future, FILCH_FOREVER, NULL));
+  return 0;
+}
+
+static int answer_and_be_held(void *answer, void *value, void **result) {
+  (void)value, (void)result;
+  complete_with_one(answer);
+  probe_run(&probes['A']);
+  return 0;
+}
+
+static int get_and_say_so(void *future, void *value, void **result) {
+  get_in_stage(future, value, result);
+  latch_arrive(&first_sibling_ended);
+  return 0;
+}
+
+static void add_sibling(filch_future *source, int (*fn)(void *, void *, void **), void *arg) {
+  filch_future *stage = filch_future_retain(source);
+  CHECK_OK(filch_future_then(&stage, fn, arg, &inline_plain));
+  filch_future_release(stage);
+}
+
+Test(inline_stage, completing_a_promise_waits_for_siblings_that_went_to_another_thread) {
+  struct pending source = pending_create(), answer = pending_create();
+  add_sibling(source.future, get_and_say_so, answer.future);
+  add_sibling(source.future, answer_and_be_held, &answer);
+  hold_probe('A');
+  struct call completer = {.fn = complete_with_one, .arg = &source};
+  start_thread(&completer);
+  latch_wait(&first_sibling_ended);
+  cr_expect_not(has_returned_at_rest(&completer), "it returned while a sibling was running");
+  release_probe('A');
+  finish_thread(&completer);
+  pending_release(source);
+  pending_release(answer);
+}
+
+// More than a pool has spares by default.
+enum { SIBLINGS = FILCH_DEFAULT_MAX_SPARES + 44 };
+
+static struct latch siblings_started = {SIBLINGS};
+
+static int say_so_and_get(void *future, void *value, void **result) {
+  latch_arrive(&siblings_started);
+  return get_in_stage(future, value, result);
+}
+
+static int accept_failure(void *unused, filch_outcome failure, void **result) {
+  (void)failure;
+  return succeed(unused, result);
+}
+
+Test(inline_stage, hundreds_that_wait_leave_a_thread_for_the_stage_of_a_timeout) {
+  struct pending source = pending_create(), never = pending_create();
+  filch_future *expired = filch_future_retain(never.future);
+  CHECK_OK(filch_future_recover(&expired, accept_failure, NULL, &inline_plain));
+  for (int i = 0; i < SIBLINGS; i++) add_sibling(source.future, say_so_and_get, expired);
+  struct call completer = {.fn = complete_with_one, .arg = &source};
+  start_thread(&completer);
+  latch_wait(&siblings_started);
+  CHECK_OK(filch_future_timeout(never.future, MILLISECOND));
+  finish_thread(&completer);
+  consume(expired);
+  pending_release(source);
+  pending_release(never);
+}
+
 // Two tasks are dropped by one call, and each waits for the other from a stage or its cleanup.
 
 static struct dropped {

@@ -1,9 +1,11 @@
 // The hook `dropped` hears once of each accepted task that the executor will never run.
 #include <criterion/criterion.h>
+#include <pthread.h>
 #include <stddef.h>
 #include <string.h>
 
 #include "tests/support/futures.h"
+#include "tests/support/threads.h"
 
 static struct drop {
   atomic_uint count;
@@ -137,6 +139,66 @@ Test(dropped_hook, a_refused_task_is_not_reported) {
   CHECK_OK(filch_executor_shutdown(executor));
   cr_assert_eq(submit_probe(executor, 'D'), FILCH_SHUT_DOWN);
   finish_having_dropped("", FILCH_OK);
+}
+
+// A shutdown comes when a worker has taken a periodic task's turn, and has not yet called it.
+
+static struct latch turn_taken = {1}, turn_may_go_on = {1};
+static pthread_t shutdowns_thread;
+
+static void hold_turn(void *user, const filch_task_view *task) {
+  (void)user, (void)task;
+  latch_arrive(&turn_taken);
+  latch_wait(&turn_may_go_on);
+}
+
+static void let_turn_go_on(void) {
+  if (!latch_is_open(&turn_may_go_on)) latch_arrive(&turn_may_go_on);
+}
+
+// If the shutdown makes the report, the worker gets every chance to clean up first.
+static void note_drop_slowly(void *user, const filch_task_view *task, filch_status reason) {
+  if (pthread_equal(pthread_self(), shutdowns_thread)) {
+    let_turn_go_on();
+    await_asleep(WORKER_NAME);
+  }
+  note_drop(user, task, reason);
+}
+
+static int run_turn(void *probe, uint64_t missed) {
+  (void)missed;
+  probe_run(probe);
+  return 0;
+}
+
+static atomic_uint reports_before_cleanup;
+
+static void clean_up_series(void *probe) {
+  reports_before_cleanup = total;
+  ((struct probe *)probe)->cleanups++;
+}
+
+Test(dropped_hook, a_periodic_task_that_races_a_shutdown_is_reported_once_before_its_cleanup) {
+  shutdowns_thread = pthread_self();
+  hooks.before = hold_turn;
+  hooks.dropped = note_drop_slowly;
+  filch_executor_config config = config_sized(1, 1, FILCH_UNBOUNDED);
+  config.hooks = &hooks;
+  executor = executor_from(config);
+  filch_periodic series = FILCH_PERIODIC_INIT;
+  series.fn = run_turn;
+  series.arg = &probes['P'];
+  series.cleanup = clean_up_series;
+  series.period_ns = HOUR;
+  CHECK_OK(filch_schedule_periodic(executor, &series, NULL));
+  latch_wait(&turn_taken);
+  CHECK_OK(filch_executor_shutdown(executor));
+  let_turn_go_on();
+  CHECK_OK(filch_executor_destroy(executor));
+  cr_assert_eq(probes['P'].cleanups, 1);
+  cr_assert_eq(reports_before_cleanup, 1);
+  cr_assert_eq(drops['P'].count, 1);
+  cr_assert_eq(drops['P'].reason, FILCH_CANCELLED);
 }
 
 static atomic_uint tasks_begun;

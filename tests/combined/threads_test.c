@@ -134,6 +134,38 @@ Test(executor_pieces, they_get_threads_after_shutdown) {
   check_threads_come_back(config_sized(4, 4, FILCH_UNBOUNDED), shut_down);
 }
 
+enum { DRAINING_LOOPS = 200 };
+
+static void loop_often_once_released(void *unused) {
+  probe_run(&probes['A']);
+  for (int i = 0; i < DRAINING_LOOPS; i++) {
+    meet_in_a_loop(unused);
+    sleep_for(300 * MICROSECOND);  // so that the other threads go idle
+  }
+}
+
+static void count_thread(void *starts) { ++*(atomic_uint *)starts; }
+
+Test(executor_pieces, loops_after_shutdown_do_not_each_start_a_thread) {
+  parties = 2;
+  atomic_uint starts = 0;
+  filch_executor_hooks hooks = FILCH_EXECUTOR_HOOKS_INIT;
+  hooks.user = &starts;
+  hooks.thread_start = count_thread;
+  filch_executor_config config = config_sized(2, 2, FILCH_UNBOUNDED);
+  config.hooks = &hooks;
+  filch_executor *executor = executor_from(config);
+  struct call task = {.fn = loop_often_once_released};
+  hold_probe('A');
+  start_task(&task, executor);
+  await_probe_start('A');
+  shut_down(executor);
+  release_probe('A');
+  finish_task(&task);
+  finish_probes(executor);
+  cr_assert_lt(starts, DRAINING_LOOPS / 4, "%u threads started", starts);
+}
+
 static void await_one_thread(filch_executor *executor) {
   AWAIT(counters_of(executor).threads == 1);
 }
@@ -277,6 +309,37 @@ Test(executor_tasks, those_that_do_not_fork_start_no_thread_beyond_the_core) {
   cr_assert_eq(counters_of(executor).largest_threads, 2);
   cr_assert_eq(counters_of(executor).queued, 4);
   finish_probes(executor);
+}
+
+struct rush {
+  filch_executor *executor;
+  struct latch start, end;
+  atomic_uint accepted, rejected;
+};
+
+// Each task keeps its thread, so the submitters are mostly waiting their turn to start one.
+static void submit_until_refused(void *arg, unsigned index) {
+  (void)index;
+  struct rush *rush = arg;
+  latch_meet(&rush->start);
+  filch_status status = FILCH_OK;
+  for (int i = 0; i < 20 && !status; i++) {
+    status = filch_execute(rush->executor, latch_wait, &rush->end);
+    if (!status && ++rush->accepted == 6) CHECK_OK(filch_executor_shutdown(rush->executor));
+  }
+  if (status == FILCH_REJECTED) rush->rejected++;
+}
+
+Test(executor_tasks, a_cached_executor_that_is_being_shut_down_never_says_it_is_full) {
+  enum { SUBMITTERS = 6 };
+  for (int round = 0; round < 200; round++) {
+    struct rush rush = {
+        .executor = executor_from(filch_preset_cached()), .start = {SUBMITTERS}, .end = {1}};
+    team_join(team_start(SUBMITTERS, submit_until_refused, &rush));
+    latch_arrive(&rush.end);
+    CHECK_OK(filch_executor_destroy(rush.executor));
+    cr_assert_eq(rush.rejected, 0, "in round %d", round);
+  }
 }
 
 static void schedule_probe(filch_executor *executor, int id) {
@@ -444,6 +507,36 @@ Test(waiting_worker, a_joiner_gets_a_spare_when_the_caller_that_stole_from_it_ne
   filch_status status = FILCH_INVALID;
   run_on_thief(JOIN, NULL, have_the_caller_steal_back, &status);
   cr_assert_eq(status, FILCH_OK);
+}
+
+static struct latch queued_task_ran = {1};
+
+static void block_once_released(void *unused) {
+  (void)unused;
+  probe_run(&probes['A']);
+  filch_blocking_begin();
+  latch_wait(&queued_task_ran);
+  filch_blocking_end();
+}
+
+static void queue_a_task_behind_the_spare(void *unused) {
+  struct call blocker = {.fn = block_once_released, .arg = unused};
+  hold_probe('A');
+  start_task(&blocker, NULL);
+  await_probe_start('A');
+  CHECK_OK(filch_execute(NULL, latch_arrive, &queued_task_ran));
+  release_probe('A');
+  finish_task(&blocker);
+}
+
+static void join_a_piece_that_queues_tasks(void *unused) {
+  run_on_thief(JOIN, NULL, queue_a_task_behind_the_spare, unused);
+}
+
+Test(waiting_worker, a_queued_task_gets_a_thread_when_a_joiners_spare_blocks) {
+  setenv("FILCH_PARALLELISM", "1", true);
+  CHECK_OK(filch_pool_set_spares(NULL, FILCH_DEFAULT_MAX_SPARES, false));
+  run_on_thief(JOIN, NULL, join_a_piece_that_queues_tasks, NULL);
 }
 
 // The only worker of `home` waits for work elsewhere, and that work needs a task to run on `home`.
