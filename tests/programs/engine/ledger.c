@@ -28,6 +28,7 @@ void job_open(struct node *body, struct context context) {
 void job_refused(struct node *body) {
   EXPECT(!peek(&body->job.starts) && !peek(&body->job.cleanups), FAULT_ONCE, body,
          "it was refused, yet it ran or was cleaned up");
+  EXPECT(!peek(&body->job.drops), FAULT_ONCE, body, "it was refused, yet reported as dropped");
   body->job.must_not_run = true;
   job_clean_up(body);
 }
@@ -42,7 +43,16 @@ void job_clean_up(void *arg) {
   repay();
 }
 
+void job_dropped(struct node *body) {
+  EXPECT(bump(&body->job.drops) == 0, FAULT_ONCE, body, "it was reported as dropped twice");
+  EXPECT(!peek(&body->job.cleanups), FAULT_ONCE, body, "it was reported after its cleanup");
+  EXPECT(peek(&body->job.starts) == peek(&body->job.ends), FAULT_ONCE, body,
+         "it was reported as dropped while it ran");
+  note_progress();
+}
+
 void job_begin(struct node *body) {
+  EXPECT(!peek(&body->job.drops), FAULT_ONCE, body, "it ran after it was reported as dropped");
   EXPECT(!peek(&body->job.cleanups), FAULT_ONCE, body, "it ran after its cleanup");
   EXPECT(bump(&body->job.starts) == peek(&body->job.ends), FAULT_ONCE, body, "its runs overlap");
   EXPECT(here.wait != IN_TIMED_WAIT, FAULT_DEADLINE, body, "a timed wait ran it");

@@ -20,7 +20,7 @@ struct job {
   struct box result;
   const void *_Atomic host;  // the get that ran it in place
   atomic_bool is_open, must_not_run;
-  atomic_uint starts, ends, cleanups;
+  atomic_uint starts, ends, drops, cleanups;
 };
 
 // The program is not over until each `owe` has its `repay`.
@@ -32,6 +32,8 @@ bool is_anything_owed(void);
 void job_open(struct node *body, struct context context);
 void job_refused(struct node *body);
 void job_clean_up(void *arg);
+// Its executor has reported that it will not run, or not again.
+void job_dropped(struct node *body);
 
 // Around the body, for a task that does more than run it.
 void job_begin(struct node *body);

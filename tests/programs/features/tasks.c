@@ -35,12 +35,15 @@ struct job *job_behind(struct node *future) {
   return &body_of(future)->job;
 }
 
-// A task without a cleanup is dropped unseen. If its executor may do that, then destroying the
-// executor is what waits for it, and otherwise the ledger does.
+// Only a hook sees a task without a cleanup being dropped. So destroying its executor is what waits
+// for it, or the ledger if that is the common one.
 static void audit_bare(struct node *node) {
-  EXPECT(body_of(node)->job.ends || node->venue->as_venue.stops ||
-             may_turn_away(node->venue, FILCH_DISCARDED),
-         FAULT_ONCE, node, "its task was accepted and never ran");
+  const struct job *job = &body_of(node)->job;
+  bool may_be_lost = !reports_drops(node->venue) &&
+                     (node->venue->as_venue.stops || may_turn_away(node->venue, FILCH_DISCARDED));
+  EXPECT(job->ends + job->drops == 1 || (may_be_lost && !job->ends), FAULT_ONCE, node,
+         "its task was accepted, ran %u times and was reported as dropped %u times", job->ends,
+         job->drops);
 }
 
 static void open_bare(struct node *node) {
@@ -60,6 +63,8 @@ static int call_bare(void *arg, void **result) {
 static bool was_bare_accepted(struct node *node, filch_status status) {
   return_executor(node);
   check_submission(node, status);
+  EXPECT(!status || !body_of(node)->job.drops, FAULT_ONCE, node,
+         "it was refused, yet reported as dropped");
   if (status) body_of(node)->job.must_not_run = true;
   if (!status && node->venue) at_end(node, audit_bare);
   return !status;

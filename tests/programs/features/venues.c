@@ -11,7 +11,7 @@ enum { SHAPE, POLICY, TUNING, HOOKS, ENDING, RANK };
 enum { SINGLE, FIXED, CACHED, ON_DEMAND, SCHEDULED, NARROW, GROWING, EAGER, QUEUELESS };
 enum { WAIT_BRIEFLY = FILCH_POLICY_WAIT + 1 };  // the others are the library's numbers
 enum { WITH_SPARES = 1, TIMING_OUT, CANCELLING_DELAYED };
-enum { WITH_HOOKS = 1, WITH_HANDLER };
+enum { WITH_HOOKS = 1, WITH_HANDLER, WITH_DROPPED_ALONE };
 enum { SHUT_DOWN_FIRST = 1, STOP_FIRST };
 
 static atomic_bool has_shutdown_begun;
@@ -71,6 +71,8 @@ bool may_discard(const struct node *executor) {
 bool cancels_delayed_tasks(const struct node *executor) {
   return executor && executor->choices[TUNING] == CANCELLING_DELAYED;
 }
+
+bool reports_drops(const struct node *executor) { return executor && executor->choices[HOOKS]; }
 
 bool may_turn_away(const struct node *executor, filch_status status) {
   if (!executor) return false;
@@ -218,7 +220,25 @@ static void release_context(void *user, void *context) {
   repay();
 }
 
+static void on_dropped(void *user, const filch_task_view *task, filch_status reason) {
+  struct node *body = task->arg, *node = body->parent;
+  bool is_periodic = node->feature == &periodic_feature;
+  bool may_cancel = is_periodic || (node->feature == &delay_feature && cancels_delayed_tasks(user));
+  filch_status cause = reason == FILCH_CANCELLED && may_cancel ? FILCH_SHUT_DOWN : reason;
+  EXPECT(node->venue == user, FAULT_RESULT, node, "another executor reported it as dropped");
+  EXPECT(is_periodic || !body->job.starts, FAULT_ONCE, node, "it ran, yet was reported as dropped");
+  expect_status(node, reason, may_turn_away(user, cause), "the hook `dropped`");
+  job_dropped(body);
+}
+
 static filch_executor_hooks hooks_for(struct node *executor) {
+  // Without `capture`, a task from filch_execute is queued as it is.
+  if (executor->choices[HOOKS] == WITH_DROPPED_ALONE) {
+    return (filch_executor_hooks){.size = sizeof(filch_executor_hooks),
+                                  .user = executor,
+                                  .terminated = on_terminated,
+                                  .dropped = on_dropped};
+  }
   return (filch_executor_hooks){
       .size = sizeof(filch_executor_hooks),
       .user = executor,
@@ -232,6 +252,7 @@ static filch_executor_hooks hooks_for(struct node *executor) {
       .enter = enter_context,
       .leave = leave_context,
       .release = release_context,
+      .dropped = on_dropped,
   };
 }
 
@@ -311,7 +332,7 @@ const struct feature executor_feature = {
                        "1 thread, no queue"),
             [POLICY] = "|caller-runs|discard|discard-oldest|wait|wait 1 ms",
             [TUNING] = "|spares|threads time out|shutdown cancels delayed tasks",
-            [HOOKS] = "|hooks|policy by handler",
+            [HOOKS] = "|hooks|policy by handler|hook for drops alone",
             [ENDING] = "|ends with shutdown|ends with shutdown_now",
             [RANK] = "|rank +1|rank +2",
         },

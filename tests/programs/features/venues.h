@@ -12,6 +12,7 @@ bool cancels_delayed_tasks(const struct node *executor);
 bool runs_on_caller(const struct node *executor);
 bool waits_for_room(const struct node *executor);  // without a time limit
 bool may_discard(const struct node *executor);
+bool reports_drops(const struct node *executor);
 
 // Whether the executor has had cause to refuse or drop a task with that status.
 bool may_turn_away(const struct node *executor, filch_status status);
