@@ -19,6 +19,8 @@ static bool plan_group(struct node *node, const struct scene *scene, struct scen
   for (unsigned i = 0; i < node->part_count; i++) {
     parts[i] = is_part_of_task ? scene_of_piece(scene) : scene_apart(scene);
     parts[i].is_in_piece = parts[i].is_in_group = true;
+    // The maker's thread is then in pthread_join, which the library cannot know will never end.
+    if (node->choices[WAITER] == ANOTHER_THREAD) parts[i].holder.own = NULL;
   }
   return true;
 }
