@@ -47,10 +47,6 @@ static bool resize(struct filch_deque *deque, uint64_t top, uint64_t bottom, siz
   return true;
 }
 
-/*
- * Untested order (top): only a load that reads a later store could show a cell overwritten too
- * soon.
- */
 bool filch_deque_push(struct filch_deque *deque, struct filch_job job) {
   uint64_t bottom = LOAD(&deque->bottom, RELAXED);
   uint64_t top = LOAD(&deque->top, ACQUIRE); /* from claim: that thief has read its cell */
@@ -67,10 +63,6 @@ bool filch_deque_push(struct filch_deque *deque, struct filch_job job) {
   return true;
 }
 
-/*
- * Untested order (bottom): a thief that sees it restored must see the moved top. The model's
- * seq_cst order gives it that anyway.
- */
 bool filch_deque_pop(struct filch_deque *deque, struct filch_job *job) {
   /* This writes bottom and reads top, and peek reads them the other way round. */
   uint64_t newest = LOAD(&deque->bottom, RELAXED) - 1;
@@ -100,7 +92,6 @@ void filch_deque_shrink(struct filch_deque *deque) {
   }
 }
 
-/* Untested order (top): if it is stale, the claim fails. */
 enum filch_take filch_deque_peek(const struct filch_deque *deque, struct filch_deque_peek *peek) {
   /* Against pop. Reading the array last makes it at least as new as the job. */
   peek->index = LOAD(&deque->top, SEQ_CST);

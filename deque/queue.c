@@ -122,7 +122,6 @@ static inline bool surely_fits(const struct filch_queue *queue, uint64_t tail, s
   return (tail - LOAD(&queue->head_seen, RELAXED)) / STEP < limit;
 }
 
-/* Untested order (head): either load is enough to see a take. */
 static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
   if (surely_fits(queue, tail, limit)) return false;
   for (;;) {
@@ -141,11 +140,8 @@ static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
   }
 }
 
-/*
- * Reserves the position `tail`, which is sealed or has no fuel, and refuels. Or takes one step
- * towards that, and reports a lost race. Empty means that there is no memory.
- * Untested order (tail): the caller has acquired this value, and a newer one is not used.
- */
+/* Reserves the position `tail`, which is sealed or has no fuel, and refuels. Or takes one step
+ * towards that, and reports a lost race. Empty means that there is no memory. */
 static enum filch_take reserve_and_refuel(struct filch_queue *queue, uint64_t tail,
                                           struct filch_ring **reserved) {
   struct filch_ring *ring = LOAD(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
@@ -166,12 +162,8 @@ static enum filch_take reserve_and_refuel(struct filch_queue *queue, uint64_t ta
                                                                       : FILCH_TAKE_LOST;
 }
 
-/*
- * The head cannot pass a reserved entry without a stamp, so the ring is safe to touch until then.
- * False if the entry was skipped, which leaves the caller holding the ring.
- * Untested order (stamp): a skipper's hold must come before its release, and the model never
- * reorders updates of one word.
- */
+/* The head cannot pass a reserved entry without a stamp, so the ring is safe to touch until then.
+ * False if the entry was skipped, which leaves the caller holding the ring. */
 static inline bool fill(struct filch_ring *ring, uint64_t position, struct filch_job job) {
   RACE_POINT("queue fill");
   struct filch_ring_entry *entry = filch_ring_entry_at(ring, position);
@@ -182,10 +174,7 @@ static inline bool fill(struct filch_ring *ring, uint64_t position, struct filch
          CAS(&entry->stamp, &stamp, position | FILCH_STAMP_FILLED, SEQ_CST, ACQUIRE); /* to peek */
 }
 
-/*
- * False if the entry's stamp is no longer `stamp`. Failure acquires a skipping consumer's hold.
- * Untested order (stamp): as in fill.
- */
+/* False if the entry's stamp is no longer `stamp`. Failure acquires a skipping consumer's hold. */
 static bool stamp_skipped(struct filch_queue *queue, struct filch_ring *ring, uint64_t position,
                           uint64_t stamp) {
   struct filch_ring_entry *entry = filch_ring_entry_at(ring, position);
@@ -203,10 +192,7 @@ static void give_up_entry(struct filch_queue *queue, struct filch_ring *held, ui
 
 static bool has_fuel(uint64_t tail) { return (tail & FUEL) && !(tail & (SEALED | CLOSED)); }
 
-/*
- * Reserves positions from `tail`, which has the fuel. NULL if another thread has moved first.
- * Untested order (tail_ring): the caller has acquired the ring with the tail.
- */
+/* Reserves positions from `tail`, which has the fuel. NULL if another thread has moved first. */
 static inline struct filch_ring *reserve(struct filch_queue *queue, uint64_t tail, size_t count) {
   /* A change of ring changes the tail word, so success vouches for this pointer. */
   struct filch_ring *ring = GLANCE(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
@@ -263,10 +249,7 @@ enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job
                                            : push_after_skip(queue, job, limit, ring, position);
 }
 
-/*
- * Gives up `count` reserved entries behind a skipped one, whose hold keeps the ring alive.
- * Untested order (stamp): as in fill.
- */
+/* Gives up `count` reserved entries behind a skipped one, whose hold keeps the ring alive. */
 static void abandon(struct filch_queue *queue, struct filch_ring *ring, uint64_t position,
                     size_t count) {
   for (; count > 0; count--, position += STEP) {
@@ -330,10 +313,7 @@ static void skip(struct filch_queue *queue, struct filch_ring *ring, uint64_t he
   if (!stamp_skipped(queue, ring, head, stamp)) filch_ring_release(ring, queue->reclaimer);
 }
 
-/*
- * Deals with a head that is reserved but not filled, or lies in another ring.
- * Untested order (head): acquiring the stamp brings the head that goes with it.
- */
+/* Deals with a head that is reserved but not filled, or lies in another ring. */
 static void clear_the_way(struct filch_queue *queue, struct filch_queue_reader *reader,
                           uint64_t head) {
   if (!find_ring(queue, reader, head)) return;
@@ -405,10 +385,7 @@ void filch_queue_close(struct filch_queue *queue) { FETCH_OR(&queue->tail, CLOSE
 
 void filch_queue_reopen(struct filch_queue *queue) { FETCH_AND(&queue->tail, ~CLOSED, SEQ_CST); }
 
-/*
- * Returns the new tail word, or 0 if the queue is not empty.
- * Untested order (tail): if it is stale, the exchange fails.
- */
+/* Returns the new tail word, or 0 if the queue is not empty. */
 static uint64_t flag_if_empty(struct filch_queue *queue, uint64_t flag) {
   for (;;) {
     uint64_t head = LOAD(&queue->head, SEQ_CST);
@@ -430,7 +407,6 @@ bool filch_queue_is_oversized(struct filch_queue *queue) {
   return large && filch_queue_size(queue) == 0;
 }
 
-/* Untested order (tail): flag_if_empty has acquired this value, and a newer one is not used. */
 void filch_queue_shrink(struct filch_queue *queue) {
   uint64_t tail = filch_queue_is_oversized(queue) ? flag_if_empty(queue, SEALED) : 0;
   if (!tail) return;

@@ -101,7 +101,6 @@ filch_status filch_executor_shutdown_now(filch_executor *executor,
   return check_and_shut_down(drops, true);
 }
 
-/* Untested order (state): it is only reported, and termination is told by the phase. */
 filch_executor_state filch_executor_state_of(filch_executor *executor) {
   if (!executor) return FILCH_EXECUTOR_RUNNING;
   if (filch_pool_is_inherited(executor->pool)) return FILCH_EXECUTOR_TERMINATED;

@@ -62,7 +62,7 @@ static uint64_t survey_workers(const filch_executor *executor, bool *has_joiners
   uint64_t sum = 1;
   unsigned stuck = 0;
   const struct filch_worker *worker;
-  for (size_t i = 0; (worker = filch_pool_worker(executor->pool, i)); i++) {
+  FILCH_FOR_EACH_WORKER(worker, executor->pool) {
     bool tied = is_tied(executor, worker);
     uint32_t ticket = tied ? 0 : filch_worker_join_ticket(worker);
     stuck += tied || ticket;

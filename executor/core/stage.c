@@ -114,7 +114,6 @@ static void dispatch(struct filch_task *task) {
   if (status) filch_task_drop(task, status);
 }
 
-/* Untested order (source): its next taker has the source already, from the queue or a handle. */
 static void notify(struct filch_listener *listener) {
   struct stage *stage = (struct stage *)listener->owner;
   uint64_t state = filch_future_flags(listener->owner);

@@ -15,6 +15,7 @@ struct entry {
   filch_completion_queue *queue;
   void *tag;
   struct entry *next;
+  struct filch_list_node node;
 };
 
 struct filch_completion_queue {
@@ -23,8 +24,9 @@ struct filch_completion_queue {
   _Atomic size_t references;        /* the user's, and one for each future yet to settle */
   struct filch_eventcount eventcount;
   struct filch_waitlist line; /* of takers */
-  pthread_mutex_t lock;       /* among takers */
+  pthread_mutex_t lock;       /* among takers and adders */
   struct entry *ready;        /* oldest first */
+  struct filch_list entries;  /* all that have not been taken; also under the lock */
   uint32_t generation;
 };
 
@@ -51,7 +53,9 @@ static struct entry *pop(filch_completion_queue *queue) {
     }
   }
   struct entry *oldest = queue->ready;
-  if (oldest) queue->ready = oldest->next;
+  if (!oldest) return NULL;
+  queue->ready = oldest->next;
+  filch_list_remove(&queue->entries, &oldest->node);
   return oldest;
 }
 
@@ -98,6 +102,15 @@ filch_status filch_completion_queue_create(filch_completion_queue **queue) {
 void filch_completion_queue_destroy(filch_completion_queue *queue) {
   if (!queue || filch_is_inherited(queue->generation)) return;
   for (struct entry *entry; (entry = pop(queue));) filch_future_release(unwrap(entry));
+  /* One that cannot be detached is about to arrive, and goes with the last reference. */
+  for (struct filch_list_node *node = queue->entries.first, *next; node; node = next) {
+    next = node->next;
+    struct entry *entry = CONTAINER_OF(node, struct entry, node);
+    if (!filch_listener_detach(&entry->listener)) continue;
+    filch_list_remove(&queue->entries, node);
+    filch_future_unref(&entry->future);
+    FETCH_SUB(&queue->references, 1, RELAXED);
+  }
   unref(queue);
 }
 
@@ -116,6 +129,9 @@ filch_status filch_completion_queue_add_tagged(filch_completion_queue *queue, fi
   entry->tag = tag;
   FETCH_ADD(&queue->references, 1, RELAXED);
   filch_listener_init(&entry->listener, &entry->future);
+  pthread_mutex_lock(&queue->lock);
+  filch_list_append(&queue->entries, &entry->node);
+  pthread_mutex_unlock(&queue->lock);
   filch_listener_attach(&entry->listener, filch_future_retain(future));
   filch_listeners_run();
   return FILCH_OK;

@@ -139,10 +139,6 @@ static inline void *filch_future_allocate(size_t size, const struct filch_future
   return future;
 }
 
-/*
- * Untested order (state): filch_listener_follow must see its owner's claim. Elsewhere an update
- * follows, and corrects a stale value.
- */
 static inline uint64_t filch_future_flags(const filch_future *future) {
   return LOAD(&future->state, SEQ_CST);
 }

@@ -44,7 +44,6 @@ static bool attach_first(struct filch_listener *listener, filch_future *source) 
   return false;
 }
 
-/* Untested order (source): the model never delays a store past a withdrawal's to the same word. */
 static void attach_last(struct filch_listener *listener, filch_future *source) {
   bool is_pending = lock_listeners(source);
   if (is_pending && source->listeners) {
@@ -80,7 +79,6 @@ void filch_listener_follow(struct filch_listener *listener, filch_future *source
   filch_future_unref(owner);
 }
 
-/* Untested order (source): if it is stale, the exchange fails or the helper looks again. */
 filch_future *filch_listener_borrow_source(struct filch_listener *listener) {
   for (filch_future *source; (source = LOAD(&listener->source, SEQ_CST)); filch_thread_yield()) {
     filch_future *lent = (filch_future *)((uintptr_t)source | FILCH_LISTENER_LENT);

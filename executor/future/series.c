@@ -78,7 +78,6 @@ static bool start(filch_future *future, bool skips) {
   return !(FETCH_OR(&future->state, flags, SEQ_CST) & FUTURE_STARTED);
 }
 
-/* Untested order (length): the state has brought the last handle's appends already. */
 static uint32_t seal(struct series *series) {
   /* Both acquire from append. Without a handle there will be no more of that. */
   bool is_open = (filch_future_flags(&series->future) & FUTURE_HANDLE) && series->done == 0;

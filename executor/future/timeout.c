@@ -36,13 +36,20 @@ static void wind_up(void *context) {
   filch_listeners_run();
 }
 
-static void defer_let_go(struct filch_timer *timer) {
-  filch_callback_pool_run_or_retry(timer, let_go, timeout_of(timer));
+/* Those that have expired while there was no thread or memory for the rest. */
+static struct filch_timer_set retries;
+
+static void defer(struct filch_timer *timer, void (*rest)(void *)) {
+  if (filch_callback_pool_run(rest, timeout_of(timer))) return;
+  timer->deadline = filch_now() + FILCH_TIMER_RETRY;
+  filch_timers_lock();
+  filch_timer_set_add(&retries, timer);
+  filch_timers_unlock();
 }
 
-static void defer_wind_up(struct filch_timer *timer) {
-  filch_callback_pool_run_or_retry(timer, wind_up, timeout_of(timer));
-}
+static void defer_let_go(struct filch_timer *timer) { defer(timer, let_go); }
+
+static void defer_wind_up(struct filch_timer *timer) { defer(timer, wind_up); }
 
 /* Waiters see the outcome at once. Everything that runs user code is left to the callback pool. */
 static void expire(struct filch_timer *timer) {
@@ -159,13 +166,7 @@ filch_status filch_future_timeout_or(filch_future *future, int64_t timeout_ns, v
 
 /* Finalising. A future that could no longer time out fails now. */
 
-static bool is_timeout(struct filch_timer *timer, void *unused) {
-  (void)unused;
-  return timer->expire == expire || timer->expire == defer_wind_up || timer->expire == defer_let_go;
-}
-
-static void end_early(struct filch_timer *timer, void *unused) {
-  (void)unused;
+static void end_early(struct filch_timer *timer) {
   struct filch_timeout *timeout = timeout_of(timer);
   if (timer->expire == expire) {
     timeout->target = filch_listener_take_source(&timeout->listener);
@@ -175,18 +176,30 @@ static void end_early(struct filch_timer *timer, void *unused) {
   filch_listeners_run();
 }
 
+/* False if it was empty. */
+static bool drain(struct filch_timer_set *set) {
+  for (bool had_some = false;; had_some = true) {
+    filch_timers_lock();
+    struct filch_timer *timer = filch_timer_set_take_any(set);
+    filch_timers_unlock();
+    if (!timer) return had_some;
+    end_early(timer);
+  }
+}
+
 static void stop(void) {
   STORE(&is_closed, true, RELAXED);
-  filch_timers_disarm_if(is_timeout, end_early, NULL);
+  for (size_t i = 0; i < sizeof sets / sizeof sets[0]; i++) drain(&sets[i]);
   do {
     filch_timers_await_expiry();
-  } while (filch_timers_disarm_if(is_timeout, end_early, NULL));
+  } while (drain(&retries));
 }
 
 static void reopen(void) { STORE(&is_closed, false, RELAXED); }
 
 static void forget(void) {
   memset(sets, 0, sizeof sets);
+  memset(&retries, 0, sizeof retries);
   reopen();
 }
 

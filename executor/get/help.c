@@ -241,7 +241,11 @@ static filch_status take_step(struct helper *helper) {
   run_end_of(helper, helper->home, helper->found);
   /* One input may have decided a race, and the others are then not needed. */
   if (helper->found == &helper->search && helper->has_search && helper->first_race != NOWHERE) {
-    cut_search(helper, helper->first_race);
+    /* The inputs of invoke_any are plain tasks, so a failure leaves the others as stuck as before.
+     */
+    bool goes_on = helper->search.steps[helper->first_race].future->kind->owns_sources &&
+                   has_settled(end_of(&helper->search));
+    cut_search(helper, helper->first_race + goes_on);
   }
   return FILCH_OK;
 }

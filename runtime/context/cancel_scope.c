@@ -41,10 +41,6 @@ bool filch_cancel_scope_open(struct filch_cancel_scope **scope, bool is_independ
   return true;
 }
 
-/*
- * Untested order (verdict): a stop that loses passes on the winner's writes, which no scenario
- * reads that way.
- */
 static void record(struct filch_cancel_scope *scope, uint64_t verdict) {
   uint64_t none = 0;
   CAS(&scope->verdict, &none, verdict, ACQ_REL, ACQUIRE); /* to filch_cancel_scope_has_stopped */
@@ -100,7 +96,6 @@ bool filch_cancel_scope_close(struct filch_cancel_scope *scope) {
   return false;
 }
 
-/* Untested order (stops): release alone would do, but stops are too rare for that to pay. */
 void filch_cancel_scope_stop(struct filch_cancel_scope *scope, filch_status reason, int error) {
   record(scope, verdict_of(reason, error));
   FETCH_ADD(&stops, 1, ACQ_REL); /* releases the verdict to nested scopes */

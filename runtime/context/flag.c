@@ -33,7 +33,9 @@ static uint64_t own_bits(const struct filch_flag *flag) {
 static uint64_t bits_of(const struct filch_flag *flag) {
   if (!flag) return 0;
   const struct filch_shared_flag *copy = copy_of(flag);
-  return own_bits(flag) | (copy ? LOAD(&copy->word, SEQ_CST) : 0); /* against update */
+  uint64_t bits = copy ? LOAD(&copy->word, SEQ_CST) : ENDED; /* against update */
+  /* A group's task sees exactly what the group's maker does, for as long as that runs. */
+  return (bits & ENDED) || copy->original == flag ? bits | own_bits(flag) : bits;
 }
 
 bool filch_flag_is_raised(const struct filch_flag *flag) {

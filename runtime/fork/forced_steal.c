@@ -11,7 +11,6 @@ static uintptr_t with_stage(uintptr_t state, enum filch_frame_stage stage) {
   return (state & ~FILCH_STAGE_BITS) | stage;
 }
 
-/* Untested order (state): it only picks a frame, and an exchange on the state decides. */
 static filch_frame *oldest_private_from(filch_frame *frame) {
   for (; frame; frame = filch_frame_above(frame)) {
     enum filch_frame_stage stage = filch_stage_of(LOAD(&frame->state, SEQ_CST));
@@ -29,11 +28,8 @@ filch_frame *filch_oldest_private_fork(struct filch_slot *victim) {
   return oldest_private_from(LOAD(&victim->boundary, ACQUIRE)); /* from its owner, with the chunk */
 }
 
-/*
- * Dekker's protocol with one side paying for both fences. A join clears `run` and then reads
- * `signal`. This redirects `signal`, and the claim reads `run` after the barrier.
- * Untested order (watch): the model never delays a store past a join's to the same word.
- */
+/* Dekker's protocol with one side paying for both fences. A join clears `run` and then reads
+ * `signal`. This redirects `signal`, and the claim reads `run` after the barrier. */
 static void fence_frames(struct filch_slot *victim, filch_frame *oldest) {
   uintptr_t tag = FETCH_ADD(&victim->next_tag, FILCH_STAGE_BITS + 1, RELAXED);
   uintptr_t marks[BATCH];
@@ -57,10 +53,7 @@ static void fence_frames(struct filch_slot *victim, filch_frame *oldest) {
   }
 }
 
-/*
- * A join would change `state`, so if the exchange succeeds, all that was read before still holds.
- * Untested order (state): the second look makes "no descendant" final, in a window that no search
- * has reached.
+/* A join would change `state`, so if the exchange succeeds, all that was read before still holds.
  */
 static enum filch_take claim(struct filch_slot *thief, struct filch_slot *victim,
                              filch_frame *frame, uintptr_t state, const filch_frame *ancestor,
@@ -88,7 +81,6 @@ static enum filch_take claim(struct filch_slot *thief, struct filch_slot *victim
   return FILCH_TAKE_JOB;
 }
 
-/* Untested order (state): it only picks a step, and an exchange on the state decides. */
 enum filch_take filch_force_steal(struct filch_slot *thief, struct filch_slot *victim,
                                   const filch_frame *ancestor, bool may_fence,
                                   struct filch_job *fork) {

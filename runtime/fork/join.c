@@ -18,10 +18,7 @@ static void await_thief(struct filch_slot *slot, filch_frame *frame) {
   STORE(&frame->run, NULL, RELAXED);
 }
 
-/*
- * Undoes what a forcing thief has begun, unless it has claimed the frame.
- * Untested order (watch): the model never delays a store past a forcing thief's to the same word.
- */
+/* Undoes what a forcing thief has begun, unless it has claimed the frame. */
 static enum filch_frame_stage revoke_marks(filch_frame *frame) {
   /* Watch, then state. If this wipes out a forcing thief's redirection, it also sees that one's
    * mark. */
@@ -35,7 +32,6 @@ static enum filch_frame_stage revoke_marks(filch_frame *frame) {
   return filch_stage_of(state);
 }
 
-/* Untested order (state): it only spares a barrier, since a claim reads `run` again. */
 bool filch_frame_joined(filch_frame *frame) {
   if (!filch_chunk_of(frame)) return false;
   filch_fence_own_frame(frame);

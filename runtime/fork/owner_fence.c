@@ -1,23 +1,16 @@
 #include "runtime/fork/owner_fence.h"
 
-/*
- * No slot is left calm by a holder who knows of the refusal. So once all have been raised, and
- * after one last barrier, no fork or join in the pool takes the fast path.
- * Untested order (fence): a new slot's holder must not be missed, but no scenario adds one so late.
- */
+/* No slot is left calm by a holder who knows of the refusal. So once all have been raised, and
+ * after one last barrier, no fork or join in the pool takes the fast path. */
 static void make_owners_fence(struct filch_arena *arena) {
   atomic_thread_fence(SEQ_CST); /* against filch_slot_clear_request, on a slot that is new */
-  struct filch_slot *slot;
-  for (size_t i = 0; (slot = filch_bitmap_at(&arena->slots, i)); i++) {
+  struct filch_bitmap_cursor all = filch_bitmap_all(&arena->slots);
+  for (struct filch_slot *slot; (slot = filch_bitmap_each(&all));) {
     filch_slot_request_steal(slot);
   }
   filch_barrier_slowly();
 }
 
-/*
- * Untested order (all_fence): it passes on another thief's slow barrier. In the model the fence
- * does so too, as C11 does not promise.
- */
 void filch_fence_owners(struct filch_arena *arena) {
   if (filch_barrier()) return;
   struct filch_slot *oldest = filch_bitmap_at(&arena->slots, 0);

@@ -6,10 +6,7 @@
 /* Bounds what one answer costs. Thieves that want more ask again. */
 #define MAX_PER_ANSWER CAPACITY(64, 2)
 
-/*
- * False if the deque has no memory to grow. The frame then stays private, for a forcing thief.
- * Untested order (state): a forcing thief that misses the undoing leaves the frame for now.
- */
+/* False if the deque has no memory to grow. The frame then stays private, for a forcing thief. */
 static bool publish_frame(struct filch_slot *slot, filch_frame *frame) {
   uintptr_t state = LOAD(&frame->state, RELAXED);
   do {
@@ -27,10 +24,7 @@ static bool publish_frame(struct filch_slot *slot, filch_frame *frame) {
   return false;
 }
 
-/*
- * A joiner can help with any descendant of the frame that it sleeps on.
- * Untested order (sleeps_on): a joiner that this must see is acquired with the count.
- */
+/* A joiner can help with any descendant of the frame that it sleeps on. */
 static void wake_joiners_above(struct filch_slot *slot) {
   /* Against the stores in has_news. */
   if (!LOAD(&slot->arena->sleeping_joiners, SEQ_CST)) return;

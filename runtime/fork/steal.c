@@ -140,11 +140,7 @@ static void dismiss_empty_slots(struct filch_arena *arena, const struct filch_bi
   }
 }
 
-/*
- * Without pruning, each sleep would visit every busy thread, and a job would cost their square.
- * Untested order (is_being_pruned): one pruner's dismissals must precede the next one's doubts, and
- * the model never reorders updates of one word.
- */
+/* Without pruning, each sleep would visit every busy thread, and a job would cost their square. */
 void filch_request_steals(struct filch_arena *arena, const struct filch_bitset *slots,
                           const struct filch_slot *own) {
   if (!filch_bitmap_any_set(&arena->slots)) return;

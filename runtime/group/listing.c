@@ -16,7 +16,6 @@ static void back_off(const filch_group *group) {
   }
 }
 
-/* Untested order (scope): as in filch_run_stolen, but no scenario rescues under a new record. */
 static void run_a_turn(void *payload, filch_frame *cursor) {
   (void)cursor;
   filch_group *group = payload;

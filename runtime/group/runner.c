@@ -80,10 +80,7 @@ bool filch_group_has_tasks(const filch_group *group) {
   return filch_queue_size(&group->queue) > 0;
 }
 
-/*
- * Tasks are taken only during runs. If none was under way or began, none slipped past the look.
- * Untested order (runs): a look that misses a task has acquired its taking, and so the run's start.
- */
+/* Tasks are taken only during runs. If none was under way or began, none slipped past the look. */
 bool filch_group_is_done(const filch_group *group) {
   uint64_t runs = LOAD(&group->runs, SEQ_CST); /* from end_run, with all that the tasks did */
   return (uint32_t)runs == 0 && !filch_group_has_tasks(group) &&

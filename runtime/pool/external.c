@@ -10,6 +10,9 @@
 /* Sharing a job costs both threads some cache misses, which a shorter one does not repay. */
 #define RIPE_AGE (5 * MICROSECONDS)
 
+/* Slots beyond one for each worker and this many keep no memory while they are not in use. */
+#define KEPT_SLOTS CAPACITY(16, 1)
+
 enum loan { FREE, LENT, AWAITED };
 
 /* The slot that this thread had last, which is still in its cache. */
@@ -77,10 +80,15 @@ struct filch_slot *filch_external_borrow(filch_pool *pool) {
   return slot;
 }
 
+static bool is_surplus(const struct filch_slot *slot) {
+  return slot->bit.index >= LOAD(&slot->pool->threads.largest, RELAXED) + KEPT_SLOTS;
+}
+
 void filch_external_give_back(struct filch_slot *slot) {
   filch_pool *pool = slot->pool;
   bool holds_threads = slot->holds_threads;
-  if (slot->may_have_grown) slot->may_have_grown = filch_slot_is_oversized(slot);
+  if (slot->may_have_grown)
+    slot->may_have_grown = is_surplus(slot) || filch_slot_is_oversized(slot);
   if (slot->may_have_grown) filch_trim_later(pool);
   give_back(slot);
   if (LIKELY(!holds_threads) || filch_pool_is_inherited(pool)) return;
@@ -111,7 +119,7 @@ void filch_externals_withdraw(filch_pool *pool) {
 
 void filch_externals_shrink(filch_pool *pool) {
   for (struct filch_slot *slot = first_external(pool); slot; slot = slot->next_external) {
-    apply_if_free(slot, filch_slot_shrink);
+    apply_if_free(slot, is_surplus(slot) ? filch_slot_release : filch_slot_shrink);
   }
 }
 

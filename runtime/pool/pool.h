@@ -185,10 +185,10 @@ static inline filch_pool *filch_pool_of_home(struct filch_home *home) {
   return CONTAINER_OF(home, filch_pool, home);
 }
 
-/* NULL past the last. It may have no thread at present. */
-static inline struct filch_worker *filch_pool_worker(const filch_pool *pool, size_t index) {
-  return filch_bitmap_at(&pool->workers, index);
-}
+/* Also visits the workers that have no thread at present. */
+#define FILCH_FOR_EACH_WORKER(worker, pool)                                  \
+  for (struct filch_bitmap_cursor all_ = filch_bitmap_all(&(pool)->workers); \
+       ((worker) = filch_bitmap_each(&all_));)
 
 static inline unsigned filch_pool_thread_count(const filch_pool *pool) {
   return LOAD(&pool->threads.size,

@@ -51,7 +51,7 @@ static unsigned count_stalled(filch_pool *pool, bool *has_new_suspect) {
   unsigned stalled = 0;
   struct filch_worker *worker;
   pthread_mutex_lock(&pool->lock); /* keeps each thread alive */
-  for (size_t i = 0; (worker = filch_bitmap_at(&pool->workers, i)); i++) {
+  FILCH_FOR_EACH_WORKER(worker, pool) {
     bool was_suspect = worker->is_suspect;
     worker->is_suspect = seems_blocked(worker);
     stalled += worker->is_suspect && was_suspect;
@@ -64,7 +64,7 @@ static unsigned count_stalled(filch_pool *pool, bool *has_new_suspect) {
 static void unwatch(filch_pool *pool) {
   filch_list_remove(&watched, &pool->spares.watched);
   struct filch_worker *worker;
-  for (size_t i = 0; (worker = filch_bitmap_at(&pool->workers, i)); i++) worker->is_suspect = false;
+  FILCH_FOR_EACH_WORKER(worker, pool) worker->is_suspect = false;
   /* Sleepers set their alarms by that count. */
   if (EXCHANGE(&pool->spares.stalled, 0, SEQ_CST)) filch_idle_wake_all(pool);
 }

@@ -26,10 +26,6 @@ static void update_reserves(filch_pool *pool) {
   if (reserves != old) FETCH_ADD(&pool->reserves, reserves - old, SEQ_CST);
 }
 
-/*
- * Untested order (least, core, keep_alive_ns, lowered_at): a sleeper that acquires a later one of
- * these has the earlier ones.
- */
 void filch_threads_set_limits(filch_pool *pool, const struct filch_thread_limits *limits) {
   struct filch_thread_set *threads = &pool->threads;
   pthread_mutex_lock(&pool->lock);
@@ -212,7 +208,7 @@ void filch_threads_rename(filch_pool *pool, const char *name) {
   pthread_mutex_lock(&threads->name_lock);
   snprintf(threads->name, sizeof threads->name, "%s", name);
   struct filch_worker *worker;
-  for (size_t i = 0; (worker = filch_bitmap_at(&pool->workers, i)); i++) {
+  FILCH_FOR_EACH_WORKER(worker, pool) {
     if (worker->number) filch_thread_name(worker->thread, name, worker->number);
   }
   pthread_mutex_unlock(&threads->name_lock);
@@ -239,10 +235,6 @@ void filch_threads_arrive(struct filch_worker *worker) {
   call_hook(worker->slot.pool, threads->thread_start);
 }
 
-/*
- * Untested order (size, started): a retirement asks again under the lock, and the newest worker
- * sees any surplus.
- */
 bool filch_threads_are_over_ceiling(const filch_pool *pool) {
   return LOAD(&pool->threads.size, SEQ_CST) > ceiling(pool, LOAD(&pool->spares.count, SEQ_CST));
 }

@@ -7,8 +7,6 @@
 /* How long a worker stays idle if it would keep the process alive, or has too low a priority. */
 #define EARLY_LEAVE (100 * MILLISECONDS)
 
-/* Untested order (size, least, lowered_at, keep_alive_ns): filch_threads_are_over_ceiling has
- * acquired them. */
 static int64_t usual_retirement_time(const filch_pool *pool, int64_t idle_since) {
   const struct filch_thread_set *threads = &pool->threads;
   if (filch_threads_are_over_ceiling(pool)) return 0;

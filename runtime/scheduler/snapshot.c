@@ -6,7 +6,7 @@
 struct filch_snapshot filch_pool_snapshot(const filch_pool *pool) {
   struct filch_snapshot now = {0};
   const struct filch_worker *worker;
-  for (size_t i = 0; (worker = filch_pool_worker(pool, i)); i++) {
+  FILCH_FOR_EACH_WORKER(worker, pool) {
     now.completed += LOAD(&worker->tasks_completed, ACQUIRE); /* from filch_count_end */
     now.active_threads += LOAD(&worker->is_active, RELAXED);
     now.started += LOAD(&worker->outside_tasks, RELAXED);
@@ -15,6 +15,7 @@ struct filch_snapshot filch_pool_snapshot(const filch_pool *pool) {
   }
   now.threads = filch_pool_thread_count(pool);
   now.largest_threads = LOAD(&pool->threads.largest, RELAXED);
+  if (now.largest_threads < now.threads) now.largest_threads = now.threads; /* one is starting */
   now.idle_threads = filch_bitmap_count_set(&pool->workers);
   unsigned free = now.idle_threads + LOAD(&pool->searching, RELAXED);
   now.busy_threads = now.threads > free ? now.threads - free : 0; /* one may be counted twice */

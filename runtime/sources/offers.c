@@ -11,11 +11,7 @@
 
 /* An offered frame is held open without being forked. Thieves take it for a stolen one. */
 
-/*
- * `frame` is the cursor, and no frame below it is private. Returns the next cursor.
- * Untested order (run, boundary): as for a fork and a publication, but no scenario holds a frame of
- * a new chunk.
- */
+/* `frame` is the cursor, and no frame below it is private. Returns the next cursor. */
 static filch_frame *hold(struct filch_slot *slot, filch_frame *frame, filch_frame_fn *run) {
   filch_ancestry_record(frame, LOAD(&slot->stolen_frame, RELAXED), LOAD(&slot->context, RELAXED));
   STORE(&frame->state, FILCH_STOLEN, RELAXED);
@@ -25,10 +21,6 @@ static filch_frame *hold(struct filch_slot *slot, filch_frame *frame, filch_fram
   return slot->frames.hint = cursor;
 }
 
-/*
- * Untested order (state, boundary): as in filch_frame_joined, but no scenario holds a frame of a
- * new chunk.
- */
 static void let_go(struct filch_slot *slot, filch_frame *frame) {
   STORE(&frame->run, NULL, RELAXED);
   STORE(&frame->state, FILCH_PRIVATE, RELEASE); /* to the next mark, with the cleared `run` */
@@ -73,10 +65,6 @@ bool filch_offer_join(struct filch_slot *slot, filch_frame *frame) {
   return true;
 }
 
-/*
- * Untested order (offer, state): they matter only for an offer newer than the one sighted, and for
- * a slot that is new to the joiner.
- */
 bool filch_offer_take(struct filch_search *search, struct filch_work *work) {
   struct filch_worker *worker = search->worker;
   filch_pool *pool = search->pool;

@@ -43,6 +43,17 @@ void *filch_bitmap_at(const struct filch_bitmap *bitmap, size_t index) {
   return LOAD(&page_of(bitmap, index)->members[index % PAGE], RELAXED);
 }
 
+struct filch_bitmap_cursor filch_bitmap_all(const struct filch_bitmap *bitmap) {
+  return (struct filch_bitmap_cursor){&bitmap->first, 0,
+                                      LOAD(&bitmap->size, ACQUIRE)}; /* from filch_bitmap_add */
+}
+
+void *filch_bitmap_each(struct filch_bitmap_cursor *cursor) {
+  if (cursor->index == cursor->size) return NULL;
+  if (cursor->index > 0 && cursor->index % PAGE == 0) cursor->page = page_after(cursor->page);
+  return LOAD(&cursor->page->members[cursor->index++ % PAGE], RELAXED);
+}
+
 void filch_bitmap_destroy(struct filch_bitmap *bitmap) {
   struct filch_bitmap_page *page = page_after(&bitmap->first);
   while (page) {
@@ -61,7 +72,6 @@ bool filch_bitmap_clear(struct filch_bitmap_bit bit) {
   return FETCH_AND(&bit.page->flags, ~both, SEQ_CST) & bit.mask;
 }
 
-/* Untested order (flags): a flag that it misses is not marked for clearing, and so stays. */
 void filch_bitmap_begin_clear(struct filch_bitmap *bitmap, const struct filch_bitset *among) {
   for (struct filch_bitmap_page *page = &bitmap->first; page; page = page_after(page)) {
     uint64_t places = places_in(page, among), flags = LOAD(&page->flags, SEQ_CST);
@@ -107,7 +117,6 @@ static void open_page(struct filch_bitmap_walk *walk, struct filch_bitmap_page *
   walk->unvisited = flags >> walk->rotation | flags << (-walk->rotation % PAGE);
 }
 
-/* Untested order (size): the loads of a page's listener and flags acquire what was added too. */
 struct filch_bitmap_walk filch_bitmap_walk(struct filch_bitmap *bitmap, size_t start) {
   size_t size = LOAD(&bitmap->size, ACQUIRE); /* from filch_bitmap_add */
   size_t index = size ? start % size : 0;

@@ -48,6 +48,14 @@ void filch_bitmap_add(struct filch_bitmap *bitmap, void *member, struct filch_bi
 /* NULL past the end. */
 void *filch_bitmap_at(const struct filch_bitmap *bitmap, size_t index);
 
+/* A pass over all members, in order. Start from filch_bitmap_all. */
+struct filch_bitmap_cursor {
+  const struct filch_bitmap_page *page;
+  size_t index, size;
+};
+struct filch_bitmap_cursor filch_bitmap_all(const struct filch_bitmap *bitmap);
+void *filch_bitmap_each(struct filch_bitmap_cursor *cursor);
+
 /* Frees the bitmap's own memory, and none of its members. */
 void filch_bitmap_destroy(struct filch_bitmap *bitmap);
 

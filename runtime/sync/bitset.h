@@ -30,10 +30,7 @@ static inline uint32_t filch_bitset_slice(const struct filch_bitset *bitset, siz
   return (uint32_t)(bitset->words[filch_bitset_word_of(index)] >> index % 64);
 }
 
-/*
- * Sequentially consistent, against a copy. It writes only if the member is new.
- * Untested order (word): it reads its own bit, unless the bitmap has over 512 members.
- */
+/* Sequentially consistent, against a copy. It writes only if the member is new. */
 static inline void filch_bitset_enrol(struct filch_shared_bitset *bitset, size_t index) {
   _Atomic uint64_t *word = &bitset->words[filch_bitset_word_of(index)];
   uint64_t bit = filch_bitset_bit_of(index);

@@ -126,18 +126,3 @@ struct filch_timer *filch_wheel_take_any(struct filch_timer_wheel *wheel) {
   if (timer) filch_wheel_remove(wheel, timer);
   return timer;
 }
-
-void filch_wheel_move_if(struct filch_timer_wheel *from, struct filch_timer_wheel *to,
-                         filch_timer_filter *filter, void *context) {
-  while (from->unsorted) sort_one(from);
-  for (unsigned index = 0; index < FILCH_WHEEL_LEVELS * FILCH_WHEEL_BUCKETS; index++) {
-    struct place place = {index / FILCH_WHEEL_BUCKETS, index % FILCH_WHEEL_BUCKETS};
-    struct filch_timer *timer = take_bucket(from, place);
-    if (timer) timer->previous->next = NULL;
-    for (struct filch_timer *next; timer; timer = next) {
-      next = timer->next;
-      from->count--;
-      filch_wheel_add(filter(timer, context) ? to : from, timer);
-    }
-  }
-}

@@ -55,10 +55,4 @@ struct filch_timer *filch_wheel_pop(struct filch_timer_wheel *wheel, int64_t now
 /* Removes some timer, or returns NULL if there is none. Ties go in the order added. */
 struct filch_timer *filch_wheel_take_any(struct filch_timer_wheel *wheel);
 
-typedef bool filch_timer_filter(struct filch_timer *timer, void *context);
-
-/* Visits every timer. */
-void filch_wheel_move_if(struct filch_timer_wheel *from, struct filch_timer_wheel *to,
-                         filch_timer_filter *filter, void *context);
-
 #endif

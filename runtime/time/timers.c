@@ -196,42 +196,6 @@ bool filch_timer_disarm(struct filch_timer *timer) {
   return was_armed;
 }
 
-struct selection {
-  filch_timer_filter *filter;
-  void *context;
-  struct filch_timer_wheel picked;
-};
-
-/* A proxy is picked once all the timers of its set have been. */
-static bool is_selected(struct filch_timer *timer, void *context) {
-  struct selection *selection = context;
-  struct filch_timer_set *set = set_behind(timer);
-  if (!set) return selection->filter(timer, selection->context);
-  filch_wheel_move_if(&set->wheel, &selection->picked, selection->filter, selection->context);
-  return filch_wheel_is_empty(&set->wheel);
-}
-
-bool filch_timers_disarm_if(filch_timer_filter *filter,
-                            void (*each)(struct filch_timer *, void *context), void *context) {
-  struct selection selection = {.filter = filter, .context = context};
-  struct filch_timer *first = NULL, **last = &first;
-  filch_timers_lock();
-  filch_wheel_move_if(&wheel, &selection.picked, is_selected, &selection);
-  /* Listed through `previous`, since `next` must say that they are disarmed. */
-  while (!filch_wheel_is_empty(&selection.picked)) {
-    *last = filch_wheel_pop(&selection.picked, FILCH_FOREVER);
-    if (*last && !set_behind(*last)) last = &(*last)->previous;
-  }
-  *last = NULL;
-  must_wake = filch_process_is_unattended();
-  filch_timers_unlock();
-  for (struct filch_timer *timer = first, *following; timer; timer = following) {
-    following = timer->previous;
-    each(timer, context);
-  }
-  return first != NULL;
-}
-
 /* Only finalising waits for the clock thread, and for moments. */
 static void nap_while(bool (*holds)(void)) {
   for (filch_timers_lock(); holds(); filch_timers_lock()) {
@@ -268,6 +232,24 @@ static void forget(void) {
 FILCH_MODULE(TIMERS, .in_child = forget, .stop = stop, .release = forget, .unattended = wake)
 
 #ifdef FILCH_RACE_POINTS
+static size_t count_in_ring(struct filch_timer *first) {
+  size_t count = 0;
+  for (struct filch_timer *timer = first; timer;
+       timer = timer->next == first ? NULL : timer->next) {
+    count += set_behind(timer) ? set_behind(timer)->wheel.count : 1;
+  }
+  return count;
+}
+
+size_t filch_timers_count(void) {
+  filch_timers_lock();
+  size_t count = count_in_ring(wheel.unsorted);
+  for (size_t i = 0; i < (size_t)FILCH_WHEEL_LEVELS * FILCH_WHEEL_BUCKETS; i++)
+    count += count_in_ring(wheel.buckets[i / FILCH_WHEEL_BUCKETS][i % FILCH_WHEEL_BUCKETS].first);
+  filch_timers_unlock();
+  return count;
+}
+
 void filch_timers_advance(int64_t duration) {
   filch_timers_lock();
   STORE(&virtual_time, filch_clock_add(filch_now(), duration), SEQ_CST);

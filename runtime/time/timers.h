@@ -48,14 +48,6 @@ void filch_timer_set_retry(struct filch_timer_set *set, struct filch_timer *time
 /* Disarms some timer, or returns NULL if there is none. Ties go in the order added. */
 struct filch_timer *filch_timer_set_take_any(struct filch_timer_set *set);
 
-/*
- * Disarms the timers that `filter` picks, then calls `each` for them by deadline, with no lock.
- * False if there were none. It visits every timer of the process under the lock, those in sets too,
- * so it is only for finalising and for tests.
- */
-bool filch_timers_disarm_if(filch_timer_filter *filter,
-                            void (*each)(struct filch_timer *, void *context), void *context);
-
 /* Waits for an expiry that is under way. */
 void filch_timers_await_expiry(void);
 
@@ -65,6 +57,7 @@ void filch_timers_await_expiry(void);
  * here too.
  */
 void filch_timers_advance(int64_t duration);
+size_t filch_timers_count(void);
 #define FILCH_NOW_GIVEN(clock_reading) ((void)(clock_reading), filch_now())
 #else
 /* What filch_now would say, for one who has just read the clock. */

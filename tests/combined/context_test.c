@@ -362,3 +362,32 @@ Test(context, a_fork_keeps_its_context_when_it_is_stolen_during_an_inline_stage)
   cr_expect_not(of_stages_fork.group_stopped);
   cr_expect_eq(of_stages_fork.mode, DEFAULT_MODE);
 }
+
+static int fail_if_interrupted(void *unused) {
+  (void)unused;
+  return filch_is_interrupted();
+}
+
+static int compare_flags_with_a_group(void *seen, filch_outcome outcome) {
+  (void)outcome;
+  filch_group *group = group_on(NULL);
+  CHECK_OK(filch_group_spawn(group, fail_if_interrupted, NULL));
+  CHECK((filch_group_wait(group, NULL) == FILCH_TASK_FAILED) == filch_is_interrupted());
+  CHECK_OK(filch_group_destroy(group));
+  latch_arrive(seen);
+  return 0;
+}
+
+static void stop_now(void *stopped) { CHECK_OK(filch_executor_shutdown_now(stopped, NULL, NULL)); }
+
+Test(context, a_group_in_a_stopped_executor_sees_what_the_stage_that_made_it_does) {
+  filch_executor *stopped = executor_sized(1, 1, FILCH_UNBOUNDED);
+  struct latch seen = {1};
+  filch_future *future = NULL;
+  CHECK_OK(filch_schedule(stopped, &(filch_callable){.fn = succeed}, HOUR, &future));
+  CHECK_OK(filch_future_observe(&future, compare_flags_with_a_group, &seen, &inline_plain));
+  CHECK_OK(filch_execute(stopped, stop_now, stopped));
+  latch_wait(&seen);
+  filch_future_release(future);
+  CHECK_OK(filch_executor_destroy(stopped));
+}

@@ -297,3 +297,30 @@ static unsigned long switches_with_submitters(unsigned threads) {
 Test(herd, room_for_one_task_does_not_wake_every_submitter) {
   check_no_herd(switches_with_submitters);
 }
+
+Test(completion_queues, a_destroyed_one_keeps_nothing_for_a_pending_future) {
+  struct pending never = pending_create();
+  baseline = heap_in_use();
+  for (int i = 0; i < 20000; i++) {
+    filch_completion_queue *made = NULL;
+    CHECK_OK(filch_completion_queue_create(&made));
+    CHECK_OK(filch_completion_queue_add(made, never.future));
+    filch_completion_queue_destroy(made);
+  }
+  await_heap_within(MIB);
+  pending_release(never);
+}
+
+enum { VISITORS = 300 };
+
+static void visit_with_the_others(void *everyone, unsigned index) {
+  (void)index;
+  filch_join(NULL, latch_meet, everyone, do_nothing, NULL);
+}
+
+Test(outside_threads, a_pool_keeps_little_for_a_crowd_that_has_left) {
+  filch_common_pool();
+  baseline = heap_in_use();
+  team_join(team_start(VISITORS, visit_with_the_others, &(struct latch){VISITORS}));
+  await_heap_within(2 * MIB);
+}

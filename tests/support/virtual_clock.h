@@ -12,16 +12,6 @@ static inline void advance_ms(int64_t milliseconds) {
   filch_timers_advance(milliseconds * MILLISECOND);
 }
 
-static inline bool count_timer(struct filch_timer *timer, void *count) {
-  (void)timer;
-  ++*(size_t *)count;
-  return false;
-}
-
-static inline size_t armed_timers(void) {
-  size_t count = 0;
-  filch_timers_disarm_if(count_timer, NULL, &count);
-  return count;
-}
+static inline size_t armed_timers(void) { return filch_timers_count(); }
 
 #endif

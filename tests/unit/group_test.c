@@ -269,3 +269,25 @@ Test(group, names_a_bad_argument) {
   CHECK_OK(filch_group_destroy(NULL));
   finish_group(group);
 }
+
+static int wait_for_latch(void *latch) {
+  latch_wait(latch);
+  return 7;
+}
+
+Test(group, a_timed_wait_runs_no_task_and_leaves_the_group_as_it_was) {
+  filch_pool *pool = pool_of(1);
+  struct latch release = {1};
+  CHECK_OK(filch_group_create(pool, NULL, &group));
+  CHECK_OK(filch_group_wait_for(group, 0, NULL));
+  for (int i = 0; i < 2; i++) CHECK_OK(filch_group_spawn(group, wait_for_latch, &release));
+  int error = 1;
+  cr_assert_eq(filch_group_wait_for(group, 0, &error), FILCH_TIMED_OUT);
+  cr_assert_eq(filch_group_wait_for(group, 5 * MILLISECOND, &error), FILCH_TIMED_OUT);
+  cr_assert_eq(error, 0);
+  latch_arrive(&release);
+  cr_assert_eq(filch_group_wait_for(group, HANG_TIME, &error), FILCH_TASK_FAILED);
+  cr_assert_eq(error, 7);
+  CHECK_OK(filch_group_destroy(group));
+  CHECK_OK(filch_pool_destroy(pool));
+}

@@ -16,7 +16,7 @@ static struct entry {
   uint64_t arrival;
 } entries[TIMERS];
 
-static struct filch_timer_wheel wheel, other;
+static struct filch_timer_wheel wheel;
 static uint64_t random_state, arrivals;
 static int64_t now;
 
@@ -81,18 +81,11 @@ static bool check_pop(struct filch_timer_wheel *from, int64_t time) {
   return expected != NULL;
 }
 
-static bool picks(struct filch_timer *timer, void *unused) {
-  (void)unused;
-  struct entry *entry = (struct entry *)timer;
-  if (entry->due != timer->deadline || random_below(&random_state, 4) != 0) return false;
-  entry->wheel = &other;
-  return true;
-}
-
-static void move_some_and_drain_them(void) {
-  other = (struct filch_timer_wheel){0};
-  filch_wheel_move_if(&wheel, &other, picks, NULL);
-  while (check_pop(&other, FILCH_FOREVER)) {
+static void remove_some(void) {
+  for (struct entry *entry = entries; entry < entries + TIMERS; entry++) {
+    if (entry->wheel != &wheel || random_below(&random_state, 4) != 0) continue;
+    filch_wheel_remove(&wheel, &entry->timer);
+    entry->wheel = NULL;
   }
 }
 
@@ -112,7 +105,7 @@ Test(timer_wheel, timers_come_out_by_deadline_and_ties_in_order) {
       } else if (choice < 99) {
         now = filch_clock_add(now, any_magnitude(round % 2 ? 16 : 50));
       } else {
-        move_some_and_drain_them();
+        remove_some();
       }
     }
     while (check_pop(&wheel, FILCH_FOREVER)) {
