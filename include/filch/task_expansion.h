@@ -19,6 +19,19 @@
 #define FILCH_UNROLL_ false
 #endif
 
+/*
+ * A body must be inlined early for that to work, but gcc rejects a forced inlining of one that
+ * calls setjmp. So it is not forced where that is a macro, which the probe tells by having
+ * expanded.
+ */
+#ifdef __clang__
+#define FILCH_BODY_INLINE_ FILCH_INLINE_
+#else
+#define FILCH_BODY_INLINE_ \
+  FILCH_SECOND_(FILCH_PASTE_(FILCH_PROBE_, setjmp(~)), static inline __attribute__((unused)), ~)
+#define FILCH_PROBE_setjmp(buffer) ~, FILCH_INLINE_
+#endif
+
 /* Kept by the compiler, and by a linker that drops unused sections. */
 #if __has_attribute(retain)
 #define FILCH_RETAINED_ __attribute__((used, retain))
@@ -156,7 +169,7 @@
   FILCH_BODY_(type, task, __VA_ARGS__)
 
 #define FILCH_BODY_(type, task, ...)                                                               \
-  FILCH_INLINE_ type task##_filch_body(bool filch_unroll_ __attribute__((unused)),                 \
+  FILCH_BODY_INLINE_ type task##_filch_body(bool filch_unroll_ __attribute__((unused)),            \
       filch_frame **filch_cursor_ __attribute__((unused)) FILCH_PARAMETERS_(__VA_ARGS__))
 
 #define FILCH_AROUND_BODY_(unroll, type, task, ...)                                                \
