@@ -17,11 +17,6 @@ config_setting(
     define_values = {"sanitizer": "thread"},
 )
 
-config_setting(
-    name = "address_sanitizer",
-    define_values = {"sanitizer": "address"},
-)
-
 cc_library(
     name = "urcu",
     linkopts = ["-lurcu-bp"],

@@ -29,14 +29,8 @@ _OPTIMISED = select({
     "//conditions:default": ["-O2"],
 })
 
-# An exception that finds no unwind table ends the program, where it would otherwise pass through the
-# library and leave other threads working on a dead stack. Debuggers get their own table from -g1,
-# but sanitizers need the real one for their reports. Valgrind 3.19 gives up on clang's DWARF 5.
-_NO_UNWINDING = select({
-    str(Label("//tools:address_sanitizer")): [],
-    str(Label("//tools:thread_sanitizer")): [],
-    "//conditions:default": ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"],
-}) + select({
+# Line numbers for backtraces. Valgrind 3.19 gives up on clang's DWARF 5.
+_DEBUG_INFO = select({
     str(Label("//tools:release_build")): ["-gdwarf-4", "-g1"],
     "//conditions:default": [],
 })
@@ -61,7 +55,7 @@ def filch_layer(name, layers = [], deps = []):
             name = target,
             srcs = native.glob(["*.c"]),
             hdrs = native.glob(["*.h"]),
-            copts = _STRICT_OPTIONS + _LIBRARY_OPTIONS + _OPTIMISED + _NO_UNWINDING,
+            copts = _STRICT_OPTIONS + _LIBRARY_OPTIONS + _OPTIMISED + _DEBUG_INFO,
             defines = defines,
             linkopts = ["-pthread"],
             alwayslink = True,

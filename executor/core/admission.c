@@ -5,7 +5,7 @@
 #include "executor/future/body_context.h"
 #include "executor/future/changes.h"
 #include "executor/future/listener.h"
-#include "runtime/os/jump_guard.h"
+#include "runtime/context/user_call.h"
 
 static inline uint64_t queued_flags(const filch_executor *executor) {
   return FUTURE_QUEUED |
@@ -100,7 +100,7 @@ static void run_on_caller(filch_executor *executor, struct filch_job job) {
   struct filch_body_context own;
   filch_body_context_enter(&own, executor, NULL);
   filch_body_context_bind(&own, executor, false);
-  job.fn(job.arg);
+  CALL_USER(job.fn, job.arg);
   filch_body_context_leave(&own);
   filch_float_state_set(callers);
 }
@@ -117,7 +117,7 @@ static filch_policy choose_policy(filch_executor *executor, struct filch_job job
   filch_policy policy = LOAD(&executor->policy, RELAXED);
   if (policy != FILCH_POLICY_HANDLER) return policy;
   filch_task_view view = filch_job_view(job);
-  return executor->hooks.rejected(executor->hooks.user, &view);
+  return ASK_USER(executor->hooks.rejected, executor->hooks.user, &view);
 }
 
 /* `status` is FILCH_REJECTED or FILCH_SHUT_DOWN. */
@@ -151,10 +151,8 @@ __attribute__((noinline)) static filch_status reject_in_context(filch_executor *
   if (status != FILCH_REJECTED && status != FILCH_SHUT_DOWN) return status;
   struct filch_context own = filch_context_inherited(executor);
   struct filch_outer_context outer = filch_context_enter(&own, NULL);
-  filch_jump_guard guard;
-  filch_jump_guard_enter(&guard);
+  filch_watch_thread_end();
   status = reject(executor, job, status, deadline);
-  filch_jump_guard_leave(&guard);
   filch_listeners_run();
   filch_exit_if_forked();
   filch_context_leave(outer);

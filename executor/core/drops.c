@@ -1,5 +1,7 @@
 #include "executor/core/drops.h"
 
+#include "runtime/context/user_call.h"
+
 static void swap_due_listeners(struct filch_drops *drops) {
   struct filch_due_listeners own = filch_due;
   filch_due = drops->listeners;
@@ -27,7 +29,7 @@ void filch_drops_add(struct filch_drops *drops, struct filch_job job, filch_stat
   }
   if (drops->report) {
     filch_task_view view = filch_job_view(job);
-    drops->report(drops->user, &view);
+    CALL_USER(drops->report, drops->user, &view);
   }
   filch_executor_note_drop(drops->executor, job, reason);
   if (!task) return;

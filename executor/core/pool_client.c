@@ -4,6 +4,7 @@
 #include "executor/core/task.h"
 #include "executor/future/body_context.h"
 #include "executor/future/listener.h"
+#include "runtime/context/user_call.h"
 #include "runtime/rcu/rcu.h"
 
 static bool claim_for_worker(struct filch_client *client, const struct filch_queue_peek *peek) {
@@ -17,13 +18,13 @@ static bool claim_for_worker(struct filch_client *client, const struct filch_que
 __attribute__((noinline)) static void call_before(const filch_executor_hooks *hooks,
                                                   struct filch_job job) {
   filch_task_view view = filch_job_view(job);
-  hooks->before(hooks->user, &view);
+  CALL_USER(hooks->before, hooks->user, &view);
 }
 
 __attribute__((noinline)) static void call_after(const filch_executor_hooks *hooks,
                                                  struct filch_job job, int error) {
   filch_task_view view = filch_job_view(job);
-  hooks->after(hooks->user, &view, error);
+  CALL_USER(hooks->after, hooks->user, &view, error);
 }
 
 static inline bool before(filch_executor *executor, struct filch_worker *worker,
@@ -58,7 +59,7 @@ static void run(struct filch_client *client, struct filch_worker *worker, struct
   }
   filch_executor *executor = filch_executor_of(client);
   before(executor, worker, job);
-  job.fn(job.arg);
+  CALL_USER(job.fn, job.arg);
   after(executor, worker, job, 0, false);
 }
 
@@ -73,7 +74,7 @@ static void announce(struct filch_client *client, enum filch_pool_event event) {
   if (!hook) return;
   struct filch_body_context own;
   filch_body_context_enter(&own, executor, NULL);
-  hook(hooks->user);
+  CALL_USER(hook, hooks->user);
   filch_body_context_leave(&own);
 }
 
@@ -83,7 +84,7 @@ void filch_executor_note_drop(const filch_executor *executor, struct filch_job j
   filch_task_view view = filch_job_view(job);
   struct filch_body_context own;
   filch_body_context_enter(&own, executor, NULL);
-  executor->hooks.dropped(executor->hooks.user, &view, reason);
+  CALL_USER(executor->hooks.dropped, executor->hooks.user, &view, reason);
   filch_body_context_leave(&own);
 }
 

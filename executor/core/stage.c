@@ -6,6 +6,7 @@
 #include "executor/future/listener.h"
 #include "executor/future/series.h"
 #include "runtime/base/sized_struct.h"
+#include "runtime/context/user_call.h"
 
 struct stage {
   struct filch_task task;
@@ -29,8 +30,8 @@ static const struct stage_kind *kind_of(const struct stage *stage) {
 
 static int apply_then(struct stage *stage, filch_future *source) {
   void *result = NULL;
-  int error = ((int (*)(void *, void *, void **))stage->task.fn)(
-      stage->task.arg, filch_future_outcome(source).value, &result);
+  int error = ASK_USER((int (*)(void *, void *, void **))stage->task.fn, stage->task.arg,
+                       filch_future_outcome(source).value, &result);
   filch_task_resolve(&stage->task, error, result);
   return error;
 }
@@ -38,17 +39,17 @@ static int apply_then(struct stage *stage, filch_future *source) {
 static int apply_combine(struct stage *stage, filch_future *source) {
   filch_future **pair = source->value;
   void *result = NULL;
-  int error = ((int (*)(void *, void *, void *, void **))stage->task.fn)(
-      stage->task.arg, filch_future_outcome(pair[0]).value, filch_future_outcome(pair[1]).value,
-      &result);
+  int error =
+      ASK_USER((int (*)(void *, void *, void *, void **))stage->task.fn, stage->task.arg,
+               filch_future_outcome(pair[0]).value, filch_future_outcome(pair[1]).value, &result);
   filch_task_resolve(&stage->task, error, result);
   return error;
 }
 
 static int apply_handle(struct stage *stage, filch_future *source) {
   void *result = NULL;
-  int error = ((int (*)(void *, filch_outcome, void **))stage->task.fn)(
-      stage->task.arg, filch_future_outcome(source), &result);
+  int error = ASK_USER((int (*)(void *, filch_outcome, void **))stage->task.fn, stage->task.arg,
+                       filch_future_outcome(source), &result);
   filch_task_resolve(&stage->task, error, result);
   return error;
 }
@@ -59,7 +60,7 @@ static void pass_on(struct stage *stage, filch_future *source) {
 
 static int apply_observe(struct stage *stage, filch_future *source) {
   filch_outcome outcome = filch_future_outcome(source);
-  int error = ((int (*)(void *, filch_outcome))stage->task.fn)(stage->task.arg, outcome);
+  int error = ASK_USER((int (*)(void *, filch_outcome))stage->task.fn, stage->task.arg, outcome);
   if (error && !outcome.status) {
     filch_task_resolve(&stage->task, error, NULL);
   } else {
@@ -70,8 +71,8 @@ static int apply_observe(struct stage *stage, filch_future *source) {
 
 static int apply_compose(struct stage *stage, filch_future *source) {
   filch_future *future = &stage->task.future, *inner = NULL;
-  int error = ((int (*)(void *, void *, filch_future **))stage->task.fn)(
-      stage->task.arg, filch_future_outcome(source).value, &inner);
+  int error = ASK_USER((int (*)(void *, void *, filch_future **))stage->task.fn, stage->task.arg,
+                       filch_future_outcome(source).value, &inner);
   if (inner && !error) {
     FETCH_ADD(&future->state, FUTURE_FOLLOWS + FUTURE_REFERENCE, SEQ_CST);
     filch_listener_follow(&stage->listener, inner);

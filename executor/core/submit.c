@@ -2,9 +2,10 @@
 
 #include "executor/core/admission.h"
 #include "runtime/base/status.h"
+#include "runtime/context/user_call.h"
 
 static int call_plain(struct filch_task *task) {
-  ((void (*)(void *))task->fn)(task->arg);
+  CALL_USER((void (*)(void *))task->fn, task->arg);
   return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include "executor/future/body_context.h"
 #include "executor/future/listener.h"
+#include "runtime/context/user_call.h"
 
 static const filch_executor_hooks no_hooks;
 
@@ -13,13 +14,13 @@ void filch_task_capture(struct filch_task *task) {
   uint64_t state = LOAD(&task->future.state, RELAXED);
   if (!(state & FUTURE_DISPOSES)) filch_executor_pin(executor);
   STORE(&task->future.state, state | FUTURE_DISPOSES, RELAXED);
-  task->context = executor->hooks.capture(executor->hooks.user);
+  task->context = ASK_USER(executor->hooks.capture, executor->hooks.user);
 }
 
 static void release_context(struct filch_task *task) {
   if (!filch_task_has_context(task)) return;
   const filch_executor_hooks *hooks = &task->executor->hooks;
-  if (hooks->release) hooks->release(hooks->user, task->context);
+  if (hooks->release) CALL_USER(hooks->release, hooks->user, task->context);
 }
 
 void filch_task_unmake(struct filch_task *task) {
@@ -66,7 +67,7 @@ void filch_task_resolve(struct filch_task *task, int error, void *result) {
   if (filch_task_claim(task)) {
     filch_future_settle(future, filch_outcome_of_call(error, result));
   } else if (!error && result && future->destroy_value) {
-    future->destroy_value(result);
+    CALL_USER(future->destroy_value, result);
   }
 }
 
@@ -75,7 +76,7 @@ void filch_task_stop(struct filch_task *task) {
   if (task->cleanup || filch_task_has_context(task)) {
     struct filch_body_context own;
     filch_body_context_enter(&own, task->executor, future);
-    if (task->cleanup) task->cleanup(task->arg);
+    if (task->cleanup) CALL_USER(task->cleanup, task->arg);
     release_context(task);
     filch_body_context_leave(&own);
   }
@@ -89,7 +90,7 @@ void filch_task_dispose(filch_future *future) {
 }
 
 static int call_callable(const struct filch_task *task, void **result) {
-  return ((int (*)(void *, void **))task->fn)(task->arg, result);
+  return ASK_USER((int (*)(void *, void **))task->fn, task->arg, result);
 }
 
 int filch_callable_call(struct filch_task *task) {
@@ -127,18 +128,18 @@ static void call_with_hooks(struct filch_task *task, struct filch_worker *worker
   filch_body_context_enter(&own, executor, &task->future);
   if (!(filch_future_flags(&task->future) & FUTURE_INLINE))
     filch_body_context_bind(&own, executor, worker);
-  void *previous = hooks->enter ? hooks->enter(hooks->user, task->context) : NULL;
+  void *previous = hooks->enter ? ASK_USER(hooks->enter, hooks->user, task->context) : NULL;
   bool was_active = worker && filch_executor_before(executor, worker, job);
 
   int error = filch_task_kind(task)->call(task);
   if (error && executor) {
     FETCH_ADD(&executor->failed, 1, RELAXED);
     filch_task_view view = filch_job_view(job);
-    if (hooks->error) hooks->error(hooks->user, &view, error);
+    if (hooks->error) CALL_USER(hooks->error, hooks->user, &view, error);
   }
 
   if (worker) filch_executor_after(executor, worker, job, error, was_active);
-  if (hooks->leave) hooks->leave(hooks->user, previous);
+  if (hooks->leave) CALL_USER(hooks->leave, hooks->user, previous);
   filch_body_context_leave(&own);
 }
 

@@ -7,6 +7,7 @@
 #include "executor/future/listener.h"
 #include "executor/future/timeout.h"
 #include "runtime/base/sized_struct.h"
+#include "runtime/context/user_call.h"
 
 struct watcher {
   filch_future future;
@@ -19,11 +20,11 @@ static void notify(struct filch_listener *listener) {
   filch_future *task = filch_listener_take_source(listener);
   filch_outcome outcome = filch_future_outcome(task);
   if (outcome.status == FILCH_EXPIRED) {
-    if (watch->on_timeout) watch->on_timeout(watch->user);
+    if (watch->on_timeout) CALL_USER(watch->on_timeout, watch->user);
   } else if (outcome.status && watch->on_error) {
-    watch->on_error(watch->user, outcome);
+    CALL_USER(watch->on_error, watch->user, outcome);
   }
-  if (watch->on_completion) watch->on_completion(watch->user, outcome);
+  if (watch->on_completion) CALL_USER(watch->on_completion, watch->user, outcome);
   filch_future_unref(task);
   filch_future_unref(listener->owner);
 }

@@ -2,7 +2,7 @@
 #include "executor/future/body_context.h"
 #include "executor/future/handover.h"
 #include "executor/future/listener.h"
-#include "runtime/os/jump_guard.h"
+#include "runtime/context/user_call.h"
 #include "runtime/pool/wait.h"
 
 _Thread_local struct filch_due_listeners filch_due __attribute__((tls_model("initial-exec")));
@@ -80,10 +80,8 @@ static void flush(struct filch_listener *listeners, _Atomic size_t *away,
   bool was_running = filch_due.is_running;
   filch_due.is_running = true;
 
-  filch_jump_guard guard;
-  filch_jump_guard_enter(&guard);
+  filch_watch_thread_end();
   notify_all(listeners, &held, may_notify, context);
-  filch_jump_guard_leave(&guard);
 
   filch_float_state_set(hosts);
   filch_due.is_running = filch_context_leave(outer) && was_running;

@@ -2,13 +2,14 @@
 
 #include "executor/future/changes.h"
 #include "executor/future/listener.h"
+#include "runtime/context/user_call.h"
 
 #define NUMBER_STATUS(name, text) NUMBER_OF_##name,
 enum { FILCH_STATUSES(NUMBER_STATUS) STATUS_COUNT };
 _Static_assert(STATUS_COUNT <= FUTURE_GENERATION / FUTURE_STATUS, "every status fits in the state");
 
 static void destroy_value_of(const filch_future *future) {
-  if (future->destroy_value && future->value) future->destroy_value(future->value);
+  if (future->destroy_value && future->value) CALL_USER(future->destroy_value, future->value);
 }
 
 /* A future that forwards has its value from one that does not, so this recurses at most once. */

@@ -8,6 +8,7 @@
 #include "executor/future/body_context.h"
 #include "executor/future/listener.h"
 #include "runtime/base/status.h"
+#include "runtime/context/user_call.h"
 
 struct step {
   int (*fn)(void *arg, void *value, void **result);
@@ -35,14 +36,14 @@ static void let_go(const struct series *series, const struct baton *baton) {
   if (baton->source) {
     filch_future_unref(baton->source);
   } else if (series->future.destroy_value && baton->outcome.value) {
-    series->future.destroy_value(baton->outcome.value);
+    CALL_USER(series->future.destroy_value, baton->outcome.value);
   }
 }
 
 static inline void run_step(const struct series *series, const struct step *step,
                             struct baton *baton) {
   void *result = NULL;
-  int error = step->fn(step->arg, baton->outcome.value, &result);
+  int error = ASK_USER(step->fn, step->arg, baton->outcome.value, &result);
   filch_exit_if_forked();
   let_go(series, baton);
   *baton = (struct baton){filch_outcome_of_call(error, result), NULL};

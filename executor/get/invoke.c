@@ -5,6 +5,7 @@
 #include "executor/core/submit.h"
 #include "executor/future/combinators.h"
 #include "runtime/base/status.h"
+#include "runtime/context/user_call.h"
 #include "runtime/os/clock.h"
 
 struct batch {
@@ -31,7 +32,7 @@ static filch_status make(struct batch *batch, filch_executor *executor, const fi
     batch->futures[batch->made] = &task->future;
   }
   for (size_t i = batch->made; i < count; i++) {
-    if (tasks[i].cleanup) tasks[i].cleanup(tasks[i].arg);
+    if (tasks[i].cleanup) CALL_USER(tasks[i].cleanup, tasks[i].arg);
   }
   return batch->made == count ? FILCH_OK : FILCH_NO_MEMORY;
 }

@@ -1,6 +1,7 @@
 /* What happens while an alarm must keep quiet is saved up for the next one, so nothing is lost. */
 #include "executor/monitor/monitor.h"
 #include "runtime/base/sized_struct.h"
+#include "runtime/context/user_call.h"
 
 #define KINDS (FILCH_ALARM_REJECTIONS + 1)
 
@@ -41,7 +42,7 @@ static void act(struct filch_monitor *monitor) {
     if (!is_due(alarms, kind)) continue;
     filch_alarm *alarm = &alarms->saved[kind];
     alarms->quiet_until[kind] = filch_clock_add(filch_now(), alarms->config.quiet_ns);
-    alarms->config.notify(alarms->config.user, alarm);
+    CALL_USER(alarms->config.notify, alarms->config.user, alarm);
     alarm->value = alarm->intervals = 0;
   }
 }

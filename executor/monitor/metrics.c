@@ -5,6 +5,7 @@
 #include "executor/core/executor.h"
 #include "executor/schedule/schedule.h"
 #include "runtime/base/sized_struct.h"
+#include "runtime/context/user_call.h"
 #include "runtime/scheduler/common_pool.h"
 #include "runtime/scheduler/registry.h"
 #include "runtime/scheduler/snapshot.h"
@@ -87,7 +88,7 @@ filch_status filch_metrics_each(void (*visit)(void *user, const filch_metrics *m
   if (!visit) return filch_fail_null("visit");
   struct filch_snapshots snapshots;
   filch_status status = filch_metrics_collect(&snapshots);
-  for (size_t i = 0; i < snapshots.count; i++) visit(user, &snapshots.all[i]);
+  for (size_t i = 0; i < snapshots.count; i++) CALL_USER(visit, user, &snapshots.all[i]);
   free(snapshots.all);
   return status;
 }

@@ -86,11 +86,12 @@ static void act(void *context) {
   struct filch_body_context own;
   filch_body_context_enter(&own, monitor->executor, NULL);
   struct filch_context action = filch_context_inherited(monitor);
-  filch_context_enter(&action, NULL);
+  struct filch_outer_context outer = filch_context_enter(&action, NULL);
   STORE(&monitor->is_acting, true, SEQ_CST); /* against is_at_rest */
   if (!LOAD(&monitor->is_stopped, SEQ_CST)) monitor->kind->act(monitor);
   STORE(&monitor->is_acting, false, SEQ_CST);
   filch_eventcount_notify(filch_eventcount_at(monitor));
+  filch_context_leave(outer);
   filch_body_context_leave(&own);
   begin_interval(monitor);
 }

@@ -7,6 +7,7 @@
 #include "executor/future/listener.h"
 #include "executor/schedule/timetable.h"
 #include "runtime/base/sized_struct.h"
+#include "runtime/context/user_call.h"
 #include "runtime/pool/phase.h"
 #include "runtime/scheduler/callback_pool.h"
 
@@ -172,7 +173,7 @@ static int call_periodic(struct filch_task *task) {
   struct filch_delayed *delayed = (struct filch_delayed *)task;
   int64_t period_ns = task->future.scratch, missed = 0;
   if (!begin_run(delayed, period_ns, &missed)) return 0;
-  int error = ((int (*)(void *, uint64_t))task->fn)(task->arg, (uint64_t)missed);
+  int error = ASK_USER((int (*)(void *, uint64_t))task->fn, task->arg, (uint64_t)missed);
   if (cadence_of(task) == FILCH_FIXED_DELAY) {
     int64_t due = filch_clock_add(filch_now(), period_ns);
     filch_timers_lock();

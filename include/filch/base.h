@@ -7,10 +7,13 @@
 #include <stdint.h>
 
 #ifdef __cplusplus
-#define FILCH_API extern "C" __attribute__((visibility("default")))
+#define FILCH_DATA_ extern "C" __attribute__((visibility("default")))
 #else
-#define FILCH_API extern __attribute__((visibility("default")))
+#define FILCH_DATA_ extern __attribute__((visibility("default")))
 #endif
+
+/* The library's frames stop exceptions, so link-time optimisation must keep them apart. */
+#define FILCH_API FILCH_DATA_ __attribute__((noinline))
 
 /*
  * A struct that begins with its `size` only grows at its end. For a program built with older

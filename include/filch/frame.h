@@ -57,7 +57,7 @@ struct filch_frame {
 #define FILCH_FRAME_LAYOUT_                                                   \
   FILCH_PASTE_(FILCH_PASTE_(filch_frame_layout_, FILCH_FRAME_LAYOUT_NUMBER_), \
                FILCH_PASTE_(_payload_, FILCH_FRAME_BYTES))
-FILCH_API const char FILCH_FRAME_LAYOUT_;
+FILCH_DATA_ const char FILCH_FRAME_LAYOUT_;
 FILCH_STATIC_ASSERT_(offsetof(filch_frame, run) == 0 &&
                          offsetof(filch_frame, signal) == sizeof(void *) &&
                          offsetof(filch_frame, payload) == 2 * sizeof(void *) &&

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/base/status.h"
+#include "runtime/context/user_call.h"
 
 /* Few iterations may be slow ones, so a short range still gets a block for each of many threads. */
 #define FEW_BLOCKS 64
@@ -86,6 +87,6 @@ void filch_blocks_fold(const struct filch_blocks *blocks, size_t block, size_t p
   void *value = filch_block_value(blocks, place);
   filch_value_copy(reducer, value, reducer->identity);
   if (filch_loop_must_stop(blocks->options)) return;
-  reducer->fold(filch_block_begin(blocks, block), filch_block_begin(blocks, block + 1), value,
-                blocks->ctx);
+  CALL_USER(reducer->fold, filch_block_begin(blocks, block), filch_block_begin(blocks, block + 1),
+            value, blocks->ctx);
 }

@@ -3,6 +3,7 @@
 
 #include "runtime/algorithms/split.h"
 #include "runtime/base/sized_struct.h"
+#include "runtime/context/user_call.h"
 #include "runtime/pool/pool.h"
 
 /* A picked tile has sides of at most this, and shrinks until there are enough tiles to share. */
@@ -54,7 +55,7 @@ struct polled_body {
 
 static void poll_and_run(size_t begin, size_t end, void *context) {
   const struct polled_body *polled = context;
-  if (!filch_loop_poll_cancel(polled->options)) polled->body(begin, end, polled->ctx);
+  if (!filch_loop_poll_cancel(polled->options)) CALL_USER(polled->body, begin, end, polled->ctx);
 }
 
 filch_status filch_for_with(filch_pool *pool, size_t begin, size_t end, filch_range_fn *body,
@@ -126,7 +127,7 @@ static void run_tiles(size_t begin, size_t end, void *context) {
     filch_area tile;
     span_of(&tiling->rows, row, &tile.row_begin, &tile.row_end);
     span_of(&tiling->columns, column, &tile.column_begin, &tile.column_end);
-    tiling->body(&tile, tiling->ctx);
+    CALL_USER(tiling->body, &tile, tiling->ctx);
     if (++column == across) column = 0, row++;
   }
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "runtime/algorithms/split.h"
+#include "runtime/context/user_call.h"
 
 /* Fewer elements than this are merged without asking whether they are in order already. */
 #define WORTH_ASKING 64
@@ -52,13 +53,13 @@ struct merge {
 SIZED void step(size_t size, struct filch_order order, struct merge *merge) {
   struct span *left = &merge->left;
   struct span *right = &merge->right;
-  size_t right_first = order.compare(left->begin, right->begin, order.arg) > 0;
+  size_t right_first = ASK_USER(order.compare, left->begin, right->begin, order.arg) > 0;
   copy_either(size, merge->out.begin, left->begin, right->begin, right_first);
   merge->out.begin += size;
   right->begin += right_first * size;
   left->begin += size - right_first * size;
 
-  size_t left_last = order.compare(left->end - size, right->end - size, order.arg) > 0;
+  size_t left_last = ASK_USER(order.compare, left->end - size, right->end - size, order.arg) > 0;
   merge->out.end -= size;
   copy_either(size, merge->out.end, right->end - size, left->end - size, left_last);
   left->end -= left_last * size;

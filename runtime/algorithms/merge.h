@@ -4,6 +4,8 @@
 
 #include <filch/sort.h>
 
+#include "runtime/context/user_call.h"
+
 struct filch_order {
   size_t size; /* of an element */
   filch_compare_fn *compare;
@@ -18,7 +20,7 @@ struct filch_runs {
 };
 
 static inline bool filch_precedes(const struct filch_order *order, const void *a, const void *b) {
-  return order->compare(b, a, order->arg) > 0;
+  return ASK_USER(order->compare, b, a, order->arg) > 0;
 }
 
 /* `out` overlaps neither run. */

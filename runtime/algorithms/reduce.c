@@ -1,6 +1,7 @@
 /* Reduction: fold each block, then combine the blocks' values in a fixed binary tree. */
 #include "runtime/algorithms/blocks.h"
 #include "runtime/base/status.h"
+#include "runtime/context/user_call.h"
 
 static void fold_blocks(size_t first, size_t end, void *blocks) {
   for (; first < end; first++) filch_blocks_fold(blocks, first, first);
@@ -18,8 +19,8 @@ static void combine_pairs(size_t begin, size_t end, void *context) {
   const struct filch_blocks *blocks = level->blocks;
   for (size_t pair = begin; pair < end; pair++) {
     size_t left = 2 * pair * level->stride;
-    blocks->reducer->combine(filch_block_value(blocks, left),
-                             filch_block_value(blocks, left + level->stride), blocks->ctx);
+    CALL_USER(blocks->reducer->combine, filch_block_value(blocks, left),
+              filch_block_value(blocks, left + level->stride), blocks->ctx);
   }
 }
 

@@ -1,6 +1,7 @@
 /* Prefix scan: fold each block, turn the blocks' values into prefixes, then emit each block. */
 #include "runtime/algorithms/blocks.h"
 #include "runtime/base/status.h"
+#include "runtime/context/user_call.h"
 #include "runtime/pool/pool.h"
 
 /* A long range goes in rounds of short blocks, so that what is folded stays cached until emitted.
@@ -21,7 +22,8 @@ struct scan {
 static void emit_run(const struct scan *scan, size_t first, size_t end, void *value) {
   const struct filch_blocks *blocks = &scan->blocks;
   if (filch_loop_must_stop(blocks->options)) return;
-  scan->emit(filch_block_begin(blocks, first), filch_block_begin(blocks, end), value, blocks->ctx);
+  CALL_USER(scan->emit, filch_block_begin(blocks, first), filch_block_begin(blocks, end), value,
+            blocks->ctx);
 }
 
 /* How many blocks of a round need a fold. No prefix includes the very last. */
@@ -60,7 +62,7 @@ static void make_prefixes(struct scan *scan, size_t first, size_t last) {
           (last - first) * reducer->value_size);
   filch_value_copy(reducer, filch_block_value(blocks, first), scan->total);
   for (size_t place = first + 1; place <= last; place++) {
-    reducer->combine(scan->total, filch_block_value(blocks, place), blocks->ctx);
+    CALL_USER(reducer->combine, scan->total, filch_block_value(blocks, place), blocks->ctx);
     filch_value_copy(reducer, filch_block_value(blocks, place), scan->total);
   }
 }

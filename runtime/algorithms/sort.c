@@ -6,6 +6,7 @@
 #include "runtime/algorithms/sort_in_place.h"
 #include "runtime/algorithms/split.h"
 #include "runtime/base/status.h"
+#include "runtime/context/user_call.h"
 #include "runtime/os/memory.h"
 
 /* With a cheap comparator, each takes a few microseconds. */
@@ -25,10 +26,11 @@ FILCH_TASK(void, merge, (const struct filch_order *, order), (struct filch_runs,
       filch_prefetch_pointed(runs.left, runs.left_count, order->size);
       filch_prefetch_pointed(runs.right, runs.right_count, order->size);
     }
-    filch_merge(order, runs, out);
+    COMPARING(filch_merge(order, runs, out));
     return;
   }
-  struct filch_runs rest = filch_merge_halve(order, &runs);
+  struct filch_runs rest;
+  COMPARING(rest = filch_merge_halve(order, &runs));
   FILCH_FORK(upper, merge, order, rest, out + count / 2 * order->size, prefetches);
   FILCH_CALL(merge, order, runs, out, prefetches);
   FILCH_JOIN(upper);
@@ -37,7 +39,7 @@ FILCH_TASK(void, merge, (const struct filch_order *, order), (struct filch_runs,
 FILCH_TASK(void, sort, (const struct filch_order *, order), (char *, items), (char *, spare),
            (size_t, count), (bool, into_spare)) {
   if (count <= SORT_LEAF) {
-    filch_merge_sort(order, items, spare, count, into_spare);
+    COMPARING(filch_merge_sort(order, items, spare, count, into_spare));
     return;
   }
   size_t half = filch_divide_up(count, SORT_LEAF) / 2 * SORT_LEAF; /* so that leaves are full */
@@ -62,7 +64,7 @@ static bool sort_with_copy(filch_pool *pool, const struct filch_order *order, ch
 
 static int compare_pointed(const void *a, const void *b, void *order) {
   const struct filch_order *of_items = order;
-  return of_items->compare(*(char *const *)a, *(char *const *)b, of_items->arg);
+  return ASK_USER(of_items->compare, *(char *const *)a, *(char *const *)b, of_items->arg);
 }
 
 /* Moves each element once, a cycle at a time. `sources[i]` is the one that belongs at `i`. */

@@ -59,8 +59,11 @@ FILCH_TASK(void, merge, (const struct filch_order *, order), (char *, items), (s
            (size_t, right_count)) {
   size_t size = order->size;
   struct filch_runs runs = {items, items + left_count * size, left_count, right_count};
-  if (!left_count || !right_count || merge_if_small(order, runs)) return;
-  struct filch_runs rest = filch_merge_halve(order, &runs);
+  bool is_done;
+  COMPARING(is_done = !left_count || !right_count || merge_if_small(order, runs));
+  if (is_done) return;
+  struct filch_runs rest;
+  COMPARING(rest = filch_merge_halve(order, &runs));
   rotate(runs.right, rest.left_count * size, runs.right_count * size);
   FILCH_FORK(upper, merge, order, rest.left + runs.right_count * size, rest.left_count,
              rest.right_count);
@@ -69,7 +72,9 @@ FILCH_TASK(void, merge, (const struct filch_order *, order), (char *, items), (s
 }
 
 FILCH_TASK(void, sort, (const struct filch_order *, order), (char *, items), (size_t, count)) {
-  if (count < 2 || filch_sort_if_small(order, items, count)) return;
+  bool is_done;
+  COMPARING(is_done = count < 2 || filch_sort_if_small(order, items, count));
+  if (is_done) return;
   size_t half = count / 2;
   FILCH_FORK(upper, sort, order, items + half * order->size, count - half);
   FILCH_CALL(sort, order, items, half);

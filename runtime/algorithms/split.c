@@ -1,6 +1,7 @@
 #include "runtime/algorithms/split.h"
 
 #include "runtime/base/status.h"
+#include "runtime/context/user_call.h"
 #include "runtime/fork/steal.h"
 #include "runtime/pool/external.h"
 #include "runtime/scheduler/job.h"
@@ -85,9 +86,10 @@ __attribute__((noinline)) static void adapt_grain(struct sweep *sweep, size_t co
   }
 }
 
-static inline void run_piece(struct sweep *sweep, size_t begin, size_t end) {
+static inline void run_piece(struct sweep *sweep, size_t begin, size_t end, filch_frame *cursor) {
   if (UNLIKELY(filch_stop_is_set(sweep->loop->stop))) return;
-  sweep->loop->body(begin, end, sweep->loop->ctx);
+  CALL_USER(sweep->loop->body, begin, end, sweep->loop->ctx);
+  filch_slot_check_nesting(sweep->slot, cursor);
   if (sweep->timing) adapt_grain(sweep, end - begin);
 }
 
@@ -116,7 +118,7 @@ static inline __attribute__((always_inline)) void cover_inline(struct sweep *swe
     if (UNLIKELY(sweep->is_slow)) filch_slot_request_steal(sweep->slot); /* spares a forced steal */
     filch_frame *cursor = sweep->slot->frames.hint = filch_frame_fork(frame, run_stolen);
     if (is_piece(sweep, middle - begin)) {
-      run_piece(sweep, begin, middle);
+      run_piece(sweep, begin, middle, cursor);
     } else {
       cover(sweep, begin, middle, cursor);
     }
@@ -128,7 +130,7 @@ static inline __attribute__((always_inline)) void cover_inline(struct sweep *swe
     }
     begin = middle;
   }
-  run_piece(sweep, begin, end);
+  run_piece(sweep, begin, end, frame);
 }
 
 __attribute__((noinline)) static void cover(struct sweep *sweep, size_t begin, size_t end,

@@ -9,6 +9,7 @@
 #include <filch/group.h>
 
 #include "deque/atomics/atomics.h"
+#include "runtime/context/user_call.h"
 #include "runtime/os/float_mode.h"
 
 struct filch_context {
@@ -38,11 +39,12 @@ extern _Thread_local struct filch_slot *filch_current_slot
 struct filch_outer_context {
   const struct filch_context *context;
   struct filch_slot *slot;
+  const struct filch_context *inner; /* the one that it entered */
 };
 
 static inline struct filch_outer_context filch_context_enter(const struct filch_context *context,
                                                              struct filch_slot *slot) {
-  struct filch_outer_context outer = {filch_current_context, filch_current_slot};
+  struct filch_outer_context outer = {filch_current_context, filch_current_slot, context};
   filch_current_context = context;
   filch_current_slot = slot;
   return outer;
@@ -50,7 +52,10 @@ static inline struct filch_outer_context filch_context_enter(const struct filch_
 
 /* False in the child of a fork() that was made inside, which has left every context for good. */
 static inline bool filch_context_leave(struct filch_outer_context outer) {
-  if (UNLIKELY(!filch_current_context)) return false;
+  if (UNLIKELY(filch_current_context != outer.inner)) {
+    if (filch_current_context) filch_task_was_left_without_returning(); /* by a jump or a fiber */
+    return false;
+  }
   filch_current_context = outer.context;
   filch_current_slot = outer.slot;
   return true;

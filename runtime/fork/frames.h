@@ -7,6 +7,7 @@
 #include "deque/atomics/atomics.h"
 #include "deque/reclaimer.h"
 #include "runtime/base/list.h"
+#include "runtime/context/user_call.h"
 
 /* The low bits of a frame's state. It only moves down this list, until its join resets it. */
 enum filch_frame_stage {
@@ -78,6 +79,16 @@ filch_frame *filch_frames_search(struct filch_slot *slot);
 /* Whether `frame` is the first free one. False may also mean that it takes a search to tell. */
 static inline bool filch_frame_is_cursor(const filch_frame *frame) {
   return !LOAD(&frame->run, RELAXED) && LOAD(&frame[-1].run, RELAXED);
+}
+
+/*
+ * For when user code that was called at `cursor` has returned. A frame in use there belongs to a
+ * call that a fiber or a longjmp has left open, and the next fork would overwrite it.
+ */
+static inline void filch_check_nesting(const filch_frame *cursor) {
+  if (UNLIKELY(GLANCE(&cursor->run, RELAXED)) && cursor->place) {
+    filch_task_was_left_without_returning();
+  }
 }
 
 bool filch_frames_are_oversized(const struct filch_frames *frames);

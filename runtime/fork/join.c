@@ -34,6 +34,8 @@ static enum filch_frame_stage revoke_marks(filch_frame *frame) {
 
 bool filch_frame_joined(filch_frame *frame) {
   if (!filch_chunk_of(frame)) return false;
+  const filch_frame *above = filch_frame_above(frame);
+  if (above) filch_check_nesting(above);
   filch_fence_own_frame(frame);
   struct filch_slot *slot = filch_chunk_of(frame)->slot;
   enum filch_frame_stage stage = revoke_marks(frame);

@@ -121,6 +121,16 @@ static inline filch_frame *filch_slot_cursor(struct filch_slot *slot) {
   return slot->frames.hint;
 }
 
+/*
+ * filch_check_nesting, for code that may hold no frame while it calls the user's. The job of
+ * another fiber may then have ended under it unawares.
+ */
+static inline void filch_slot_check_nesting(const struct filch_slot *slot,
+                                            const filch_frame *cursor) {
+  if (UNLIKELY(slot != filch_current_slot)) filch_task_was_left_without_returning();
+  filch_check_nesting(cursor);
+}
+
 /* Lists the slot among those that thieves visit. Call after adding work, and before notifying. */
 static inline void filch_slot_advertise(struct filch_slot *slot) {
   slot->is_advertised = true;

@@ -1,5 +1,6 @@
 #include "runtime/fork/steal.h"
 
+#include "runtime/context/user_call.h"
 #include "runtime/fork/ancestry.h"
 #include "runtime/fork/forced_steal.h"
 #include "runtime/fork/owner_fence.h"
@@ -84,7 +85,8 @@ static void run_in_own_context(struct filch_slot *slot, struct filch_job fork,
   STORE(&slot->context, context, RELEASE); /* to forcing thieves */
   filch_float_state_set(frame->has_default_float_mode ? FILCH_DEFAULT_FLOAT_MODE
                                                       : context->float_mode);
-  filch_run_of_job(fork)(frame->payload, cursor);
+  CALL_USER(filch_run_of_job(fork), frame->payload, cursor);
+  filch_check_nesting(cursor);
   STORE(&slot->context, slots_context, RELEASE);
   filch_context_leave(outer);
 }

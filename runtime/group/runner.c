@@ -1,4 +1,5 @@
 /* A runner is a worker or a waiter while it takes a group's tasks, one at a time, and runs them. */
+#include "runtime/context/user_call.h"
 #include "runtime/group/group.h"
 #include "runtime/os/memory.h"
 #include "runtime/pool/supply.h"
@@ -111,10 +112,10 @@ static inline void run_task(const struct runner *runner, struct filch_job task) 
   struct filch_cancel_scope *scope = runner->context.scope;
   filch_float_state_set(runner->context.float_mode);
   if (UNLIKELY(filch_cancel_scope_has_stopped(scope))) {
-    if (runner->group->on_drop) runner->group->on_drop(task.arg);
+    if (runner->group->on_drop) CALL_USER(runner->group->on_drop, task.arg);
     return;
   }
-  int error = ((task_fn *)(void (*)(void))task.fn)(task.arg);
+  int error = ASK_USER((task_fn *)(void (*)(void))task.fn, task.arg);
   if (UNLIKELY(error)) filch_cancel_scope_stop(scope, FILCH_TASK_FAILED, error);
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include <filch/blocking.h>
+#include "runtime/context/user_call.h"
 #include "runtime/os/memory.h"
 #include "runtime/os/thread_state.h"
 #include "runtime/pool/idle.h"
@@ -220,7 +221,7 @@ static void call_hook(filch_pool *pool, void (*hook)(void *user)) {
   if (!hook) return;
   struct filch_context context = filch_context_fresh(NULL, pool);
   struct filch_outer_context outer = filch_context_enter(&context, NULL);
-  hook(pool->threads.user);
+  CALL_USER(hook, pool->threads.user);
   if (!filch_context_leave(outer)) pthread_exit(NULL); /* in the child of a fork() */
 }
 

@@ -1,8 +1,8 @@
 #include "runtime/scheduler/job.h"
 
 #include "runtime/base/status.h"
+#include "runtime/context/user_call.h"
 #include "runtime/fork/publish.h"
-#include "runtime/os/jump_guard.h"
 #include "runtime/pool/external.h"
 #include "runtime/pool/pool.h"
 #include "runtime/scheduler/common_pool.h"
@@ -19,7 +19,8 @@ static inline void run_in(struct filch_slot *slot, const struct job *job, filch_
   struct filch_outer_context outer = filch_context_enter(&job->context, slot);
   const struct filch_context *slots_context = LOAD(&slot->context, RELAXED);
   STORE(&slot->context, &job->context, RELEASE); /* to forcing thieves */
-  job->root(job->payload, cursor);
+  CALL_USER(job->root, job->payload, cursor);
+  filch_check_nesting(cursor);
   STORE(&slot->context, slots_context, RELEASE);
   filch_context_leave(outer);
 }
@@ -27,10 +28,8 @@ static inline void run_in(struct filch_slot *slot, const struct job *job, filch_
 static inline void run_as_external(struct filch_slot *slot, const struct job *job) {
   struct filch_slot *outer = slot->outer = filch_held_slots;
   filch_held_slots = slot;
-  filch_jump_guard guard;
-  filch_jump_guard_enter(&guard);
+  filch_watch_thread_end();
   run_in(slot, job, filch_slot_cursor(slot));
-  filch_jump_guard_leave(&guard);
   if (LIKELY(filch_held_slots)) filch_held_slots = outer; /* unless this is a forked child */
 }
 
@@ -74,17 +73,18 @@ static void run_second(void *payload, filch_frame *cursor) {
   (void)cursor;
   struct filch_job job;
   __builtin_memcpy(&job, payload, sizeof job);
-  job.fn(job.arg);
+  CALL_USER(job.fn, job.arg);
 }
 
 static inline void join_at(struct filch_slot *slot, filch_frame *frame, struct filch_job a,
                            struct filch_job b) {
   __builtin_memcpy(frame->payload, &b, sizeof b);
-  slot->frames.hint = filch_frame_fork(frame, run_second);
-  a.fn(a.arg);
+  filch_frame *cursor = slot->frames.hint = filch_frame_fork(frame, run_second);
+  CALL_USER(a.fn, a.arg);
+  filch_check_nesting(cursor);
   bool stolen = filch_frame_join(frame);
   slot->frames.hint = frame;
-  if (!stolen) b.fn(b.arg);
+  if (!stolen) CALL_USER(b.fn, b.arg);
 }
 
 static void join_pair(void *payload, filch_frame *cursor) {
@@ -95,7 +95,7 @@ static void join_pair(void *payload, filch_frame *cursor) {
   }
   filch_fail_null(pair[0].fn ? "b" : "a");
   const struct filch_job *other = &pair[pair[0].fn ? 0 : 1];
-  if (other->fn) other->fn(other->arg);
+  if (other->fn) CALL_USER(other->fn, other->arg);
 }
 
 __attribute__((noinline)) static void enter_and_join(filch_pool *pool, void (*a)(void *),

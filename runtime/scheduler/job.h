@@ -2,6 +2,7 @@
 #ifndef FILCH_RUNTIME_SCHEDULER_JOB_H
 #define FILCH_RUNTIME_SCHEDULER_JOB_H
 
+#include "runtime/context/user_call.h"
 #include "runtime/fork/slot.h"
 
 /* The slot of the job under way, if more forks on `pool` can be part of it. */
@@ -23,7 +24,9 @@ static inline void filch_job_enter(filch_pool *pool, filch_frame_fn *root, void 
                                    enum filch_first_fork first_fork) {
   struct filch_slot *slot = filch_job_to_continue(pool);
   if (slot) {
-    root(payload, filch_slot_cursor(slot));
+    filch_frame *cursor = filch_slot_cursor(slot);
+    CALL_USER(root, payload, cursor);
+    filch_check_nesting(cursor);
   } else {
     filch_job_run(pool, root, payload, first_fork);
   }

@@ -1,5 +1,6 @@
 /* The one worker loop. */
 #include "runtime/scheduler/worker_loop.h"
+#include "runtime/context/user_call.h"
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/phase.h"
 #include "runtime/pool/threads.h"
@@ -16,7 +17,7 @@ static inline void call_outside(struct filch_worker *worker, struct filch_job jo
   if (client) {
     client->run(client, worker, job);
   } else {
-    job.fn(job.arg);
+    CALL_USER(job.fn, job.arg);
   }
 }
 
@@ -34,7 +35,7 @@ static inline void call(struct filch_worker *worker, const struct filch_work *wo
   if (work->kind == FILCH_WORK_OUTSIDE) {
     call_outside(worker, work->job);
   } else if (work->kind == FILCH_WORK_SPAWNED) {
-    work->job.fn(work->job.arg);
+    CALL_USER(work->job.fn, work->job.arg);
   } else if (work->kind == FILCH_WORK_FORK) {
     filch_run_stolen(&worker->slot, work->job, filch_slot_cursor(&worker->slot));
   } else {
@@ -51,6 +52,7 @@ __attribute__((cold, noinline)) static void clean_up_after_task(struct filch_wor
 static inline void run(struct filch_worker *worker, const struct filch_work *work) {
   call(worker, work);
   if (UNLIKELY(LOAD(&worker->blocking_depth, RELAXED))) clean_up_after_task(worker);
+  if (UNLIKELY(filch_current_context != &worker->context)) filch_task_was_left_without_returning();
   filch_flag_end(&worker->flag);
   filch_float_state_set(worker->context.float_mode); /* quicker than asking whether it changed */
 }
@@ -126,6 +128,7 @@ static void serve_pool(struct filch_worker *worker) {
   struct filch_outer_context outer = filch_context_enter(&worker->context, NULL);
   filch_current_worker = worker;
   filch_held_slots = &worker->slot;
+  filch_watch_thread_end();
 
   struct filch_work work;
   if (begin(worker)) {

@@ -79,6 +79,21 @@ filch_test_library(
     "signals",
 ]]
 
+# Sanitizers lose track of a stack that is switched or given up.
+[filch_host_test(
+    name = name,
+    tags = ["no-sanitizer"],
+    deps = [":workout"],
+) for name in [
+    "fibers",
+    "jumps",
+]]
+
+filch_host_test(
+    name = "unwinding",
+    deps = [":workout"],
+)
+
 filch_host_test(
     name = "sandbox",
     data = ["//docs:pages"],

@@ -1,6 +1,8 @@
 #include "tests/host/workout.h"
 
 #include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "tests/support/check.h"
 #include "tests/support/latch.h"
@@ -158,4 +160,17 @@ void start_endless_load(void) {
   pthread_t thread;
   CHECK(pthread_create(&thread, NULL, work_for_ever, NULL) == 0);
   pthread_detach(thread);
+}
+
+static void hold_worker(void *started) {
+  latch_arrive(started);
+  for (;;) pause();
+}
+
+void hold_the_common_pool(void) {
+  CHECK(setenv("FILCH_PARALLELISM", "1", 1) == 0);
+  CHECK(filch_pool_set_spares(NULL, 0, false) == FILCH_OK);
+  struct latch started = {1};
+  CHECK(filch_spawn(NULL, hold_worker, &started) == FILCH_OK);
+  latch_wait(&started);
 }

@@ -31,4 +31,7 @@ void free_a_burst_of_futures(void);
 // Starts a thread that keeps all of it busy until the process ends.
 void start_endless_load(void);
 
+// Before any other use: keeps its only worker busy for ever, so that callers run every piece.
+void hold_the_common_pool(void);
+
 #endif

@@ -1,10 +1,9 @@
-// Usage: escape throw|jump PLACE. Leaves a task that runs on the main thread the wrong way, and
+// Usage: escape PLACE. Throws out of a task that runs on the main thread, and
 // exits with 0 if it gets away with it. The place `inside` stays within its task, as is allowed.
 #include <filch/filch.h>
 #include <semaphore.h>
 #include <unistd.h>
 
-#include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -13,18 +12,12 @@
 
 namespace {
 
-bool jumps;
-std::jmp_buf landing;
 sem_t worker_is_held;
 
-void leave(void * /*unused*/) {
-  if (jumps) std::longjmp(landing, 1);  // NOLINT(cert-err52-cpp): it is what this tests
-  throw std::runtime_error("left the task");
-}
+void leave(void * /*unused*/) { throw std::runtime_error("left the task"); }
 
 bool is_caught(void (*place)()) {
   try {
-    if (setjmp(landing) != 0) return true;  // NOLINT(cert-err52-cpp)
     place();
   } catch (const std::runtime_error &) {
     return true;
@@ -89,6 +82,13 @@ void in_group() {
   filch_group_wait(group, nullptr);
 }
 
+void in_second_of_nested_join() {
+  auto catch_from_join = [](void *) {
+    if (is_caught([] { filch_join(nullptr, do_nothing, nullptr, leave, nullptr); })) std::exit(0);
+  };
+  filch_join(nullptr, catch_from_join, nullptr, do_nothing, nullptr);
+}
+
 void inside() {
   auto recover = [](void *) {
     if (!is_caught([] { leave(nullptr); })) std::exit(1);
@@ -100,12 +100,12 @@ void inside() {
 }  // namespace
 
 int main(int argc, char **argv) {
-  if (argc != 3) return 2;
-  jumps = std::string(argv[1]) == "jump";
+  if (argc != 2) return 2;
   const std::map<std::string, void (*)()> places = {
       {"task", [] { FILCH_RUN(nullptr, descend, 3); }},
       {"child", [] { FILCH_RUN(nullptr, catch_from_child, 3); }},
       {"join", [] { filch_join(nullptr, leave, nullptr, do_nothing, nullptr); }},
+      {"second", in_second_of_nested_join},
       {"loop", in_loop},
       {"sort", in_sort},
       {"group", in_group},
@@ -120,5 +120,5 @@ int main(int argc, char **argv) {
   if (filch_spawn(nullptr, hold_worker, nullptr)) return 2;
   sem_wait(&worker_is_held);
 
-  return is_caught(places.at(argv[2])) ? 0 : 1;
+  return is_caught(places.at(argv[1])) ? 0 : 1;
 }

@@ -154,21 +154,19 @@ test_every_form_of_task_is_clean_in_shared_and_static_programs() {
   done
 }
 
-test_leaving_a_task_without_returning_ends_the_program() {
+test_an_exception_that_leaves_a_task_ends_the_program() {
   export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
   ulimit -c 0
-  local variant compiler linkage way place status
+  local variant compiler linkage place status
   for variant in g++ "clang++ --static"; do
     read -r compiler linkage <<<"$variant"
     compile="$compiler -std=c++17" build "$samples/escape.cc" ${linkage:+"$linkage"}
-    for way in throw jump; do
-      ./app "$way" inside
-      for place in task child join loop sort group caller-runs; do
-        status=0
-        ./app "$way" "$place" 2>complaint || status=$?
-        expect_equal ABRT "$(kill -l "$status")"
-        [[ $way == jump ]] || grep -F 'left the task' complaint
-      done
+    ./app inside
+    for place in task child join second loop sort group caller-runs; do
+      status=0
+      ./app "$place" 2>complaint || status=$?
+      expect_equal ABRT "$(kill -l "$status")"
+      grep -F 'left the task' complaint
     done
   done
 }

@@ -17,8 +17,6 @@ UNDER_THE_CHECKER = [
 
 # checker/system.c stands in for these.
 REPLACED = [
-    "_pthread_cleanup_pop",
-    "_pthread_cleanup_push",
     "filch_barrier_slowly",
     "filch_cpu_count",
     "filch_inheritance_prepare",

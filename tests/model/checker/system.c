@@ -242,10 +242,6 @@ bool __wrap_filch_thread_is_asleep(pid_t id) {
 void __wrap_filch_inheritance_prepare(void) {}
 bool __wrap_filch_inheritance_shed(void) { return !state.demotes_threads; }
 
-// glibc keeps one list of these for all the fibres.
-void __wrap__pthread_cleanup_push(void) {}
-void __wrap__pthread_cleanup_pop(void) {}
-
 // The real one lists threads by their thread-local variables, which fibres have at one address.
 void __wrap_filch_thread_finish(void) { threads_detach(threads_running); }
 
