@@ -5,10 +5,10 @@
 
 #include "executor/schedule/schedule.h"
 #include "runtime/base/sized_struct.h"
-#include "runtime/pool/spares.h"
+#include "runtime/pool/blocking.h"
 #include "runtime/pool/threads.h"
 #include "runtime/scheduler/snapshot.h"
-#include "runtime/scheduler/thread_config.h"
+#include "runtime/scheduler/lifecycle.h"
 
 /* 0.1.0 already took a config that ends before `open_signals`. */
 const struct filch_sized_struct filch_sized_config =

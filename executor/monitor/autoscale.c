@@ -5,7 +5,7 @@
 #include "executor/config/config.h"
 #include "executor/monitor/monitor.h"
 #include "runtime/base/sized_struct.h"
-#include "runtime/scheduler/thread_config.h"
+#include "runtime/scheduler/lifecycle.h"
 
 struct scaler {
   struct filch_monitor monitor;

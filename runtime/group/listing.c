@@ -1,7 +1,7 @@
 /* How a group asks its pool for workers: with one entry, at most, in the pool's queue of posted
  * jobs. */
 #include "runtime/group/group.h"
-#include "runtime/pool/idle.h"
+#include "runtime/pool/supply.h"
 #include "runtime/scheduler/job.h"
 #include "runtime/sync/spin.h"
 

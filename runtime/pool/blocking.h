@@ -1,7 +1,8 @@
-/* How a thread tells the pools that it is not running, so that their work can get another. */
+/* Threads that are blocked, and the spare workers that take their place. */
 #ifndef FILCH_RUNTIME_POOL_BLOCKING_H
 #define FILCH_RUNTIME_POOL_BLOCKING_H
 
+#include "runtime/os/clock.h"
 #include "runtime/pool/pool.h"
 
 /* What one of the library's waits has declared. Zeroed, it has declared nothing. */
@@ -17,20 +18,35 @@ void filch_blocked_begin(struct filch_blocked *blocked, const filch_pool *joins_
                          bool is_untimed);
 void filch_blocked_end(const struct filch_blocked *blocked);
 
-/* For a joiner, before it declares itself: where it sleeps. */
+/* Records where a joiner sleeps. Call before filch_blocked_begin. */
 void filch_blocked_note_join(const filch_pool *joins_in, struct filch_eventcount *eventcount,
                              uint32_t ticket);
 
 /* Its ticket if the worker sleeps in a join of its own pool and has not been woken, or else 0. */
 uint32_t filch_worker_join_ticket(const struct filch_worker *worker);
 
-/* Tries again if the caller's spare could not be started. True if it still cannot. */
-bool filch_blocked_retry(void);
-
 /* Closes the regions that a task has left open. */
 void filch_blocking_end_all(struct filch_worker *worker);
 
 /* Whether the pool would be starved, were one more worker to wait. */
 bool filch_pool_would_starve(const filch_pool *pool);
+
+/* How long a spare stays once its lender has resumed: briefly, as they compete for a CPU. */
+#define FILCH_LENT_LINGER (10 * MILLISECONDS)
+
+void filch_spares_configure(filch_pool *pool, unsigned cap, bool stall_watch);
+
+/* How many spares the blocked workers need. The second adds those for lenders. */
+unsigned filch_spares_wanted(const filch_pool *pool);
+unsigned filch_spares_wanted_for_work(const filch_pool *pool);
+
+/* Starts the spares that are wanted. Call after more workers have blocked. */
+void filch_spares_top_up(filch_pool *pool);
+
+/* Tries again if a spare could not be started. True if it still cannot. */
+bool filch_spares_retry(filch_pool *pool);
+
+/* When a surplus spare retires, or FILCH_FOREVER. That is also a busy worker's `idle_since`. */
+int64_t filch_spares_retirement_time(const filch_pool *pool, int64_t idle_since);
 
 #endif

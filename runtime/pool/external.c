@@ -1,5 +1,6 @@
 #include "runtime/pool/external.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "runtime/os/memory.h"
@@ -7,13 +8,10 @@
 #include "runtime/pool/trim.h"
 #include "runtime/pool/wait.h"
 
-/* Sharing a job costs both threads some cache misses, which a shorter one does not repay. */
-#define RIPE_AGE (5 * MICROSECONDS)
-
 /* Slots beyond one for each worker and this many keep no memory while they are not in use. */
 #define KEPT_SLOTS CAPACITY(16, 1)
 
-enum loan { FREE, LENT, AWAITED };
+enum loan { FREE, LENT, AWAITED /* lent, and filch_externals_await wants to hear of its return */ };
 
 /* The slot that this thread had last, which is still in its cache. */
 static _Thread_local struct {
@@ -33,8 +31,9 @@ static bool try_borrow(struct filch_slot *slot) {
 /* The exchange is an external thread's last access to the pool, which may be freed right after. */
 static void give_back(struct filch_slot *slot) {
   /* Releases to try_borrow, and is ordered against has_left. */
-  if (EXCHANGE(&slot->loan, FREE, SEQ_CST) == AWAITED)
-    filch_eventcount_notify(filch_eventcount_at(slot));
+  uint32_t loan = EXCHANGE(&slot->loan, FREE, SEQ_CST);
+  assert(loan != FREE);
+  if (loan == AWAITED) filch_eventcount_notify(filch_eventcount_at(slot));
 }
 
 static struct filch_slot *add_slot(filch_pool *pool) {
@@ -57,23 +56,21 @@ static struct filch_slot *add_slot(filch_pool *pool) {
   return NULL;
 }
 
-static struct filch_slot *borrow(filch_pool *pool) {
-  uint64_t serial = LOAD(&pool->serial, RELAXED);
-  if (last_loan.pool_serial == serial && try_borrow(last_loan.slot)) return last_loan.slot;
-  struct filch_slot *slot = first_external(pool);
-  while (slot && !(LOAD(&slot->loan, RELAXED) == FREE && try_borrow(slot)))
-    slot = slot->next_external;
-  if (!slot) slot = add_slot(pool);
-  if (slot) {
-    last_loan.pool_serial = serial;
-    last_loan.slot = slot;
+static struct filch_slot *borrow_any(filch_pool *pool) {
+  for (struct filch_slot *slot = first_external(pool); slot; slot = slot->next_external) {
+    if (LOAD(&slot->loan, RELAXED) == FREE && try_borrow(slot)) return slot;
   }
-  return slot;
+  return add_slot(pool);
 }
 
 struct filch_slot *filch_external_borrow(filch_pool *pool) {
-  struct filch_slot *slot = borrow(pool);
-  if (!slot) return NULL;
+  uint64_t serial = LOAD(&pool->serial, RELAXED);
+  struct filch_slot *slot = last_loan.slot;
+  if (last_loan.pool_serial != serial || !try_borrow(slot)) {
+    if (!(slot = borrow_any(pool))) return NULL;
+    last_loan.pool_serial = serial;
+    last_loan.slot = slot;
+  }
   STORE(&slot->job_seen_at, 0, RELAXED);
   /* Any other pool waits for its external threads before it closes. An executor closes first. */
   slot->holds_threads = UNLIKELY(pool->is_executors) && filch_pool_try_hold(pool);
@@ -92,16 +89,8 @@ void filch_external_give_back(struct filch_slot *slot) {
   if (slot->may_have_grown) filch_trim_later(pool);
   give_back(slot);
   if (LIKELY(!holds_threads) || filch_pool_is_inherited(pool)) return;
-  filch_pool_check_starvation(
-      pool); /* a wait for room may have been counting on this external thread */
+  filch_pool_check_starvation(pool); /* a wait for room may have counted on this thread */
   filch_pool_let_go(pool);
-}
-
-enum filch_job_age filch_external_job_age(struct filch_slot *slot, int64_t now) {
-  int64_t seen_at = LOAD(&slot->job_seen_at, RELAXED);
-  if (seen_at) return now - seen_at < RIPE_AGE ? FILCH_JOB_YOUNG : FILCH_JOB_RIPE;
-  STORE(&slot->job_seen_at, now, RELAXED);
-  return FILCH_JOB_NEW;
 }
 
 static void apply_if_free(struct filch_slot *slot, void (*action)(struct filch_slot *)) {
@@ -126,14 +115,14 @@ void filch_externals_shrink(filch_pool *pool) {
 bool filch_externals_are_inside(const filch_pool *pool) {
   struct filch_slot *slot = first_external(pool);
   while (slot && LOAD(&slot->loan, SEQ_CST) == FREE) slot = slot->next_external;
-  return slot != NULL;
+  return slot != NULL; /* those loads are against give_back */
 }
 
 static bool has_left(void *context) {
   struct filch_slot *slot = context;
   uint32_t loan = LENT;
-  return !CAS(&slot->loan, &loan, AWAITED, SEQ_CST, SEQ_CST) &&
-         loan == FREE; /* against give_back */
+  /* Against give_back. */
+  return !CAS(&slot->loan, &loan, AWAITED, SEQ_CST, SEQ_CST) && loan == FREE;
 }
 
 void filch_externals_await(filch_pool *pool) {
@@ -143,11 +132,9 @@ void filch_externals_await(filch_pool *pool) {
 }
 
 void filch_externals_destroy(filch_pool *pool) {
-  struct filch_slot *slot = first_external(pool);
-  while (slot) {
-    struct filch_slot *next = slot->next_external;
+  for (struct filch_slot *slot = first_external(pool), *next; slot; slot = next) {
+    next = slot->next_external;
     filch_slot_release(slot);
     free(slot);
-    slot = next;
   }
 }

@@ -8,19 +8,10 @@
 struct filch_slot *filch_external_borrow(filch_pool *pool);
 void filch_external_give_back(struct filch_slot *slot);
 
-/* For an external thread that knows its job to be worth sharing from the start. */
+/* Lets thieves at the job at once, which they otherwise leave alone while it is young. */
 static inline void filch_external_ripen(struct filch_slot *slot) {
   STORE(&slot->job_seen_at, 1, RELAXED);
 }
-
-enum filch_job_age {
-  FILCH_JOB_NEW,   /* no thief had seen it */
-  FILCH_JOB_YOUNG, /* it may well end before a thief could be of use */
-  FILCH_JOB_RIPE,
-};
-
-/* For a thief that visits an external slot. */
-enum filch_job_age filch_external_job_age(struct filch_slot *slot, int64_t now);
 
 /* These two leave alone the slots that are on loan. */
 void filch_externals_withdraw(filch_pool *pool);

@@ -1,5 +1,9 @@
 #include "runtime/pool/phase.h"
-#include "runtime/pool/idle.h"
+
+#include <assert.h>
+
+#include "runtime/pool/supply.h"
+#include "runtime/pool/threads.h"
 #include "runtime/pool/wait.h"
 
 /* Unlocks the pool, and ends it if it is closed and nothing holds it. */
@@ -9,10 +13,11 @@ static void unlock_and_try_to_end(filch_pool *pool) {
   if (ends) STORE(&threads->phase, FILCH_PHASE_ENDING, RELAXED);
   pthread_mutex_unlock(&pool->lock);
   if (!ends) return;
+  assert(filch_pool_thread_count(pool) == 0); /* each thread holds the pool */
   filch_pool_announce(pool, FILCH_POOL_ENDING);
   /* The pool may be freed once the phase is seen, but not while its lock is held. */
   pthread_mutex_lock(&pool->lock);
-  STORE(&threads->phase, FILCH_PHASE_ENDED, SEQ_CST);
+  STORE(&threads->phase, FILCH_PHASE_ENDED, SEQ_CST); /* against has_ended */
   filch_eventcount_notify(&threads->ended);
   pthread_mutex_unlock(&pool->lock);
 }
@@ -41,8 +46,8 @@ void filch_pool_close(filch_pool *pool) {
   pthread_mutex_lock(&pool->lock);
   filch_queue_close(&pool->queue);
   uint32_t open = FILCH_PHASE_OPEN;
-  CAS(&pool->threads.phase, &open, FILCH_PHASE_CLOSED, SEQ_CST,
-      RELAXED); /* against sleepers' flags */
+  /* Against a sleeper, which sets its bit and then reads the phase. */
+  CAS(&pool->threads.phase, &open, FILCH_PHASE_CLOSED, SEQ_CST, RELAXED);
   filch_idle_wake_all(pool);
   unlock_and_try_to_end(pool);
 }
@@ -59,7 +64,7 @@ filch_status filch_pool_await_end(filch_pool *pool, int64_t timeout_ns) {
 
 void filch_pool_join(filch_pool *pool) {
   filch_wait_until(has_ended, pool, &pool->threads.ended);
-  pthread_mutex_lock(&pool->lock); /* whoever ended it has let go */
+  pthread_mutex_lock(&pool->lock); /* waits for unlock_and_try_to_end to unlock it */
   pthread_mutex_unlock(&pool->lock);
   filch_join_finished_threads(pool);
 }

@@ -7,7 +7,7 @@ struct filch_once filch_common_pool_once = FILCH_ONCE_INIT;
 static _Atomic uint64_t pools_made;
 
 void filch_pool_renew_serial(filch_pool *pool) {
-  /* Against a group that lists itself and then looks at the serial. */
+  /* Against a group, which posts itself to the pool and then reads the serial. */
   STORE(&pool->serial, FETCH_ADD(&pools_made, 1, RELAXED) + 1, SEQ_CST);
 }
 
@@ -29,4 +29,12 @@ void filch_pool_unpin(filch_pool *pool) {
 
 filch_status filch_pool_check_own(const filch_pool *pool) {
   return filch_pool_is_inherited(pool) ? filch_fail(FILCH_INHERITED) : FILCH_OK;
+}
+
+_Thread_local struct filch_worker *filch_current_worker __attribute__((tls_model("initial-exec")));
+
+const struct filch_worker *filch_worker_under(const struct filch_context *context) {
+  while (context && context->outer) context = context->outer;
+  return context && context->is_workers ? CONTAINER_OF(context, struct filch_worker, context)
+                                        : NULL;
 }

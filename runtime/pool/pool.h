@@ -3,7 +3,6 @@
 #define FILCH_RUNTIME_POOL_POOL_H
 
 #include "runtime/os/thread.h"
-#include "runtime/pool/client.h"
 #include "runtime/pool/worker.h"
 #include "runtime/process/hooks.h"
 #include "runtime/process/once.h"
@@ -11,15 +10,14 @@
 #include "runtime/sync/spin_lock.h"
 #include "runtime/sync/waitlist.h"
 
-/* What `reserves` holds. It is one word, so a producer that finds no sleeper has one more to test.
- */
+/* The bits of `reserves`: ways to get a thread when none sleeps. One load tests them all. */
 enum {
   FILCH_RESERVE_WATCH_DORMANT = 1, /* these two change under the stall watch's lock */
   FILCH_RESERVE_WATCH_ACTIVE = 2,
   FILCH_RESERVE_BELOW_CORE = 4, /* these two under the pool's */
   FILCH_RESERVE_BELOW_MAX = 8,
-  FILCH_RESERVE_SPARE_OWED = 16, /* one could not be started */
-  FILCH_RESERVE_LENDER = 32,     /* the unit of a count of sleepers; see spares.h */
+  FILCH_RESERVE_SPARE_OWED = 16, /* a thread could not be started; see filch_spares_retry */
+  FILCH_RESERVE_LENDER = 32,     /* the unit of a count of lenders; see struct filch_spares */
 };
 
 /* What wants a thread. Each is the mask of the `reserves` that can serve it. */
@@ -43,6 +41,24 @@ struct filch_scheduler {
   bool (*has_work)(filch_pool *pool, enum filch_demand demand, enum filch_look look);
 };
 
+enum filch_pool_event { FILCH_THREAD_STARTED, FILCH_THREAD_LEAVING, FILCH_POOL_ENDING };
+
+/* How an executor takes part in its pool. */
+struct filch_client {
+  /* Called in place of filch_queue_claim. */
+  bool (*claim)(struct filch_client *client, const struct filch_queue_peek *peek);
+  /* In place of calling the job. */
+  void (*run)(struct filch_client *client, struct filch_worker *worker, struct filch_job job);
+  /* Called with no lock held, and with the thread outside the pool's slots. */
+  void (*announce)(struct filch_client *client, enum filch_pool_event event);
+  /* Frees the memory that holds the client and the pool, once the pool has finished. */
+  void (*dispose)(struct filch_client *client);
+  /* In a child, for a pool of its parent. It must run no user code. */
+  void (*disinherit)(struct filch_client *client);
+  /* In place of a spawn from outside, which must not get round the executor's admission. */
+  filch_status (*admit)(struct filch_client *client, struct filch_job job);
+};
+
 struct filch_thread_limits {
   unsigned min;  /* idle workers beyond this many retire after `keep_alive_ns` */
   unsigned core; /* below this many, each outside task starts a worker */
@@ -61,16 +77,15 @@ enum filch_phase { FILCH_PHASE_OPEN, FILCH_PHASE_CLOSED, FILCH_PHASE_ENDING, FIL
  */
 struct filch_thread_set {
   _Atomic unsigned size;     /* workers that have not retired */
-  _Atomic unsigned starting; /* those started as searchers that have yet to search, and say so */
+  _Atomic unsigned starting; /* a new searcher, which lowers this itself, without the lock */
   _Atomic unsigned largest;
   _Atomic unsigned min, core, max;
   _Atomic int64_t keep_alive_ns;
-  _Atomic int64_t lowered_at; /* when `min` or the keep-alive last fell, which restarts that */
+  _Atomic int64_t lowered_at; /* when `min` or the keep-alive last fell: idle time restarts */
   bool spares_are_extra;      /* it never changes in a pool that has workers */
   _Atomic bool hands_off, grows_first;
   _Atomic uint32_t phase;
-  _Atomic bool
-      forks_while_closed; /* so an idle worker stays a moment, or each loop would start one */
+  _Atomic bool forks_while_closed; /* idle workers then linger, or each loop would start one */
   struct filch_eventcount ended;
 
   unsigned holds; /* what keeps the pool from ending: each thread until it has left, and others */
@@ -82,7 +97,7 @@ struct filch_thread_set {
   struct filch_thread_traits traits;
   pthread_mutex_t name_lock; /* apart from the pool's, which is held while threads start */
   char name[FILCH_MAX_NAME_LENGTH + 1];
-  void (*thread_start)(void *user), (*thread_exit)(void *user); /* a plain pool's hooks */
+  void (*hooks[FILCH_POOL_ENDING + 1])(void *user); /* by event, if the pool has no client */
   void *user;
   struct filch_cpus cpus; /* for `traits`; empty for the process's */
 };
@@ -90,15 +105,15 @@ struct filch_thread_set {
 /* A spare is a count and not a kind of thread: any worker may be the one to retire. */
 struct filch_spares {
   _Atomic unsigned count; /* written under the pool's lock */
-  _Atomic unsigned cap;
+  _Atomic unsigned cap;   /* by filch_spares_configure */
   _Atomic bool has_watch; /* these two are written under the stall watch's lock */
   struct filch_list_node watched;
 
-  /* Each of these gets a spare at once. */
+  /* Each of these gets a spare at once. The workers write the first, and the watch the second. */
   alignas(CACHE_LINE) _Atomic unsigned declared; /* workers inside a blocking region */
   _Atomic unsigned stalled;                      /* others that the watch has found blocked */
 
-  /* Lenders, who get one only when work is waiting. */
+  /* Lenders get a spare only when work is waiting. Threads that block write the rest. */
   _Atomic unsigned joiners;       /* workers asleep in a join: one spare if no worker is running */
   _Atomic unsigned host_sleepers; /* of the common pool: one spare for all of them */
 
@@ -120,19 +135,19 @@ struct filch_group_cache {
 
 struct filch_pool {
   /* Where work waits; see sources/. */
-  struct filch_queue queue; /* tasks from outside */
-  struct filch_queue
-      posted; /* groups that want a worker, and external threads' spawns in an executor */
-  struct filch_arena arena; /* forks, and workers' spawns */
+  struct filch_queue queue;  /* tasks from outside */
+  struct filch_queue posted; /* groups that want a worker, and external threads' spawns */
+  struct filch_arena arena;  /* forks, and workers' spawns */
 
-  struct filch_bitmap workers; /* flagged: asleep, and not yet claimed by a waker */
+  struct filch_bitmap workers; /* a worker sets its bit to sleep, and its waker clears it */
 
-  /* Workers that look for work, and those that a waker has sent to. */
+  /* Workers that look for work. Each counts itself, except that a waker counts its sleeper. */
   alignas(2 * CACHE_LINE) _Atomic unsigned searching;
-  _Atomic(filch_frame *) offer; /* its taker writes both, so they share a line */
+  _Atomic(filch_frame *)
+      offer; /* see sources/offers.h; its taker writes both, so they share a line */
 
-  alignas(2 * CACHE_LINE) _Atomic unsigned awake;
-  _Atomic uint64_t bypassed; /* tasks from outside that went straight to a worker */
+  alignas(2 * CACHE_LINE) _Atomic unsigned awake; /* workers not parked; each counts itself */
+  _Atomic uint64_t bypassed; /* submitters count the tasks that skipped the queue */
   alignas(CACHE_LINE) struct filch_group_cache groups;
 
   /* Seldom written. */
@@ -142,12 +157,12 @@ struct filch_pool {
   unsigned cpus;
   uint32_t generation; /* of the process that made it */
   const struct filch_scheduler *scheduler;
-  _Atomic(struct filch_client *) client; /* NULL unless an executor feeds the pool */
-  _Atomic(struct filch_post *) overflow; /* what `posted` had no memory for */
-  struct filch_eventcount room;          /* opened when a task that did not fit may do so now */
-  _Atomic(struct filch_slot *) externals;
-  _Atomic bool wants_trim;
-  _Atomic bool quiet_is_awaited;
+  _Atomic(struct filch_client *) client;  /* NULL unless an executor feeds the pool */
+  _Atomic(struct filch_post *) overflow;  /* what `posted` had no memory for */
+  struct filch_eventcount room;           /* notified when a task that did not fit may do so now */
+  _Atomic(struct filch_slot *) externals; /* a list that grows under `lock` */
+  _Atomic bool wants_trim;                /* anyone sets it, and whoever trims clears it */
+  _Atomic bool quiet_is_awaited;          /* written by filch_idle_await_quiet */
   struct filch_eventcount quiet;
   struct filch_thread_set threads;
   struct filch_spares spares;
@@ -172,11 +187,10 @@ void filch_pool_pin(filch_pool *pool);
 bool filch_pool_try_pin(filch_pool *pool); /* for an executor's, inside a read section */
 void filch_pool_unpin(filch_pool *pool);
 
-/* What was made for the old serial, such as a group or an external thread's last loan, no longer
- * belongs to it. */
+/* Disowns whatever recorded the old serial, such as a group or a thread's last borrowed slot. */
 void filch_pool_renew_serial(filch_pool *pool);
 
-/* For the flags of its tasks. NULL unless it is an executor's. */
+/* For the cancel flags of its tasks. NULL unless it is an executor's. */
 static inline struct filch_home *filch_pool_home(filch_pool *pool) {
   return pool->is_executors ? &pool->home : NULL;
 }
@@ -191,8 +205,7 @@ static inline filch_pool *filch_pool_of_home(struct filch_home *home) {
        ((worker) = filch_bitmap_each(&all_));)
 
 static inline unsigned filch_pool_thread_count(const filch_pool *pool) {
-  return LOAD(&pool->threads.size,
-              SEQ_CST); /* against a worker that retires, and then looks for work */
+  return LOAD(&pool->threads.size, SEQ_CST); /* against filch_threads_count_out */
 }
 
 /* Whether every worker sleeps in an untimed wait of the library's, so no queued task can start. */
@@ -200,13 +213,13 @@ static inline bool filch_pool_is_starved(const filch_pool *pool) {
   return LOAD(&pool->spares.untimed_sleepers, SEQ_CST) >= filch_pool_thread_count(pool);
 }
 
-/* After it may have become so. */
+/* Call after changing either count: sequentially consistent against a wait's last resort. */
 static inline void filch_pool_check_starvation(filch_pool *pool) {
   if (filch_pool_is_starved(pool)) filch_waitlist_wake(&pool->last_resorts, NULL);
 }
 
 static inline enum filch_phase filch_pool_phase(const filch_pool *pool) {
-  return (enum filch_phase)LOAD(&pool->threads.phase, SEQ_CST);
+  return (enum filch_phase)LOAD(&pool->threads.phase, SEQ_CST); /* against phase.c */
 }
 
 static inline bool filch_pool_has_ended(const filch_pool *pool) {
@@ -230,11 +243,6 @@ static inline unsigned filch_pool_default_workers(const filch_pool *pool) {
 
 static inline struct filch_client *filch_pool_client(const filch_pool *pool) {
   return LOAD(&pool->client, ACQUIRE); /* from the executor that installs it */
-}
-
-static inline void filch_pool_announce(filch_pool *pool, enum filch_pool_event event) {
-  struct filch_client *client = filch_pool_client(pool);
-  if (client) client->announce(client, event);
 }
 
 #endif

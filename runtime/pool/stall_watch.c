@@ -1,8 +1,7 @@
 #include "runtime/pool/stall_watch.h"
 
 #include "runtime/os/thread_state.h"
-#include "runtime/pool/idle.h"
-#include "runtime/pool/spares.h"
+#include "runtime/pool/blocking.h"
 #include "runtime/time/timers.h"
 
 /* Looks come quickly while a worker seems blocked, and thin out while all are computing. */
@@ -11,8 +10,8 @@
 
 static void tick(struct filch_timer *expired);
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct filch_list watched; /* the pools whose watch is active */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for all of these */
+static struct filch_list watched;                        /* the pools whose watch is active */
 static struct filch_timer timer = {.expire = tick};
 static bool is_ticking;
 static int64_t gap;
@@ -65,18 +64,18 @@ static void unwatch(filch_pool *pool) {
   filch_list_remove(&watched, &pool->spares.watched);
   struct filch_worker *worker;
   FILCH_FOR_EACH_WORKER(worker, pool) worker->is_suspect = false;
-  /* Sleepers set their alarms by that count. */
+  /* Against sleepers, which read `stalled` to time their retirement. */
   if (EXCHANGE(&pool->spares.stalled, 0, SEQ_CST)) filch_idle_wake_all(pool);
 }
 
 static bool work_waits(filch_pool *pool, enum filch_look look) {
   if (filch_supply_has_free_worker(pool) || filch_pool_has_ended(pool)) return false;
   if (has_watch(pool) && pool->scheduler->has_work(pool, FILCH_DEMAND_TASK, look)) return true;
-  if (!has_watch(pool) && !filch_supply_is_below_max(pool)) return false;
-  return pool->scheduler->has_work(pool, FILCH_DEMAND_PIECE, look);
+  bool may_grow = has_watch(pool) || (LOAD(&pool->reserves, SEQ_CST) & FILCH_RESERVE_BELOW_MAX);
+  return may_grow && pool->scheduler->has_work(pool, FILCH_DEMAND_PIECE, look);
 }
 
-/* The same last look as a sleeper's. A free worker alerts the watch if it leaves work behind. */
+/* Like a sleeper, it first says that it is dormant and then takes a last look. */
 static bool goes_dormant(filch_pool *pool) {
   if (work_waits(pool, FILCH_LOOK_GLANCE)) return false;
   set_active(pool, false);
@@ -105,7 +104,7 @@ static void tick(struct filch_timer *expired) {
   pthread_mutex_unlock(&lock);
 }
 
-/* Against going dormant, which looks for work afterwards. */
+/* The load is against goes_dormant, which changes `reserves` and then looks for work. */
 static bool needs_activating(const filch_pool *pool, enum filch_demand demand) {
   unsigned reserves = LOAD(&pool->reserves, SEQ_CST);
   return !(reserves & FILCH_RESERVE_WATCH_ACTIVE) &&
@@ -114,9 +113,8 @@ static bool needs_activating(const filch_pool *pool, enum filch_demand demand) {
 }
 
 void filch_stall_watch_activate(filch_pool *pool, enum filch_demand demand) {
-  if (!needs_activating(pool, demand) || filch_pool_is_inherited(pool) || !filch_timers_start()) {
-    return;
-  }
+  if (!needs_activating(pool, demand) || filch_pool_is_inherited(pool)) return;
+  if (!filch_timers_start()) return;
   pthread_mutex_lock(&lock);
   if (needs_activating(pool, demand)) {
     set_active(pool, true);

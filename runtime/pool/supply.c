@@ -1,9 +1,45 @@
+/* Sequentially consistent against workers that go to sleep or retire; see README.md. */
 #include "runtime/pool/supply.h"
 
-#include "runtime/pool/idle.h"
-#include "runtime/pool/spares.h"
+#include <assert.h>
+
+#include "runtime/pool/blocking.h"
 #include "runtime/pool/stall_watch.h"
 #include "runtime/pool/threads.h"
+
+bool filch_idle_wake_one(filch_pool *pool) {
+  /* If another waker took the sleeper, a worker may have gone to sleep trusting our count. */
+  while (filch_bitmap_any_set(&pool->workers)) {
+    unsigned none = 0;
+    if (!CAS(&pool->searching, &none, 1, SEQ_CST, SEQ_CST)) return true;
+    /* Always the earliest, so that the later ones reach their keep-alive time. */
+    struct filch_worker *sleeper = filch_bitmap_clear_first(&pool->workers);
+    if (sleeper) filch_unpark(&sleeper->parker);
+    if (sleeper || FETCH_SUB(&pool->searching, 1, SEQ_CST) > 1) return true;
+  }
+  return false;
+}
+
+void filch_idle_wake_all(filch_pool *pool) {
+  struct filch_bitmap_walk walk = filch_bitmap_walk(&pool->workers, 0);
+  for (struct filch_worker *sleeper; (sleeper = filch_bitmap_next(&walk));) {
+    if (!filch_bitmap_clear(sleeper->bit)) continue;
+    FETCH_ADD(&pool->searching, 1, SEQ_CST);
+    filch_unpark(&sleeper->parker);
+  }
+}
+
+enum filch_spin_style filch_idle_spin_style(const filch_pool *pool) {
+  if (pool->cpus == 1) return FILCH_SPIN_NEVER;
+  /* One CPU is left for whoever feeds the pool. */
+  return LOAD(&pool->awake, RELAXED) >= pool->cpus ? FILCH_SPIN_YIELDING : FILCH_SPIN_PAUSING;
+}
+
+void filch_idle_count_out(filch_pool *pool) {
+  unsigned awake = FETCH_SUB(&pool->awake, 1, SEQ_CST);
+  assert(awake > 0);
+  if (awake == 1 && LOAD(&pool->quiet_is_awaited, SEQ_CST)) filch_eventcount_notify(&pool->quiet);
+}
 
 /*
  * Threads start one at a time. Each begins by searching, and supplies the next if it leaves work
@@ -27,8 +63,7 @@ void filch_supply_slowly(filch_pool *pool, enum filch_demand demand) {
 }
 
 void filch_supply_recheck(filch_pool *pool, enum filch_demand demand) {
-  if (filch_supply_has_free_worker(pool)) return;
-  start_thread_if_wanted(pool, demand);
+  if (!filch_supply_has_free_worker(pool)) start_thread_if_wanted(pool, demand);
 }
 
 void filch_supply_recheck_all(filch_pool *pool) {

@@ -6,14 +6,15 @@
 #define FILCH_RUNTIME_POOL_SUPPLY_H
 
 #include "runtime/pool/pool.h"
+#include "runtime/sync/spin.h"
 
-/* Whether there is a sleeper to wake, or may be something else to do. */
+/* Whether there is a sleeper to wake, or `reserves` that could serve the demand. */
 static inline bool filch_supply_has_reserves(const filch_pool *pool, enum filch_demand demand) {
   return filch_bitmap_any_set(&pool->workers) ||
          (GLANCE(&pool->reserves, SEQ_CST) & (unsigned)demand);
 }
 
-/* The rest of filch_supply, for one who has seen no searcher. */
+/* The rest of filch_supply, once it has seen no searcher. */
 void filch_supply_slowly(filch_pool *pool, enum filch_demand demand);
 
 /* Call after a sequentially consistent store that makes work visible. */
@@ -24,18 +25,23 @@ static inline void filch_supply(filch_pool *pool, enum filch_demand demand) {
   }
 }
 
-/* The other side: call after adding to the reserves, for work whose producer came too early. */
+/* Call after adding to the reserves: a producer that came earlier has started no thread. */
 void filch_supply_recheck(filch_pool *pool, enum filch_demand demand);
-
 void filch_supply_recheck_all(filch_pool *pool);
-
-/* Whether an executor has threads left that its pieces could use, were its workers blocked. */
-static inline bool filch_supply_is_below_max(const filch_pool *pool) {
-  return LOAD(&pool->reserves, SEQ_CST) & FILCH_RESERVE_BELOW_MAX;
-}
 
 static inline bool filch_supply_has_free_worker(const filch_pool *pool) {
   return LOAD(&pool->searching, SEQ_CST) || filch_bitmap_any_set(&pool->workers);
 }
+
+/* Sends a sleeper to search. False if there is neither a sleeper nor a searcher. */
+bool filch_idle_wake_one(filch_pool *pool);
+
+/* Has every sleeper look at the pool's limits and phase again. */
+void filch_idle_wake_all(filch_pool *pool);
+
+enum filch_spin_style filch_idle_spin_style(const filch_pool *pool);
+
+/* Stops counting the calling worker as awake. */
+void filch_idle_count_out(filch_pool *pool);
 
 #endif

@@ -1,13 +1,13 @@
 #include "runtime/pool/threads.h"
 
+#include <assert.h>
+#include <filch/blocking.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include <filch/blocking.h>
 #include "runtime/os/memory.h"
 #include "runtime/os/thread_state.h"
-#include "runtime/pool/idle.h"
-#include "runtime/pool/spares.h"
+#include "runtime/pool/blocking.h"
 #include "runtime/pool/supply.h"
 
 /* So that a long chain of tasks that wait for each other needs few stand-ins. */
@@ -18,9 +18,8 @@ static void update_reserves(filch_pool *pool) {
   const struct filch_thread_set *threads = &pool->threads;
   unsigned size = LOAD(&threads->size, RELAXED), reserves = 0;
   if (size < LOAD(&threads->core, RELAXED)) reserves |= FILCH_RESERVE_BELOW_CORE;
-  if (size < LOAD(&threads->max, RELAXED) && !threads->spares_are_extra) {
-    reserves |= FILCH_RESERVE_BELOW_MAX;
-  }
+  bool may_grow = size < LOAD(&threads->max, RELAXED) && !threads->spares_are_extra;
+  if (may_grow) reserves |= FILCH_RESERVE_BELOW_MAX;
   unsigned old =
       LOAD(&pool->reserves, RELAXED) & (FILCH_RESERVE_BELOW_CORE | FILCH_RESERVE_BELOW_MAX);
   if (reserves != old) FETCH_ADD(&pool->reserves, reserves - old, SEQ_CST);
@@ -29,7 +28,7 @@ static void update_reserves(filch_pool *pool) {
 void filch_threads_set_limits(filch_pool *pool, const struct filch_thread_limits *limits) {
   struct filch_thread_set *threads = &pool->threads;
   pthread_mutex_lock(&pool->lock);
-  /* A sleeper sets its flag and then reads these. */
+  /* Against a sleeper, which sets its bit and then reads these to time its retirement. */
   if (limits->min < LOAD(&threads->min, RELAXED) ||
       limits->keep_alive_ns < LOAD(&threads->keep_alive_ns, RELAXED)) {
     STORE(&threads->lowered_at, filch_clock_now(), SEQ_CST);
@@ -57,6 +56,11 @@ struct filch_thread_limits filch_pool_limits(const filch_pool *pool) {
       LOAD(&threads->grows_first, RELAXED)};
 }
 
+/* The next producer, sleeper or tick of the stall watch then calls filch_spares_retry. */
+static void owe_spare(filch_pool *pool) {
+  FETCH_OR(&pool->reserves, FILCH_RESERVE_SPARE_OWED, SEQ_CST); /* against producers */
+}
+
 /* Leaves a worker without a thread at the head of the vacant list. */
 static bool make_vacancy(filch_pool *pool) {
   if (pool->threads.vacant) return true;
@@ -79,9 +83,9 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first,
   struct filch_thread_set *threads = &pool->threads;
   if (!make_vacancy(pool)) return FILCH_NO_MEMORY;
   struct filch_worker *worker = threads->vacant;
+  assert(!worker->number);
   filch_worker_hand(worker, first);
   worker->beginning = beginning;
-
   worker->number = threads->started + 1;
   unsigned size = FETCH_ADD(&threads->size, 1, SEQ_CST) + 1;
   update_reserves(pool);
@@ -109,12 +113,11 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first,
 }
 
 /* A closed pool takes no new task, but the work that it has accepted may still get threads. */
-static bool may_start(const filch_pool *pool, enum filch_start_reason below,
-                      struct filch_job first) {
+static bool may_start(const filch_pool *pool, enum filch_start_reason reason, bool has_job) {
   uint32_t phase = LOAD(&pool->threads.phase, RELAXED);
   if (phase != FILCH_PHASE_CLOSED) return phase == FILCH_PHASE_OPEN;
-  if (below == FILCH_START_FOR_PIECES || below == FILCH_START_STAND_IN) return true;
-  return !first.fn && LOAD(&pool->threads.size, RELAXED) > 0 &&
+  if (reason == FILCH_START_FOR_PIECES || reason == FILCH_START_STAND_IN) return true;
+  return !has_job && LOAD(&pool->threads.size, RELAXED) > 0 &&
          filch_queue_live_size(&pool->queue) > 0;
 }
 
@@ -122,7 +125,7 @@ static unsigned ceiling(const filch_pool *pool, unsigned spares) {
   return LOAD(&pool->threads.max, SEQ_CST) + (pool->threads.spares_are_extra ? spares : 0);
 }
 
-/* Joiners leave work to the others, and count only when there are none. */
+/* A joiner counts as busy, since its thief is, unless every unblocked worker is a joiner. */
 static bool keeps_cpus_busy(const filch_pool *pool, unsigned size) {
   const struct filch_spares *spares = &pool->spares;
   unsigned stalled = LOAD(&spares->stalled, SEQ_CST); /* more threads may only queue for one lock */
@@ -134,9 +137,9 @@ static bool keeps_cpus_busy(const filch_pool *pool, unsigned size) {
 }
 
 /* Sequentially consistent: a worker that retires lowers the size and then looks for work. */
-bool filch_threads_are_enough(const filch_pool *pool, enum filch_start_reason below) {
+bool filch_threads_are_enough(const filch_pool *pool, enum filch_start_reason reason) {
   unsigned size = LOAD(&pool->threads.size, SEQ_CST), spares = LOAD(&pool->spares.count, SEQ_CST);
-  switch (below) {
+  switch (reason) {
     case FILCH_START_BELOW_ONE:
       return size >= 1;
     case FILCH_START_BELOW_CORE:
@@ -150,44 +153,44 @@ bool filch_threads_are_enough(const filch_pool *pool, enum filch_start_reason be
       return spares >= filch_spares_wanted(pool) || size >= ceiling(pool, spares + 1);
     case FILCH_START_SPARE_FOR_WORK:
       return spares >= filch_spares_wanted_for_work(pool) || size >= ceiling(pool, spares + 1);
-    default: /* one at a time, in place of the calling worker or of one that sleeps */
+    default: /* a stand-in replaces the calling worker, or one of a starved pool */
       return !(filch_current_worker && filch_current_worker->slot.pool == pool) &&
              !filch_pool_is_starved(pool);
   }
 }
 
 /* Under the pool's lock. */
-static filch_status try_start(filch_pool *pool, enum filch_start_reason below,
+static filch_status try_start(filch_pool *pool, enum filch_start_reason reason,
                               struct filch_job first, enum filch_beginning beginning) {
-  if (!may_start(pool, below, first)) return FILCH_SHUT_DOWN;
-  if (filch_threads_are_enough(pool, below)) return FILCH_REJECTED;
-  bool is_spare = below == FILCH_START_SPARE || below == FILCH_START_SPARE_FOR_WORK;
+  if (!may_start(pool, reason, first.fn)) return FILCH_SHUT_DOWN;
+  if (filch_threads_are_enough(pool, reason)) return FILCH_REJECTED;
+  bool is_spare = reason == FILCH_START_SPARE || reason == FILCH_START_SPARE_FOR_WORK;
   if (is_spare) FETCH_ADD(&pool->spares.count, 1, SEQ_CST);
   filch_status status = start_worker(pool, first, beginning);
-  if (!status && first.fn && below != FILCH_START_STAND_IN) FETCH_ADD(&pool->bypassed, 1, RELAXED);
+  if (!status && first.fn && reason != FILCH_START_STAND_IN) FETCH_ADD(&pool->bypassed, 1, RELAXED);
   if (is_spare && status) FETCH_SUB(&pool->spares.count, 1, SEQ_CST);
-  if (status && (is_spare || beginning == FILCH_BEGIN_SEARCHING)) filch_spares_note_failure(pool);
+  if (status && (is_spare || beginning == FILCH_BEGIN_SEARCHING)) owe_spare(pool);
   return status;
 }
 
-filch_status filch_threads_start(filch_pool *pool, enum filch_start_reason below,
+filch_status filch_threads_start(filch_pool *pool, enum filch_start_reason reason,
                                  struct filch_job first) {
   if (filch_pool_is_inherited(pool)) return FILCH_INHERITED;
   pthread_mutex_lock(&pool->lock);
   filch_status status =
-      try_start(pool, below, first,
-                below == FILCH_START_STAND_IN ? FILCH_BEGIN_STANDING_IN : FILCH_BEGIN_TAKING);
+      try_start(pool, reason, first,
+                reason == FILCH_START_STAND_IN ? FILCH_BEGIN_STANDING_IN : FILCH_BEGIN_TAKING);
   pthread_mutex_unlock(&pool->lock);
   return status;
 }
 
-void filch_threads_start_searcher(filch_pool *pool, enum filch_start_reason below) {
+void filch_threads_start_searcher(filch_pool *pool, enum filch_start_reason reason) {
   if (filch_pool_is_inherited(pool)) return;
   pthread_mutex_lock(&pool->lock);
   /* Against producers, who leave their work to the thread that is starting. */
   if (!LOAD(&pool->threads.starting, SEQ_CST)) {
     FETCH_ADD(&pool->threads.starting, 1, SEQ_CST);
-    if (try_start(pool, below, (struct filch_job){0}, FILCH_BEGIN_SEARCHING)) {
+    if (try_start(pool, reason, (struct filch_job){0}, FILCH_BEGIN_SEARCHING)) {
       FETCH_SUB(&pool->threads.starting, 1, SEQ_CST);
     }
   }
@@ -215,12 +218,14 @@ void filch_threads_rename(filch_pool *pool, const char *name) {
   pthread_mutex_unlock(&pool->lock);
 }
 
-/* Its context tells filch_pool_destroy that the pool is waiting for the hook. */
-static void call_hook(filch_pool *pool, void (*hook)(void *user)) {
-  if (!hook) return;
+void filch_pool_announce(filch_pool *pool, enum filch_pool_event event) {
+  struct filch_client *client = filch_pool_client(pool);
+  if (client) client->announce(client, event);
+  if (!pool->threads.hooks[event]) return;
+  /* This context tells filch_pool_destroy that the pool is waiting for the hook. */
   struct filch_context context = filch_context_fresh(NULL, pool);
   struct filch_outer_context outer = filch_context_enter(&context, NULL);
-  hook(pool->threads.user);
+  pool->threads.hooks[event](pool->threads.user);
   if (!filch_context_leave(outer)) pthread_exit(NULL); /* in the child of a fork() */
 }
 
@@ -232,7 +237,6 @@ void filch_threads_arrive(struct filch_worker *worker) {
   pthread_mutex_unlock(&threads->name_lock);
   filch_thread_begin(NULL);
   filch_pool_announce(worker->slot.pool, FILCH_THREAD_STARTED);
-  call_hook(worker->slot.pool, threads->thread_start);
 }
 
 bool filch_threads_are_over_ceiling(const filch_pool *pool) {
@@ -241,22 +245,21 @@ bool filch_threads_are_over_ceiling(const filch_pool *pool) {
 
 void filch_threads_count_out(filch_pool *pool) {
   struct filch_thread_set *threads = &pool->threads;
-  /* A stand-in's place goes first, since the spares may still be needed. */
+  assert(LOAD(&threads->size, RELAXED) > 0);
+  /* Above the ceiling the leaver counts as a stand-in, since the spares may still be needed. */
   bool is_stand_in = threads->spares_are_extra && filch_threads_are_over_ceiling(pool);
   STORE(&threads->size, LOAD(&threads->size, RELAXED) - 1, SEQ_CST);
-  if (LOAD(&pool->spares.count, RELAXED) && !is_stand_in) {
+  if (LOAD(&pool->spares.count, RELAXED) && !is_stand_in)
     FETCH_SUB(&pool->spares.count, 1, SEQ_CST);
-  }
   update_reserves(pool);
   if (LOAD(&pool->spares.count, RELAXED) < filch_spares_wanted(pool) && threads->spares_are_extra) {
-    filch_spares_note_failure(pool); /* it has left early */
+    owe_spare(pool); /* a spare that is still needed has left early; see README.md */
   }
 }
 
 void filch_threads_vacate(struct filch_worker *worker) {
   filch_pool *pool = worker->slot.pool;
   filch_pool_announce(pool, FILCH_THREAD_LEAVING);
-  call_hook(pool, pool->threads.thread_exit);
   filch_idle_count_out(pool);
   filch_thread_finish(LOAD(&pool->threads.is_permanent, RELAXED) ? NULL : pool);
   pthread_mutex_lock(&pool->lock);
@@ -268,6 +271,7 @@ void filch_threads_vacate(struct filch_worker *worker) {
 
 void filch_threads_destroy(filch_pool *pool) {
   struct filch_thread_set *threads = &pool->threads;
+  assert(LOAD(&threads->size, RELAXED) == 0);
   while (threads->vacant) {
     struct filch_worker *worker = threads->vacant;
     threads->vacant = worker->next_vacant;

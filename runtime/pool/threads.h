@@ -5,7 +5,6 @@
 #include "runtime/pool/pool.h"
 
 void filch_threads_set_limits(filch_pool *pool, const struct filch_thread_limits *limits);
-
 struct filch_thread_limits filch_pool_limits(const filch_pool *pool);
 
 static inline size_t filch_pool_stack_size(const filch_pool *pool) {
@@ -27,24 +26,26 @@ enum filch_start_reason {
 /* Whether some worker should retire after its task. */
 bool filch_threads_are_over_ceiling(const filch_pool *pool);
 
-/* It takes no lock, so starting asks again. */
-bool filch_threads_are_enough(const filch_pool *pool, enum filch_start_reason below);
+/* Takes no lock, so filch_threads_start asks again under the lock. */
+bool filch_threads_are_enough(const filch_pool *pool, enum filch_start_reason reason);
 
 /*
  * Starts a worker, which runs `first` if that has a function. FILCH_REJECTED if there are enough;
- * otherwise FILCH_SHUT_DOWN, FILCH_NO_MEMORY, FILCH_NO_THREAD or FILCH_INHERITED. It sets no
- * message.
+ * otherwise FILCH_SHUT_DOWN, FILCH_NO_MEMORY, FILCH_NO_THREAD or FILCH_INHERITED. Sets no message.
  */
-filch_status filch_threads_start(filch_pool *pool, enum filch_start_reason below,
+filch_status filch_threads_start(filch_pool *pool, enum filch_start_reason reason,
                                  struct filch_job first);
 
 /* Starts workers up to the core size. */
 filch_status filch_threads_start_core(filch_pool *pool);
 
 /* Starts a worker that begins by searching, unless another is about to. */
-void filch_threads_start_searcher(filch_pool *pool, enum filch_start_reason below);
+void filch_threads_start_searcher(filch_pool *pool, enum filch_start_reason reason);
 
-/* After the end. Frees the workers. */
+/* Tells the pool's client of the event, or calls its hook. No lock may be held. */
+void filch_pool_announce(filch_pool *pool, enum filch_pool_event event);
+
+/* Frees the workers of a pool that has ended. */
 void filch_threads_destroy(filch_pool *pool);
 
 /* A worker's thread arrives, counts itself out under the pool's lock as it retires, and vacates. */

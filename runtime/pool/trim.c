@@ -1,6 +1,8 @@
+/* Sequentially consistent: a requester sets `wants_trim`, and then looks for a worker to trim. */
 #include "runtime/pool/trim.h"
+
 #include "runtime/pool/external.h"
-#include "runtime/pool/idle.h"
+#include "runtime/pool/supply.h"
 
 /* How long the memory of a burst is kept for the next one. */
 #define TRIM_DELAY (50 * MILLISECONDS)

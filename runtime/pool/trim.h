@@ -10,7 +10,7 @@ void filch_trim_later(filch_pool *pool);
 /* Does that now, if it has been asked for. */
 void filch_trim_shared(filch_pool *pool);
 
-/* With `has_ended`, no record is kept. */
+/* Frees cached group records: all of them with `has_ended`. */
 void filch_trim_groups(filch_pool *pool, bool has_ended);
 
 /* For an idle worker, whose own memory it trims too. Returns when to call again. */

@@ -3,11 +3,9 @@
 #include <filch/future.h>
 
 #include "runtime/base/status.h"
-#include "runtime/context/flag.h"
 #include "runtime/fork/joiner.h"
 #include "runtime/pool/blocking.h"
-#include "runtime/pool/idle.h"
-#include "runtime/process/once.h"
+#include "runtime/pool/supply.h"
 #include "runtime/time/timers.h"
 
 /* After this long, the thread that is waited for may well be waiting for this CPU. */
@@ -50,7 +48,7 @@ struct sleeper {
   const struct filch_wait *wait;
   const struct filch_flag *flag; /* NULL unless the wait is interruptible */
   int64_t deadline;
-  const struct filch_subscriber *place; /* in the line, until it is the first */
+  const struct filch_subscriber *place; /* in `wait->line`, until it is the first */
   struct filch_blocked blocked;
   int64_t release_at; /* when to let go of the callbacks that it has kept, or 0 */
 };
@@ -75,7 +73,7 @@ static filch_status reason_to_leave(const struct sleeper *sleeper) {
   return is_stuck ? FILCH_WOULD_DEADLOCK : FILCH_OK;
 }
 
-/* It sleeps on with the same ticket after each alarm, so none could hide a lost wake-up. */
+/* It keeps one ticket through all its timed sleeps, so a timeout cannot mask a lost wake-up. */
 static void sleep_once(struct sleeper *sleeper, struct filch_eventcount *eventcount,
                        uint32_t ticket) {
   RACE_POINT("wait sleep");
@@ -91,7 +89,7 @@ static void sleep_once(struct sleeper *sleeper, struct filch_eventcount *eventco
   }
   /* What it waits for may need the spare that could not be started. */
   int64_t deadline = sleeper->deadline;
-  while (filch_blocked_retry()) {
+  while (filch_current_worker && filch_spares_retry(filch_current_worker->slot.pool)) {
     int64_t soon = filch_clock_now() + FILCH_TIMER_RETRY;
     if (soon >= deadline) break;
     if (filch_eventcount_wait(eventcount, ticket, soon)) return;
@@ -99,7 +97,7 @@ static void sleep_once(struct sleeper *sleeper, struct filch_eventcount *eventco
   filch_eventcount_wait(eventcount, ticket, deadline);
 }
 
-/* False if the sleeper has reached the front of its line instead of an end. */
+/* True once the wait has ended, with `*status`. False if the sleeper became first in its line. */
 static bool sleep_at(struct sleeper *sleeper, struct filch_eventcount *eventcount,
                      filch_status *status) {
   const struct filch_wait *wait = sleeper->wait;

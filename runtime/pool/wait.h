@@ -1,7 +1,6 @@
 /*
- * The one way in which a call waits for another thread: it spins briefly, and then sleeps at a
- * eventcount. A sleeper knows its deadline and its flag, declares that it is blocked, and holds no
- * work back.
+ * The one way in which a call waits for another thread: it spins briefly, and then sleeps at an
+ * eventcount. A sleeper observes its deadline and its cancel flag, and declares that it is blocked.
  */
 #ifndef FILCH_RUNTIME_POOL_WAIT_H
 #define FILCH_RUNTIME_POOL_WAIT_H
@@ -12,7 +11,7 @@
 #include "runtime/sync/waitlist.h"
 
 struct filch_wait {
-  /* Whoever makes it true opens `eventcount`. It is not asked again once it has said yes. */
+  /* Whoever makes it true notifies `eventcount`. It is not asked again once it has said yes. */
   bool (*is_ready)(void *arg);
   void *arg;
   struct filch_eventcount *eventcount;
@@ -42,8 +41,7 @@ struct filch_wait {
   filch_pool *last_resort_in;
 };
 
-/* FILCH_OK, FILCH_TIMED_OUT, FILCH_INTERRUPTED, or FILCH_WOULD_DEADLOCK for the last resort. Sets
- * no message. */
+/* FILCH_OK, _TIMED_OUT, _INTERRUPTED, or _WOULD_DEADLOCK for a last resort. Sets no message. */
 filch_status filch_wait(const struct filch_wait *wait);
 
 /* For as long as it takes, whatever becomes of the caller's flag. */

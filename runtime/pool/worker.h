@@ -21,7 +21,7 @@ enum filch_beginning {
 struct filch_worker {
   struct filch_slot slot;
 
-  /* For its thread alone, though anyone may read the counters. */
+  /* Written by its own thread. Anyone may read the atomic ones. */
   alignas(2 * CACHE_LINE) struct filch_queue_reader reader;
   struct filch_queue_reader posted_reader;
   uint64_t random;
@@ -31,7 +31,7 @@ struct filch_worker {
   bool is_in_child; /* its task has called fork(), and this is the copy */
   int64_t trim_at;  /* when to give back the memory of a burst; 0 if there is none */
   _Atomic uint64_t sleeps, outside_tasks;
-  _Atomic uint64_t tasks_completed; /* these two are kept by the front */
+  _Atomic uint64_t tasks_completed; /* these two count the tasks of the pool's client */
   _Atomic bool is_active;
   _Atomic unsigned blocking_depth;
   _Atomic pid_t thread_id;
@@ -39,7 +39,7 @@ struct filch_worker {
   _Atomic uint32_t join_ticket;
   _Atomic(const filch_group *) awaited_group; /* the innermost; only ever compared */
 
-  /* Of its tasks, unless they have a future. Their pieces read these on other threads. */
+  /* For its tasks that have no future. Thieves of their pieces read these too. */
   alignas(CACHE_LINE) struct filch_context context;
   struct filch_flag flag;
 
@@ -49,7 +49,7 @@ struct filch_worker {
   enum filch_beginning beginning;
   size_t stack_size;
   struct filch_bitmap_bit bit; /* in pool->workers */
-  struct filch_sample sample;  /* of FILCH_WORK_TIMED; the thread writes it too, while awake */
+  struct filch_sample sample;  /* for FILCH_WORK_TIMED; the thread writes it while awake */
   struct filch_hand_off_sampler hand_offs;
 
   /* Under the pool's lock. */
@@ -62,8 +62,7 @@ struct filch_worker {
   bool is_suspect;
 };
 
-/* The worker that the calling thread is, even while it is an external thread in another pool; or
- * NULL. */
+/* NULL on a thread of the host. A worker keeps it while it borrows a slot in another pool. */
 extern _Thread_local struct filch_worker *filch_current_worker
     __attribute__((tls_model("initial-exec")));
 

@@ -1,10 +1,11 @@
 #include "runtime/scheduler/admit.h"
+
 #include "runtime/base/status.h"
 #include "runtime/scheduler/common_pool.h"
 #include "runtime/sources/sources.h"
 
 static bool grow(filch_pool *pool, struct filch_job job) {
-  /* Against the eventcount `room`. */
+  /* Against a retirement or a new limit, after which the pool notifies `room`. */
   return filch_pool_thread_count(pool) < LOAD(&pool->threads.max, SEQ_CST) &&
          !filch_threads_start(pool, FILCH_START_BELOW_MAX, job);
 }

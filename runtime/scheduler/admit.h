@@ -1,5 +1,4 @@
-/* Where a task from outside goes, in Java's order: a new core thread, the queue, a new thread
- * beyond the core. */
+/* Where a task from outside goes, in Java's order: a core thread, the queue, an extra thread. */
 #ifndef FILCH_RUNTIME_SCHEDULER_ADMIT_H
 #define FILCH_RUNTIME_SCHEDULER_ADMIT_H
 

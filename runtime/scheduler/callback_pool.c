@@ -1,8 +1,9 @@
 #include "runtime/scheduler/callback_pool.h"
+
 #include "runtime/base/status.h"
 #include "runtime/os/memory.h"
+#include "runtime/pool/blocking.h"
 #include "runtime/pool/phase.h"
-#include "runtime/pool/spares.h"
 #include "runtime/scheduler/admit.h"
 #include "runtime/scheduler/lifecycle.h"
 #include "runtime/scheduler/registry.h"

@@ -7,10 +7,9 @@
 
 #include "runtime/pool/phase.h"
 #include "runtime/pool/threads.h"
-#include "runtime/process/once.h"
+#include "runtime/scheduler/idle.h"
 #include "runtime/scheduler/lifecycle.h"
 #include "runtime/scheduler/registry.h"
-#include "runtime/scheduler/sleep.h"
 
 #define BLANKS " \t\r\n"
 

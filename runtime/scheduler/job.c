@@ -4,7 +4,6 @@
 #include "runtime/fork/publish.h"
 #include "runtime/os/jump_guard.h"
 #include "runtime/pool/external.h"
-#include "runtime/pool/pool.h"
 #include "runtime/scheduler/common_pool.h"
 
 struct job {
@@ -20,7 +19,7 @@ static inline void run_in(struct filch_slot *slot, const struct job *job, filch_
   const struct filch_context *slots_context = LOAD(&slot->context, RELAXED);
   STORE(&slot->context, &job->context, RELEASE); /* to forcing thieves */
   job->root(job->payload, cursor);
-  STORE(&slot->context, slots_context, RELEASE);
+  STORE(&slot->context, slots_context, RELEASE); /* likewise */
   filch_context_leave(outer);
 }
 

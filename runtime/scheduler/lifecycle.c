@@ -1,23 +1,24 @@
 #include "runtime/scheduler/lifecycle.h"
 
 #include <filch/blocking.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/base/sized_struct.h"
 #include "runtime/os/barrier.h"
 #include "runtime/os/memory.h"
+#include "runtime/pool/blocking.h"
 #include "runtime/pool/external.h"
 #include "runtime/pool/phase.h"
-#include "runtime/pool/spares.h"
 #include "runtime/pool/stall_watch.h"
 #include "runtime/pool/threads.h"
 #include "runtime/pool/trim.h"
 #include "runtime/pool/wait.h"
 #include "runtime/rcu/rcu.h"
 #include "runtime/scheduler/common_pool.h"
+#include "runtime/scheduler/idle.h"
 #include "runtime/scheduler/registry.h"
-#include "runtime/scheduler/sleep.h"
-#include "runtime/scheduler/worker_loop.h"
 #include "runtime/sources/posted.h"
 
 /* The largest holds what piles up while a worker wakes, and still fits a CPU's own cache. */
@@ -25,9 +26,55 @@
 #define MIN_POSTED CAPACITY(32, 2)
 #define MAX_RING CAPACITY(16384, 4)
 
-/* 0.1.0 already took a config that ends before `open_signals`. */
+/* The smallest config that is accepted ends with `name`. */
 static const struct filch_sized_struct sized_config =
     FILCH_SIZED_STRUCT("config", filch_pool_config, FILCH_POOL_CONFIG_INIT, name);
+
+filch_status filch_check_thread_count(const char *field, unsigned count) {
+  if (count <= FILCH_MAX_WORKERS) return FILCH_OK;
+  return INVALID("config.%s is %u, above the limit of %u", field, count, FILCH_MAX_WORKERS);
+}
+
+static filch_status check_stack_size(size_t stack_size) {
+  size_t min = (size_t)PTHREAD_STACK_MIN; /* 128 KiB on Arm */
+  if (min < FILCH_MIN_STACK_SIZE) min = FILCH_MIN_STACK_SIZE;
+  if (!stack_size || (stack_size >= min && stack_size <= FILCH_MAX_STACK_SIZE)) return FILCH_OK;
+  return INVALID("config.stack_size is %zu, outside %zu to %zu bytes", stack_size, min,
+                 FILCH_MAX_STACK_SIZE);
+}
+
+static filch_status check_name(const char *name) {
+  if (!name || strnlen(name, FILCH_MAX_NAME_LENGTH + 1) <= FILCH_MAX_NAME_LENGTH) return FILCH_OK;
+  return INVALID("config.name is longer than %d bytes", FILCH_MAX_NAME_LENGTH);
+}
+
+static filch_status check_cpus(const unsigned *cpus, size_t count) {
+  if (!cpus != !count) return INVALID("config.cpus and config.cpu_count must be set together");
+  long present = count ? filch_cpus_present() : 0;
+  for (size_t i = 0; i < count; i++) {
+    if (cpus[i] >= FILCH_MAX_CPUS || (long)cpus[i] >= present) {
+      return INVALID("config.cpus[%zu] is %u, but there are %ld CPUs", i, cpus[i], present);
+    }
+  }
+  return FILCH_OK;
+}
+
+filch_status filch_thread_config_check(const struct filch_thread_config *config) {
+  filch_status status = check_name(config->name);
+  if (!status) status = check_stack_size(config->stack_size);
+  return status ? status : check_cpus(config->cpus, config->cpu_count);
+}
+
+const char *filch_thread_config_conflict(const filch_pool *pool,
+                                         const struct filch_thread_config *config) {
+  const struct filch_thread_set *threads = &pool->threads;
+  struct filch_cpus cpus;
+  if (config->stack_size && config->stack_size != threads->stack_size) return "stack_size";
+  if (config->open_signals && config->open_signals != threads->traits.open_signals)
+    return "open_signals";
+  bool has_cpus = filch_cpus_from_list(&cpus, config->cpus, config->cpu_count);
+  return has_cpus && memcmp(&cpus, &threads->cpus, sizeof cpus) != 0 ? "cpus" : NULL;
+}
 
 static void supply_fork(filch_pool *pool) { filch_supply(pool, FILCH_DEMAND_PIECE); }
 
@@ -57,9 +104,15 @@ void filch_pool_init(filch_pool *pool, const struct filch_thread_config *config)
   pool->home.free = free_unpinned;
   pool->generation = filch_process_generation;
   pool->cpus = filch_cpu_count();
-  filch_thread_config_apply(pool, config);
   pthread_mutex_init(&pool->lock, NULL);
   atomic_init(&pool->spares.cap, FILCH_DEFAULT_MAX_SPARES);
+
+  struct filch_thread_set *threads = &pool->threads;
+  pthread_mutex_init(&threads->name_lock, NULL);
+  snprintf(threads->name, sizeof threads->name, "%s", config->name);
+  threads->stack_size = config->stack_size ? config->stack_size : FILCH_DEFAULT_STACK_SIZE;
+  threads->traits.open_signals = config->open_signals;
+  threads->traits.cpus = filch_cpus_from_list(&threads->cpus, config->cpus, config->cpu_count);
 }
 
 void filch_pool_finish(filch_pool *pool) {
@@ -100,8 +153,8 @@ static filch_status create(const filch_pool_config *config, filch_pool **pool) {
   filch_pool *made = filch_allocate_lines(sizeof *made);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
   filch_pool_init(made, &thread_config);
-  made->threads.thread_start = config->thread_start;
-  made->threads.thread_exit = config->thread_exit;
+  made->threads.hooks[FILCH_THREAD_STARTED] = config->thread_start;
+  made->threads.hooks[FILCH_THREAD_LEAVING] = config->thread_exit;
   made->threads.user = config->user;
   struct filch_thread_limits limits =
       filch_pool_fixed_size(config->workers ? config->workers : filch_pool_default_workers(made));
@@ -129,9 +182,7 @@ filch_status filch_pool_create(const filch_pool_config *config, filch_pool **poo
 
 filch_status filch_pool_destroy(filch_pool *pool) {
   if (!pool) return FILCH_OK;
-  if (filch_pool_is_common(pool)) {
-    return filch_fail_because(FILCH_INVALID, "the common pool cannot be destroyed");
-  }
+  if (filch_pool_is_common(pool)) return INVALID("the common pool cannot be destroyed");
   if (filch_pool_check_own(pool)) return FILCH_INHERITED;
   if (pool->is_executors) return INVALID("an executor's pool ends with filch_executor_destroy");
   if (filch_caller_holds_up(pool)) {
@@ -149,12 +200,9 @@ filch_status filch_pool_set_spares(filch_pool *pool, unsigned max_spares, bool s
   pool = filch_pool_or_default(pool);
   if (filch_pool_check_own(pool)) return FILCH_INHERITED;
   if (max_spares > FILCH_MAX_WORKERS) {
-    return filch_fail_because(FILCH_INVALID, "max_spares is %u, above the limit of %u", max_spares,
-                              FILCH_MAX_WORKERS);
+    return INVALID("max_spares is %u, above the limit of %u", max_spares, FILCH_MAX_WORKERS);
   }
-  if (filch_pool_client(pool) && !filch_pool_is_common(pool)) {
-    return filch_fail_because(FILCH_INVALID, "an executor's spares are set in its config");
-  }
+  if (pool->is_executors) return INVALID("an executor's spares are set in its config");
   filch_spares_configure(pool, max_spares, stall_watch);
   return FILCH_OK;
 }

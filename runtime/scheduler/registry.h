@@ -1,4 +1,5 @@
-/* The list of the process's pools, in the order of their ids. */
+/* The list of the process's pools, in the order of their ids, and the calls that concern them all.
+ */
 #ifndef FILCH_RUNTIME_SCHEDULER_REGISTRY_H
 #define FILCH_RUNTIME_SCHEDULER_REGISTRY_H
 

@@ -1,5 +1,7 @@
 #include "runtime/scheduler/snapshot.h"
+
 #include <string.h>
+
 #include "runtime/base/sized_struct.h"
 #include "runtime/scheduler/common_pool.h"
 
@@ -54,8 +56,7 @@ void filch_pool_read_metrics(filch_pool *pool, const struct filch_snapshot *snap
   pthread_mutex_unlock(&pool->threads.name_lock);
   filch_histogram_read(&pool->sampler.queue_wait, &metrics->queue_wait);
   filch_histogram_read(&pool->sampler.run_time, &metrics->run_time);
-  filch_sampler_refresh(&pool->sampler,
-                        filch_now()); /* its workers may never be idle enough to do so */
+  filch_sampler_refresh(&pool->sampler, filch_now()); /* workers do so only when idle */
 }
 
 unsigned filch_pool_workers(const filch_pool *pool) {

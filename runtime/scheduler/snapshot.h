@@ -1,5 +1,4 @@
-/* The one reading of a pool's counters. It stops no thread, so they need not fit together exactly.
- */
+/* The one reading of a pool's counters. It stops no thread, so they may not add up exactly. */
 #ifndef FILCH_RUNTIME_SCHEDULER_SNAPSHOT_H
 #define FILCH_RUNTIME_SCHEDULER_SNAPSHOT_H
 

@@ -1,12 +1,12 @@
 /* The one worker loop. */
-#include "runtime/scheduler/worker_loop.h"
+#include <assert.h>
+
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/phase.h"
 #include "runtime/pool/threads.h"
 #include "runtime/pool/trim.h"
-#include "runtime/scheduler/retire.h"
-#include "runtime/scheduler/search.h"
-#include "runtime/scheduler/sleep.h"
+#include "runtime/scheduler/idle.h"
+#include "runtime/scheduler/lifecycle.h"
 #include "runtime/sources/sources.h"
 #include "runtime/time/timers.h"
 
@@ -63,8 +63,7 @@ static inline __attribute__((always_inline)) bool run_next(const struct filch_so
   return true;
 }
 
-/* The sources take turns, so that none starves. False if it has retired; either way it has no spawn
- * left. */
+/* The sources take turns, so that none starves. False if the worker has retired. */
 static bool run_until_idle(struct filch_worker *worker) {
   filch_pool *pool = worker->slot.pool;
   for (bool has_run = true; has_run;) {
@@ -78,30 +77,12 @@ static bool run_until_idle(struct filch_worker *worker) {
   return true;
 }
 
-/* Searches and sleeps by turns. False if it has retired instead. */
-static bool await_work(struct filch_worker *worker, struct filch_work *work) {
-  filch_pool *pool = worker->slot.pool;
-  int64_t idle_since = filch_clock_now();
-  filch_sampler_refresh(&pool->sampler, FILCH_NOW_GIVEN(idle_since));
-  filch_hand_off_sampler_refresh(&worker->hand_offs, FILCH_NOW_GIVEN(idle_since));
-  filch_slot_withdraw(&worker->slot);
-  bool may_spin = filch_search_begin(pool);
-  bool may_force = false;
-  while (!filch_search(worker, may_spin, may_force, work)) {
-    enum filch_waking waking = filch_idle_sleep(worker, idle_since);
-    if (waking == FILCH_WAKING_RETIRED) return false;
-    may_spin = true;
-    may_force = waking == FILCH_WAKING_SAW_WORK;
-  }
-  return true;
-}
-
 /* False if it has retired before it found any work. */
 static bool begin(struct filch_worker *worker) {
   struct filch_work work;
   if (worker->beginning == FILCH_BEGIN_SEARCHING) {
-    FETCH_SUB(&worker->slot.pool->threads.starting, 1, SEQ_CST); /* before it looks for work */
-    if (!await_work(worker, &work)) return false;
+    FETCH_SUB(&worker->slot.pool->threads.starting, 1, SEQ_CST); /* against producers */
+    if (!filch_idle_await_work(worker, &work)) return false;
   } else if (!filch_hand_off_take(&(struct filch_search){.worker = worker}, &work)) {
     return true;
   }
@@ -109,7 +90,7 @@ static bool begin(struct filch_worker *worker) {
   if (stands_in) work.kind = FILCH_WORK_SPAWNED;
   do {
     run(worker, &work);
-    /* It finishes what it has spawned, since it must not get to take a queued task. */
+    /* A stand-in must take no queued task, so it runs its spawns here and can then retire. */
   } while (stands_in && filch_threads_are_over_ceiling(worker->slot.pool) &&
            filch_spawns_take_own(worker, &work));
   return true;
@@ -129,9 +110,10 @@ static void serve_pool(struct filch_worker *worker) {
 
   struct filch_work work;
   if (begin(worker)) {
-    while (run_until_idle(worker) && await_work(worker, &work)) run(worker, &work);
+    while (run_until_idle(worker) && filch_idle_await_work(worker, &work)) run(worker, &work);
   }
-  if (LOAD(&pool->threads.size, SEQ_CST) == 0) filch_trim_shared(pool);
+  assert(!worker->handed.fn && !filch_spawns_in(&worker->slot));
+  if (filch_pool_thread_count(pool) == 0) filch_trim_shared(pool); /* see filch_trim_later */
 
   filch_held_slots = NULL;
   filch_current_worker = NULL;

@@ -6,24 +6,26 @@
 #include "runtime/pool/external.h"
 #include "runtime/sources/source.h"
 
+/* Thieves leave an external thread's job alone for this long: sharing a shorter one is a loss. */
+#define FILCH_RIPE_AGE (5 * MICROSECONDS)
+
 static inline bool filch_forks_may_force(const struct filch_search *search) {
   return search->saw_work || filch_spin_elapsed(&search->spin) >= FILCH_STEAL_PATIENCE;
 }
 
-static inline bool filch_forks_look_good(struct filch_search *search) {
+static inline bool filch_forks_probe(struct filch_search *search) {
+  struct filch_slot *victim = search->victim;
   struct filch_spin *spin = &search->spin;
-  if (!search->victim->worker && spin->style != FILCH_SPIN_NEVER) {
-    enum filch_job_age age = filch_external_job_age(search->victim, spin->now);
-    /* While small jobs keep coming, stay up: a sleep would cost their caller a wake-up each time.
-     */
-    if (age == FILCH_JOB_NEW) spin->start = spin->now;
-    if (age != FILCH_JOB_RIPE) return false;
+  if (!victim->worker && spin->style != FILCH_SPIN_NEVER) {
+    int64_t seen_at = LOAD(&victim->job_seen_at, RELAXED);
+    if (!seen_at) {
+      STORE(&victim->job_seen_at, spin->now, RELAXED);
+      /* Spin on while small jobs keep coming, or each would cost its caller a wake-up. */
+      spin->start = spin->now;
+    }
+    if (!seen_at || spin->now - seen_at < FILCH_RIPE_AGE) return false;
   }
-  return filch_steal_looks_possible(search->victim, filch_forks_may_force(search));
-}
-
-static inline bool filch_forks_spot(struct filch_search *search) {
-  return filch_pick_victim(search, filch_forks_look_good);
+  return filch_steal_looks_possible(victim, filch_forks_may_force(search));
 }
 
 static inline bool filch_forks_take(struct filch_search *search, struct filch_work *work) {
@@ -32,6 +34,7 @@ static inline bool filch_forks_take(struct filch_search *search, struct filch_wo
                           filch_forks_may_force(search), &work->job);
 }
 
+/* A private fork has no fence, so a last look must first send every owner a steal request. */
 static inline bool filch_forks_confirm(filch_pool *pool, enum filch_look look) {
   if (look != FILCH_LOOK_GLANCE) {
     filch_externals_withdraw(pool);
@@ -41,7 +44,7 @@ static inline bool filch_forks_confirm(filch_pool *pool, enum filch_look look) {
 }
 
 static const struct filch_source filch_fork_source = {.demand = FILCH_DEMAND_PIECE,
-                                                      .spot = filch_forks_spot,
+                                                      .probe = filch_forks_probe,
                                                       .take = filch_forks_take,
                                                       .estimate = filch_estimate_in_slots,
                                                       .confirm = filch_forks_confirm};

@@ -2,13 +2,16 @@
 #ifndef FILCH_RUNTIME_SOURCES_HAND_OFF_H
 #define FILCH_RUNTIME_SOURCES_HAND_OFF_H
 
+#include <assert.h>
+
 #include "runtime/sources/source.h"
 
-/* Gives the job to a worker that has found nothing to do. False if there is none. */
+/* Gives the job to a sleeping worker. False if there is none. */
 static inline bool filch_hand_off(filch_pool *pool, struct filch_job job) {
   struct filch_worker *sleeper = filch_bitmap_clear_first(&pool->workers);
   if (!sleeper) return false;
-  FETCH_ADD(&pool->searching, 1, SEQ_CST);
+  assert(!sleeper->handed.fn);
+  FETCH_ADD(&pool->searching, 1, SEQ_CST); /* as any waker does, against filch_supply */
   FETCH_ADD(&pool->bypassed, 1, RELAXED);
   filch_worker_hand(sleeper, job);
   filch_unpark(&sleeper->parker);

@@ -18,7 +18,7 @@ void filch_injector_stand_aside(filch_pool *pool) {
   if (filch_queue_size(&pool->queue) > 0) filch_eventcount_wait(&pool->room, ticket, FILCH_FOREVER);
 }
 
-bool filch_injector_pop(filch_pool *pool, filch_job_fn *repaying, struct filch_job *job) {
+bool filch_injector_pop(filch_pool *pool, filch_job_fn *tombstone_fn, struct filch_job *job) {
   struct filch_queue *queue = &pool->queue;
   struct filch_queue_reader reader = {0};
   struct filch_queue_peek peek;
@@ -26,7 +26,8 @@ bool filch_injector_pop(filch_pool *pool, filch_job_fn *repaying, struct filch_j
   while (!taken && !filch_queue_is_empty(queue)) {
     enum filch_take seen = filch_queue_peek(queue, &reader, &peek);
     if (seen == FILCH_TAKE_EMPTY && filch_queue_is_being_compacted(queue)) filch_nap();
-    taken = seen == FILCH_TAKE_JOB && filch_injector_claim(pool, &peek, peek.job.fn == repaying);
+    taken =
+        seen == FILCH_TAKE_JOB && filch_injector_claim(pool, &peek, peek.job.fn == tombstone_fn);
   }
   if (taken) *job = peek.job;
   filch_queue_release_reader(queue, &reader);
@@ -45,8 +46,4 @@ size_t filch_injector_compact(filch_pool *pool, bool (*is_spent)(struct filch_jo
   size_t count = filch_queue_compact(&pool->queue, is_spent, removed);
   filch_eventcount_notify(&pool->room);
   return count;
-}
-
-bool filch_injector_confirm(filch_pool *pool, enum filch_look look) {
-  return look != FILCH_LOOK_FOR_THREAD || filch_injector_length(pool) > 0;
 }

@@ -26,7 +26,7 @@ static inline filch_status filch_inject(filch_pool *pool, struct filch_job job, 
 size_t filch_inject_run(filch_pool *pool, filch_job_fn *fn, void *const *args, size_t count,
                         size_t limit);
 
-/* Opened whenever a task that did not fit may do so now. */
+/* Notified whenever a task that did not fit may do so now. */
 static inline struct filch_eventcount *filch_injector_room(filch_pool *pool) { return &pool->room; }
 
 /* How many tasks wait, not counting tombstones. */
@@ -34,33 +34,30 @@ static inline size_t filch_injector_length(const filch_pool *pool) {
   return filch_queue_live_size(&pool->queue);
 }
 
-/* So many more entries stop counting against the limit. Returns how many then do not. */
+/* `change` more entries stop counting against the limit. Returns the new number of those. */
 static inline int64_t filch_injector_add_tombstones(filch_pool *pool, int64_t change) {
   int64_t tombstones = filch_queue_add_tombstones(&pool->queue, change);
   filch_eventcount_notify(&pool->room);
   return tombstones;
 }
 
-/* For a client's `claim`. With `repays`, one tombstone count is taken back before the entry leaves.
- */
+/* For a client's `claim`. With `is_tombstone`, the count of those falls before the entry goes. */
 static inline bool filch_injector_claim(filch_pool *pool, const struct filch_queue_peek *peek,
-                                        bool repays) {
-  if (repays) filch_queue_add_tombstones(&pool->queue, -1);
+                                        bool is_tombstone) {
+  if (is_tombstone) filch_queue_add_tombstones(&pool->queue, -1);
   bool claimed = filch_queue_claim(&pool->queue, peek);
-  if (repays && !claimed) filch_queue_add_tombstones(&pool->queue, 1);
+  if (is_tombstone && !claimed) filch_queue_add_tombstones(&pool->queue, 1);
   filch_eventcount_notify(&pool->room);
   return claimed;
 }
 
-/* For a client's `claim` too: waits while another thread empties the queue, and then opens the
- * room. */
+/* For a client's `claim`: waits until the thread that is emptying the queue notifies `room`. */
 void filch_injector_stand_aside(filch_pool *pool);
 
-/* Takes the oldest job from outside the workers. It repays if that job's function is `repaying`. */
-bool filch_injector_pop(filch_pool *pool, filch_job_fn *repaying, struct filch_job *job);
+/* Takes the oldest job, on any thread. One whose function is `tombstone_fn` counts as such. */
+bool filch_injector_pop(filch_pool *pool, filch_job_fn *tombstone_fn, struct filch_job *job);
 
-/* Whether there are enough tombstones, and at least half of all entries, that removing them pays.
- */
+/* Whether compacting pays: tombstones are many, and at least half of all entries. */
 bool filch_injector_is_cluttered(const filch_pool *pool);
 
 /* As filch_queue_compact. */
@@ -88,15 +85,14 @@ static inline bool filch_injector_spot(struct filch_search *search) {
   return filch_queue_glimpse(&search->pool->queue, &search->worker->reader);
 }
 
-static inline bool filch_injector_take(struct filch_search *search, struct filch_work *work) {
-  return filch_injector_next(search->worker, work);
-}
-
 static inline size_t filch_injector_estimate(const filch_pool *pool) {
   return filch_queue_size(&pool->queue);
 }
 
-bool filch_injector_confirm(filch_pool *pool, enum filch_look look);
+/* Tombstones need a worker to remove them, but are not worth a new thread. */
+static inline bool filch_injector_confirm(filch_pool *pool, enum filch_look look) {
+  return look != FILCH_LOOK_FOR_THREAD || filch_injector_length(pool) > 0;
+}
 
 static inline void filch_injector_leave(struct filch_worker *worker) {
   filch_queue_release_reader(&worker->slot.pool->queue, &worker->reader);
@@ -104,7 +100,7 @@ static inline void filch_injector_leave(struct filch_worker *worker) {
 
 static const struct filch_source filch_injector_source = {.demand = FILCH_DEMAND_TASK,
                                                           .spot = filch_injector_spot,
-                                                          .take = filch_injector_take,
+
                                                           .next = filch_injector_next,
                                                           .estimate = filch_injector_estimate,
                                                           .confirm = filch_injector_confirm,

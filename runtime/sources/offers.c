@@ -1,17 +1,19 @@
 #include "runtime/sources/offers.h"
 
+#include <assert.h>
 #include <string.h>
+
 #include "runtime/fork/ancestry.h"
 #include "runtime/fork/publish.h"
-#include "runtime/pool/idle.h"
 #include "runtime/pool/supply.h"
 
 /* About a microsecond. */
 #define LINGER_PAUSES 48
 
-/* An offered frame is held open without being forked. Thieves take it for a stolen one. */
-
-/* `frame` is the cursor, and no frame below it is private. Returns the next cursor. */
+/*
+ * Marks `frame` as stolen, so that thieves pass over it. It is the cursor, and no frame below it is
+ * private. Returns the next cursor.
+ */
 static filch_frame *hold(struct filch_slot *slot, filch_frame *frame, filch_frame_fn *run) {
   filch_ancestry_record(frame, LOAD(&slot->stolen_frame, RELAXED), LOAD(&slot->context, RELAXED));
   STORE(&frame->state, FILCH_STOLEN, RELAXED);
@@ -22,6 +24,7 @@ static filch_frame *hold(struct filch_slot *slot, filch_frame *frame, filch_fram
 }
 
 static void let_go(struct filch_slot *slot, filch_frame *frame) {
+  assert(LOAD(&frame->state, RELAXED) == FILCH_STOLEN); /* no taker has put its slot there */
   STORE(&frame->run, NULL, RELAXED);
   STORE(&frame->state, FILCH_PRIVATE, RELEASE); /* to the next mark, with the cleared `run` */
   STORE(&slot->boundary, frame, RELEASE);       /* to forcing thieves */
@@ -29,8 +32,7 @@ static void let_go(struct filch_slot *slot, filch_frame *frame) {
 }
 
 filch_frame *filch_offer_make(struct filch_slot *slot, filch_frame *frame, filch_frame_fn *run) {
-  memcpy(frame->payload + FILCH_OFFER_BYTES, (void *)&run,
-         sizeof run); /* a join overwrites `run` */
+  memcpy(frame->payload + FILCH_OFFER_BYTES, (void *)&run, sizeof run); /* a join clears `run` */
   filch_frame *cursor = hold(slot, frame, run);
   filch_frame *none = NULL;
   /* Releases the frame to its taker, and comes before the look for sleepers. */
@@ -53,7 +55,7 @@ static void linger(const struct filch_slot *slot, const filch_frame *frame) {
 bool filch_offer_join(struct filch_slot *slot, filch_frame *frame) {
   filch_frame *offered = frame;
   RACE_POINT("offer join");
-  /* A taker puts its slot in the state, which usually spares a look at the slot. */
+  /* A taker puts its slot in the state, which usually spares the compare-and-swap. */
   if (LOAD(&frame->state, RELAXED) == FILCH_STOLEN &&
       CAS(&slot->pool->offer, &offered, NULL, RELAXED, RELAXED)) {
     let_go(slot, frame);

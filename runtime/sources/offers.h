@@ -1,4 +1,4 @@
-/* The pool's one slot through which half of a loop goes straight to a searching worker. */
+/* The word `pool->offer`, through which half of a loop goes straight to a searching worker. */
 #ifndef FILCH_RUNTIME_SOURCES_OFFERS_H
 #define FILCH_RUNTIME_SOURCES_OFFERS_H
 
@@ -14,8 +14,7 @@ static inline bool filch_offer_is_possible(struct filch_slot *slot, const filch_
          (!slot->worker || LOAD(&slot->pool->searching, RELAXED));
 }
 
-/* Forks `frame`, whose payload is filled in. Returns the next cursor, or NULL if the slot is full.
- */
+/* Forks `frame`, whose payload is set. Returns the next cursor, or NULL if an offer is open. */
 filch_frame *filch_offer_make(struct filch_slot *slot, filch_frame *frame, filch_frame_fn *run);
 
 /* Joins it. True: a worker has run it. False: the caller must. */
@@ -25,14 +24,10 @@ static inline size_t filch_offer_estimate(const filch_pool *pool) {
   return LOAD(&pool->offer, SEQ_CST) != NULL; /* against filch_offer_make */
 }
 
-static inline bool filch_offer_spot(struct filch_search *search) {
-  return filch_offer_estimate(search->pool);
-}
-
 bool filch_offer_take(struct filch_search *search, struct filch_work *work);
 
 static const struct filch_source filch_offer_source = {.demand = FILCH_DEMAND_PIECE,
-                                                       .spot = filch_offer_spot,
+
                                                        .take = filch_offer_take,
                                                        .estimate = filch_offer_estimate};
 

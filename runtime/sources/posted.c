@@ -1,4 +1,5 @@
 #include "runtime/sources/posted.h"
+
 #include "runtime/pool/supply.h"
 
 bool filch_post_job(filch_pool *pool, struct filch_job job) {
@@ -8,13 +9,13 @@ bool filch_post_job(filch_pool *pool, struct filch_job job) {
 void filch_post(filch_pool *pool, struct filch_post *post) {
   if (filch_post_job(pool, post->job)) return;
   post->next = LOAD(&pool->overflow, RELAXED);
-  while (!CAS(&pool->overflow, &post->next, post, SEQ_CST, RELAXED)) { /* as for a push */
+  while (!CAS(&pool->overflow, &post->next, post, SEQ_CST, RELAXED)) { /* against a last look */
   }
 }
 
 /* Takes the oldest, and posts the others again. */
 static bool take_overflow(filch_pool *pool, struct filch_job *job) {
-  struct filch_post *post = EXCHANGE(&pool->overflow, NULL, SEQ_CST);
+  struct filch_post *post = EXCHANGE(&pool->overflow, NULL, SEQ_CST); /* from filch_post */
   if (!post) return false;
   bool has_others = post->next;
   for (struct filch_post *older; (older = post->next); post = older) filch_post(pool, post);
@@ -24,7 +25,7 @@ static bool take_overflow(filch_pool *pool, struct filch_job *job) {
 }
 
 static bool take(filch_pool *pool, struct filch_queue_reader *reader, struct filch_job *job) {
-  reader->streak = 0; /* these are no stream to stand back from */
+  reader->streak = 0; /* posts come singly, so the reader must not wait for a batch */
   return (UNLIKELY(LOAD(&pool->overflow, RELAXED)) && take_overflow(pool, job)) ||
          filch_queue_take(&pool->posted, reader, job);
 }
@@ -36,8 +37,8 @@ bool filch_posted_take_for(struct filch_worker *worker, struct filch_work *work)
 
 bool filch_posted_pop(filch_pool *pool, struct filch_job *job) {
   struct filch_queue_reader reader = {0};
-  bool took =
-      filch_posted_estimate(pool) && take(pool, &reader, job); /* that look misses no post */
+  /* Unlike the take, the estimate is ordered against every post. */
+  bool took = filch_posted_estimate(pool) && take(pool, &reader, job);
   filch_queue_release_reader(&pool->posted, &reader);
   return took;
 }

@@ -1,5 +1,4 @@
-/* Pieces that a thread other than a worker may add: a group's call for a worker, or an external
- * thread's spawn. */
+/* Pieces that any thread may add: a group's call for a worker, or an external thread's spawn. */
 #ifndef FILCH_RUNTIME_SOURCES_POSTED_H
 #define FILCH_RUNTIME_SOURCES_POSTED_H
 
@@ -19,7 +18,7 @@ void filch_post(filch_pool *pool, struct filch_post *post);
 bool filch_posted_pop(filch_pool *pool, struct filch_job *job);
 
 static inline size_t filch_posted_estimate(const filch_pool *pool) {
-  if (GLANCE(&pool->overflow, SEQ_CST)) return SIZE_MAX;
+  if (GLANCE(&pool->overflow, SEQ_CST)) return SIZE_MAX; /* against filch_post */
   return filch_queue_is_empty(&pool->posted) ? 0 : filch_queue_size(&pool->posted);
 }
 
@@ -29,21 +28,12 @@ static inline bool filch_posted_next(struct filch_worker *worker, struct filch_w
   return UNLIKELY(filch_posted_estimate(worker->slot.pool)) && filch_posted_take_for(worker, work);
 }
 
-static inline bool filch_posted_spot(struct filch_search *search) {
-  return filch_posted_estimate(search->pool);
-}
-
-static inline bool filch_posted_take(struct filch_search *search, struct filch_work *work) {
-  return filch_posted_take_for(search->worker, work);
-}
-
 static inline void filch_posted_leave(struct filch_worker *worker) {
   filch_queue_release_reader(&worker->slot.pool->posted, &worker->posted_reader);
 }
 
 static const struct filch_source filch_posted_source = {.demand = FILCH_DEMAND_PIECE,
-                                                        .spot = filch_posted_spot,
-                                                        .take = filch_posted_take,
+
                                                         .next = filch_posted_next,
                                                         .estimate = filch_posted_estimate,
                                                         .leave = filch_posted_leave};

@@ -21,51 +21,36 @@ struct filch_search {
   struct filch_worker *worker;
   filch_pool *pool;
   struct filch_spin spin;
-  bool may_probe;            /* this round may look at other threads' slots, which slows them */
   bool saw_work;             /* in its last look before a sleep */
-  struct filch_slot *victim; /* from `spot` to `take` */
+  struct filch_slot *victim; /* from `probe` to `take` */
 };
 
+/* A source fills in the members that it needs; see README.md. */
 struct filch_source {
   enum filch_demand demand;
 
-  /* For a searcher. `spot` changes nothing that others wait for. `take` may still lose a race. */
-  bool (*spot)(struct filch_search *search);
-  bool (*take)(struct filch_search *search, struct filch_work *work);
-
-  /* The rest is optional. */
-
-  /* For a busy worker, between two tasks. */
-  bool (*next)(struct filch_worker *worker, struct filch_work *work);
   /* How many items wait, or more. It is cheap, and sequentially consistent against a producer. */
   size_t (*estimate)(const filch_pool *pool);
   /* Whether any really does, if the estimate is not exact. */
   bool (*confirm)(filch_pool *pool, enum filch_look look);
-  /* For a worker that is about to sleep or leave. */
+  /* Takes an item for a busy worker, between two tasks. */
+  bool (*next)(struct filch_worker *worker, struct filch_work *work);
+
+  /* Whether a searcher sees an item. It must claim nothing. By default, `estimate` tells. */
+  bool (*spot)(struct filch_search *search);
+  /* In place of `spot`, for work that lies in slots: the same, of `search->victim`. */
+  bool (*probe)(struct filch_search *search);
+  /* Takes what was spotted, unless it loses a race. By default, `next` does. */
+  bool (*take)(struct filch_search *search, struct filch_work *work);
+
+  /* For a worker that is about to sleep or exit. */
   void (*leave)(struct filch_worker *worker);
 };
 
-/* For the sources that lie in slots. */
-
-/* A probe may miss work, since the last searcher to give up looks everywhere. */
-#define FILCH_SLOTS_PER_PROBE 4
-
-/* The listed slots, from a random one on. */
+/* The slots that may hold work, from a random one on. */
 static inline struct filch_bitmap_walk filch_walk_slots(struct filch_worker *worker) {
   worker->random = worker->random * 6364136223846793005U + 1442695040888963407U;
   return filch_bitmap_walk(&worker->slot.arena->slots, (size_t)(worker->random >> 33));
-}
-
-/* Sets `search->victim` to a slot that `looks_good`. */
-static inline bool filch_pick_victim(struct filch_search *search,
-                                     bool (*looks_good)(struct filch_search *search)) {
-  if (!search->may_probe || !filch_bitmap_any_set(&search->pool->arena.slots)) return false;
-  struct filch_bitmap_walk walk = filch_walk_slots(search->worker);
-  size_t left = search->saw_work ? SIZE_MAX : FILCH_SLOTS_PER_PROBE;
-  while (left-- > 0 && (search->victim = filch_bitmap_next(&walk))) {
-    if (looks_good(search)) return true;
-  }
-  return false;
 }
 
 static inline size_t filch_estimate_in_slots(const filch_pool *pool) {

@@ -15,13 +15,6 @@
   X(filch_offer_source)    \
   X(filch_injector_source) X(filch_posted_source) X(filch_spawn_source) X(filch_fork_source)
 
-bool filch_sources_have_work(filch_pool *pool, enum filch_demand demand, enum filch_look look);
-
-static inline bool filch_sources_have_any(filch_pool *pool, enum filch_look look) {
-  return filch_sources_have_work(pool, FILCH_DEMAND_TASK, look) ||
-         filch_sources_have_work(pool, FILCH_DEMAND_PIECE, look);
-}
-
 static inline __attribute__((always_inline)) bool filch_source_may_have(
     const struct filch_source *source, const filch_pool *pool, enum filch_demand demand,
     size_t besides) {
@@ -36,6 +29,18 @@ static inline bool filch_sources_may_have_more(const filch_pool *pool, enum filc
   return false FILCH_SOURCES(OR_MAY_HAVE_MORE);
 }
 
-void filch_sources_leave(struct filch_worker *worker);
+static inline bool filch_sources_have_work(filch_pool *pool, enum filch_demand demand,
+                                           enum filch_look look) {
+#define OR_HAS_WORK(source)                                \
+  || (filch_source_may_have(&(source), pool, demand, 0) && \
+      (!(source).confirm || (source).confirm(pool, look)))
+  return false FILCH_SOURCES(OR_HAS_WORK);
+}
+
+static inline void filch_sources_leave(struct filch_worker *worker) {
+#define LEAVE(source) \
+  if ((source).leave) (source).leave(worker);
+  FILCH_SOURCES(LEAVE)
+}
 
 #endif

@@ -26,26 +26,17 @@ static inline bool filch_spawns_take_own(struct filch_worker *worker, struct fil
   return filch_spawns_in(&worker->slot) && filch_deque_steal(&worker->slot.spawns, &work->job);
 }
 
-static inline bool filch_spawns_steal(struct filch_worker *thief, struct filch_slot *victim,
-                                      struct filch_work *work) {
-  work->kind = FILCH_WORK_SPAWNED;
-  filch_rcu_enter();
-  bool stole = filch_deque_steal(&victim->spawns, &work->job);
-  filch_rcu_leave();
-  if (stole) COUNT(&thief->slot.steals);
-  return stole;
-}
-
-static inline bool filch_spawns_look_good(struct filch_search *search) {
+static inline bool filch_spawns_probe(struct filch_search *search) {
   return filch_spawns_in(search->victim);
 }
 
-static inline bool filch_spawns_spot(struct filch_search *search) {
-  return filch_pick_victim(search, filch_spawns_look_good);
-}
-
-static inline bool filch_spawns_take(struct filch_search *search, struct filch_work *work) {
-  return filch_spawns_steal(search->worker, search->victim, work);
+static inline bool filch_spawns_steal(struct filch_search *search, struct filch_work *work) {
+  work->kind = FILCH_WORK_SPAWNED;
+  filch_rcu_enter();
+  bool stole = filch_deque_steal(&search->victim->spawns, &work->job);
+  filch_rcu_leave();
+  if (stole) COUNT(&search->worker->slot.steals);
+  return stole;
 }
 
 static inline bool filch_spawns_next(struct filch_worker *worker, struct filch_work *work) {
@@ -54,7 +45,8 @@ static inline bool filch_spawns_next(struct filch_worker *worker, struct filch_w
     struct filch_bitmap_walk walk = filch_walk_slots(worker);
     struct filch_slot *victim = filch_bitmap_next(&walk);
     if (victim == &worker->slot) victim = filch_bitmap_next(&walk);
-    if (victim && filch_spawns_in(victim) && filch_spawns_steal(worker, victim, work)) return true;
+    struct filch_search visit = {.worker = worker, .victim = victim};
+    if (victim && filch_spawns_in(victim) && filch_spawns_steal(&visit, work)) return true;
   }
   return filch_spawns_take_own(worker, work);
 }
@@ -65,8 +57,8 @@ static inline bool filch_spawns_confirm(filch_pool *pool, enum filch_look look) 
 }
 
 static const struct filch_source filch_spawn_source = {.demand = FILCH_DEMAND_PIECE,
-                                                       .spot = filch_spawns_spot,
-                                                       .take = filch_spawns_take,
+                                                       .probe = filch_spawns_probe,
+                                                       .take = filch_spawns_steal,
                                                        .next = filch_spawns_next,
                                                        .estimate = filch_estimate_in_slots,
                                                        .confirm = filch_spawns_confirm};

@@ -1,5 +1,5 @@
 // An external thread asks for its slot to be tidied just as the last worker goes to sleep.
-#include "runtime/pool/idle.h"
+#include "runtime/pool/supply.h"
 #include "tests/model/scenario.h"
 
 static cue has_run;
