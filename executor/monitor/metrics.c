@@ -5,7 +5,6 @@
 #include "executor/core/executor.h"
 #include "executor/schedule/schedule.h"
 #include "runtime/base/sized_struct.h"
-#include "runtime/scheduler/common_pool.h"
 #include "runtime/scheduler/registry.h"
 #include "runtime/scheduler/snapshot.h"
 

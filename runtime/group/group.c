@@ -3,7 +3,7 @@
 
 #include "runtime/base/sized_struct.h"
 #include "runtime/pool/wait.h"
-#include "runtime/scheduler/common_pool.h"
+#include "runtime/scheduler/registry.h"
 
 static const struct filch_sized_struct sized_config =
     FILCH_SIZED_STRUCT("config", filch_group_config, FILCH_GROUP_CONFIG_INIT, is_independent);

@@ -5,22 +5,9 @@
 #include "runtime/os/clock.h"
 #include "runtime/pool/pool.h"
 
-/* What one of the library's waits has declared. Zeroed, it has declared nothing. */
-struct filch_blocked {
-  bool is_declared;
-  bool is_untimed;
-  bool is_own_join; /* a worker waits for other threads of its own pool */
-  bool lends_cpu;   /* a thread of the host leaves its CPU to the common pool */
-};
-
-/* `joins_in` is NULL unless the wait is a join. May start a thread. */
-void filch_blocked_begin(struct filch_blocked *blocked, const filch_pool *joins_in,
-                         bool is_untimed);
-void filch_blocked_end(const struct filch_blocked *blocked);
-
-/* Records where a joiner sleeps. Call before filch_blocked_begin. */
-void filch_blocked_note_join(const filch_pool *joins_in, struct filch_eventcount *eventcount,
-                             uint32_t ticket);
+/* A lender gets a spare only once work waits. `count` is its kind's, in `pool->spares`. */
+void filch_lending_begin(filch_pool *pool, _Atomic unsigned *count);
+void filch_lending_end(filch_pool *pool, _Atomic unsigned *count);
 
 /* Its ticket if the worker sleeps in a join of its own pool and has not been woken, or else 0. */
 uint32_t filch_worker_join_ticket(const struct filch_worker *worker);
@@ -46,7 +33,7 @@ void filch_spares_top_up(filch_pool *pool);
 /* Tries again if a spare could not be started. True if it still cannot. */
 bool filch_spares_retry(filch_pool *pool);
 
-/* When a surplus spare retires, or FILCH_FOREVER. That is also a busy worker's `idle_since`. */
+/* When a surplus spare retires, or FILCH_FOREVER. See scheduler/idle.h for `idle_since`. */
 int64_t filch_spares_retirement_time(const filch_pool *pool, int64_t idle_since);
 
 #endif

@@ -73,7 +73,7 @@ struct filch_slot *filch_external_borrow(filch_pool *pool) {
   }
   STORE(&slot->job_seen_at, 0, RELAXED);
   /* Any other pool waits for its external threads before it closes. An executor closes first. */
-  slot->holds_threads = UNLIKELY(pool->is_executors) && filch_pool_try_hold(pool);
+  slot->holds_threads = UNLIKELY(pool->is_executors) && filch_pool_hold(pool);
   return slot;
 }
 

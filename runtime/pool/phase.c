@@ -22,18 +22,12 @@ static void unlock_and_try_to_end(filch_pool *pool) {
   pthread_mutex_unlock(&pool->lock);
 }
 
-void filch_pool_hold(filch_pool *pool) {
+bool filch_pool_hold(filch_pool *pool) {
   pthread_mutex_lock(&pool->lock);
   pool->threads.holds++;
+  bool is_in_time = !filch_pool_has_ended(pool);
   pthread_mutex_unlock(&pool->lock);
-}
-
-bool filch_pool_try_hold(filch_pool *pool) {
-  pthread_mutex_lock(&pool->lock);
-  bool holds = !filch_pool_has_ended(pool);
-  pool->threads.holds += holds;
-  pthread_mutex_unlock(&pool->lock);
-  return holds;
+  return is_in_time;
 }
 
 void filch_pool_let_go(filch_pool *pool) {

@@ -7,9 +7,8 @@
 /* Refuses new tasks. The workers leave once the queue is empty. */
 void filch_pool_close(filch_pool *pool);
 
-/* Keeps a closed pool from ending until it is let go of. */
-void filch_pool_hold(filch_pool *pool);
-bool filch_pool_try_hold(filch_pool *pool); /* false if it has ended */
+/* Keeps the pool from ending until it is let go of. False, to no effect, if it has ended. */
+bool filch_pool_hold(filch_pool *pool);
 void filch_pool_let_go(filch_pool *pool);
 
 /* FILCH_OK, FILCH_TIMED_OUT or FILCH_INTERRUPTED. */

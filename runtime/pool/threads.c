@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "runtime/os/memory.h"
-#include "runtime/os/thread_state.h"
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/supply.h"
 
@@ -187,8 +186,8 @@ filch_status filch_threads_start(filch_pool *pool, enum filch_start_reason reaso
 void filch_threads_start_searcher(filch_pool *pool, enum filch_start_reason reason) {
   if (filch_pool_is_inherited(pool)) return;
   pthread_mutex_lock(&pool->lock);
-  /* Against producers, who leave their work to the thread that is starting. */
   if (!LOAD(&pool->threads.starting, SEQ_CST)) {
+    /* Against producers, who leave their work to the thread that is starting. */
     FETCH_ADD(&pool->threads.starting, 1, SEQ_CST);
     if (try_start(pool, reason, (struct filch_job){0}, FILCH_BEGIN_SEARCHING)) {
       FETCH_SUB(&pool->threads.starting, 1, SEQ_CST);
@@ -227,16 +226,6 @@ void filch_pool_announce(filch_pool *pool, enum filch_pool_event event) {
   struct filch_outer_context outer = filch_context_enter(&context, NULL);
   pool->threads.hooks[event](pool->threads.user);
   if (!filch_context_leave(outer)) pthread_exit(NULL); /* in the child of a fork() */
-}
-
-void filch_threads_arrive(struct filch_worker *worker) {
-  struct filch_thread_set *threads = &worker->slot.pool->threads;
-  STORE(&worker->thread_id, filch_thread_id(), RELAXED);
-  pthread_mutex_lock(&threads->name_lock);
-  filch_thread_name(pthread_self(), threads->name, worker->number);
-  pthread_mutex_unlock(&threads->name_lock);
-  filch_thread_begin(NULL);
-  filch_pool_announce(worker->slot.pool, FILCH_THREAD_STARTED);
 }
 
 bool filch_threads_are_over_ceiling(const filch_pool *pool) {

@@ -48,8 +48,7 @@ void filch_pool_announce(filch_pool *pool, enum filch_pool_event event);
 /* Frees the workers of a pool that has ended. */
 void filch_threads_destroy(filch_pool *pool);
 
-/* A worker's thread arrives, counts itself out under the pool's lock as it retires, and vacates. */
-void filch_threads_arrive(struct filch_worker *worker);
+/* A worker that retires counts itself out under the pool's lock. As it exits, it vacates. */
 void filch_threads_count_out(filch_pool *pool);
 void filch_threads_vacate(struct filch_worker *worker);
 

@@ -1,5 +1,6 @@
 #include "runtime/pool/wait.h"
 
+#include <filch/blocking.h>
 #include <filch/future.h>
 
 #include "runtime/base/status.h"
@@ -49,16 +50,52 @@ struct sleeper {
   const struct filch_flag *flag; /* NULL unless the wait is interruptible */
   int64_t deadline;
   const struct filch_subscriber *place; /* in `wait->line`, until it is the first */
-  struct filch_blocked blocked;
-  int64_t release_at; /* when to let go of the callbacks that it has kept, or 0 */
+  bool is_declared;
+  _Atomic unsigned *lender_count; /* where it is counted if it lends, instead of blocking */
+  int64_t release_at;             /* when to let go of the callbacks that it has kept, or 0 */
 };
 
+/* The common pool is one worker short because callers take part, which a sleeping one does not. */
+static bool may_lend_cpu(void) {
+  const filch_pool *common = &filch_the_common_pool;
+  return filch_once_is_done(&filch_common_pool_once) && !filch_process_is_finalising() &&
+         LOAD(&common->threads.core, RELAXED) < common->cpus;
+}
+
+/* Tells the caller's pool, or the common one, that this thread is blocked. May start a spare. */
 static void declare(struct sleeper *sleeper) {
   const struct filch_wait *wait = sleeper->wait;
   if (filch_release_callbacks && filch_release_callbacks(wait, false)) {
     sleeper->release_at = filch_clock_now() + CALLBACK_PATIENCE;
   }
-  filch_blocked_begin(&sleeper->blocked, wait->joins_in, wait->timeout_ns == FILCH_FOREVER);
+  sleeper->is_declared = true;
+  struct filch_worker *worker = filch_current_worker;
+  filch_pool *pool = worker ? worker->slot.pool : &filch_the_common_pool;
+  if (worker && wait->joins_in == pool && !LOAD(&worker->blocking_depth, RELAXED)) {
+    filch_lending_begin(pool, sleeper->lender_count = &pool->spares.joiners);
+  } else if (!worker && wait->joins_in != pool && may_lend_cpu()) {
+    filch_lending_begin(pool, sleeper->lender_count = &pool->spares.host_sleepers);
+  } else {
+    filch_blocking_begin();
+  }
+  if (!worker || wait->timeout_ns != FILCH_FOREVER) return;
+  FETCH_ADD(&pool->spares.untimed_sleepers, 1, SEQ_CST); /* against filch_pool_is_starved */
+  filch_pool_check_starvation(pool);
+}
+
+static void undeclare(const struct sleeper *sleeper) {
+  struct filch_worker *worker = filch_current_worker;
+  filch_pool *pool = worker ? worker->slot.pool : &filch_the_common_pool;
+  if (worker && sleeper->wait->timeout_ns == FILCH_FOREVER) {
+    FETCH_SUB(&pool->spares.untimed_sleepers, 1, SEQ_CST); /* as in declare */
+  }
+  /* Against filch_worker_join_ticket, and before the group with the eventcount may be freed. */
+  if (worker) STORE(&worker->join_eventcount, NULL, SEQ_CST);
+  if (sleeper->lender_count) {
+    filch_lending_end(pool, sleeper->lender_count);
+  } else {
+    filch_blocking_end();
+  }
 }
 
 /* Why the sleeper should give up, if it should. */
@@ -77,9 +114,13 @@ static filch_status reason_to_leave(const struct sleeper *sleeper) {
 static void sleep_once(struct sleeper *sleeper, struct filch_eventcount *eventcount,
                        uint32_t ticket) {
   RACE_POINT("wait sleep");
-  if (!sleeper->blocked.is_declared) {
+  struct filch_worker *worker = filch_current_worker;
+  if (!sleeper->is_declared) { /* a join */
     if (filch_eventcount_wait(eventcount, ticket, filch_clock_now() + JOIN_PATIENCE)) return;
-    filch_blocked_note_join(sleeper->wait->joins_in, eventcount, ticket);
+    if (worker && worker->slot.pool == sleeper->wait->joins_in) {
+      STORE(&worker->join_ticket, ticket, RELAXED);
+      STORE(&worker->join_eventcount, eventcount, RELEASE); /* to filch_worker_join_ticket */
+    }
     declare(sleeper);
   }
   if (sleeper->release_at) {
@@ -89,7 +130,7 @@ static void sleep_once(struct sleeper *sleeper, struct filch_eventcount *eventco
   }
   /* What it waits for may need the spare that could not be started. */
   int64_t deadline = sleeper->deadline;
-  while (filch_current_worker && filch_spares_retry(filch_current_worker->slot.pool)) {
+  while (worker && filch_spares_retry(worker->slot.pool)) {
     int64_t soon = filch_clock_now() + FILCH_TIMER_RETRY;
     if (soon >= deadline) break;
     if (filch_eventcount_wait(eventcount, ticket, soon)) return;
@@ -142,7 +183,7 @@ __attribute__((noinline)) static filch_status sleep_until(const struct filch_wai
   if (wait->timeout_ns <= 0) return FILCH_TIMED_OUT;
   if (!wait->joins_in) declare(&sleeper);
   filch_status status = sleep_in_line(&sleeper);
-  filch_blocked_end(&sleeper.blocked);
+  if (sleeper.is_declared) undeclare(&sleeper);
   return status;
 }
 

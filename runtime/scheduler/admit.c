@@ -1,7 +1,7 @@
 #include "runtime/scheduler/admit.h"
 
 #include "runtime/base/status.h"
-#include "runtime/scheduler/common_pool.h"
+#include "runtime/scheduler/registry.h"
 #include "runtime/sources/sources.h"
 
 static bool grow(filch_pool *pool, struct filch_job job) {

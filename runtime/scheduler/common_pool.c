@@ -1,5 +1,4 @@
-#include "runtime/scheduler/common_pool.h"
-
+/* The pool that the whole process shares. */
 #include <filch/blocking.h>
 #include <stdio.h>
 #include <stdlib.h>

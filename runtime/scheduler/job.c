@@ -4,7 +4,7 @@
 #include "runtime/fork/publish.h"
 #include "runtime/os/jump_guard.h"
 #include "runtime/pool/external.h"
-#include "runtime/scheduler/common_pool.h"
+#include "runtime/scheduler/registry.h"
 
 struct job {
   /* Thieves read it while the owner writes the stack around it. */

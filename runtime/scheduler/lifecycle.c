@@ -16,7 +16,6 @@
 #include "runtime/pool/trim.h"
 #include "runtime/pool/wait.h"
 #include "runtime/rcu/rcu.h"
-#include "runtime/scheduler/common_pool.h"
 #include "runtime/scheduler/idle.h"
 #include "runtime/scheduler/registry.h"
 #include "runtime/sources/posted.h"

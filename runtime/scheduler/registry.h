@@ -1,5 +1,4 @@
-/* The list of the process's pools, in the order of their ids, and the calls that concern them all.
- */
+/* The process's pools, listed in the order of their ids, and which of them a call means. */
 #ifndef FILCH_RUNTIME_SCHEDULER_REGISTRY_H
 #define FILCH_RUNTIME_SCHEDULER_REGISTRY_H
 
@@ -13,5 +12,12 @@ void filch_registry_remove(filch_pool *pool);
 filch_pool *filch_registry_lock(void);
 filch_pool *filch_registry_next(const filch_pool *pool);
 void filch_registry_unlock(void);
+
+/* Starts the common pool if that is the one. */
+static inline filch_pool *filch_pool_or_default(const filch_pool *pool) {
+  if (!pool && filch_current_context && filch_current_context->pool)
+    return filch_current_context->pool;
+  return pool && !filch_pool_is_common(pool) ? (filch_pool *)pool : filch_common_pool();
+}
 
 #endif

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runtime/base/sized_struct.h"
-#include "runtime/scheduler/common_pool.h"
+#include "runtime/scheduler/registry.h"
 
 struct filch_snapshot filch_pool_snapshot(const filch_pool *pool) {
   struct filch_snapshot now = {0};

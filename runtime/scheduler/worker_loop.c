@@ -1,6 +1,7 @@
 /* The one worker loop. */
 #include <assert.h>
 
+#include "runtime/os/thread_state.h"
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/phase.h"
 #include "runtime/pool/threads.h"
@@ -124,7 +125,12 @@ static void *worker_main(void *context) {
   struct filch_worker *worker = context;
   filch_pool *pool = worker->slot.pool;
   worker->stack_base = __builtin_frame_address(0);
-  filch_threads_arrive(worker);
+  STORE(&worker->thread_id, filch_thread_id(), RELAXED);
+  pthread_mutex_lock(&pool->threads.name_lock);
+  filch_thread_name(pthread_self(), pool->threads.name, worker->number);
+  pthread_mutex_unlock(&pool->threads.name_lock);
+  filch_thread_begin(NULL);
+  filch_pool_announce(pool, FILCH_THREAD_STARTED);
   filch_rcu_begin_thread();
   serve_pool(worker);
   filch_slot_release(&worker->slot);
