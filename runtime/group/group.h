@@ -63,6 +63,9 @@ void filch_group_note_oversized(filch_group *group);
 /* Asks for a worker, unless it has done so already. */
 void filch_group_list(filch_group *group);
 
+/* Empties an ended pool's posted jobs. Tasks that it does not finish stay for a group's waiter. */
+void filch_groups_drain(filch_pool *pool, bool finishes_tasks);
+
 /* runner.c */
 
 /* False if there is no memory. */

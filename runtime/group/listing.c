@@ -39,14 +39,14 @@ static void serve(void *context) {
   if (!filch_is_inherited(group->generation)) filch_group_release(group);
 }
 
-/* No worker is left to take them. The tasks stay for whoever waits for each group. */
-static void discard_entries(filch_pool *pool) {
+void filch_groups_drain(filch_pool *pool, bool finishes_tasks) {
   for (struct filch_job job; filch_posted_pop(pool, &job);) {
     if (job.fn != serve) {
       job.fn(job.arg);
       continue;
     }
     filch_group *group = job.arg;
+    if (finishes_tasks && filch_group_has_tasks(group)) filch_group_await(group);
     STORE(&group->is_listed, false, SEQ_CST);
     filch_group_release(group);
   }
@@ -57,5 +57,5 @@ void filch_group_list(filch_group *group) {
   filch_group_hold(group);
   group->post.job = (struct filch_job){serve, group};
   filch_post(group->pool, &group->post);
-  if (UNLIKELY(filch_group_is_orphan(group))) discard_entries(group->pool);
+  if (UNLIKELY(filch_group_is_orphan(group))) filch_groups_drain(group->pool, false);
 }

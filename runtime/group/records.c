@@ -116,8 +116,7 @@ static void close_cache(filch_pool *pool) {
   filch_spin_lock(&pool->groups.lock);
   filch_pool_renew_serial(pool);
   filch_spin_unlock(&pool->groups.lock);
-  /* Groups that listed themselves just too late for a worker. */
-  for (struct filch_job job; filch_posted_pop(pool, &job);) job.fn(job.arg);
+  filch_groups_drain(pool, true); /* those that listed themselves just too late for a worker */
 }
 
 static void trim_cache(filch_pool *pool, bool has_ended) {
