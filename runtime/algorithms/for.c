@@ -4,6 +4,7 @@
 #include "runtime/algorithms/split.h"
 #include "runtime/base/sized_struct.h"
 #include "runtime/pool/pool.h"
+#include "runtime/scheduler/job.h"
 
 /* A picked tile has sides of at most this, and shrinks until there are enough tiles to share. */
 #define MAX_TILE_SIDE 64
@@ -75,8 +76,8 @@ filch_status filch_for_with(filch_pool *pool, size_t begin, size_t end, filch_ra
 
 struct axis {
   size_t begin, length;
-  size_t side; /* of a tile */
-  bool is_picked;
+  size_t side;    /* of a tile */
+  bool is_picked; /* the library chooses `side` */
 };
 
 /* Tiles are numbered row by row. */
@@ -98,8 +99,9 @@ static size_t tiles_along(const struct axis *axis) {
 }
 
 /* False if they are too many to count. */
-static bool count_tiles(const struct tiling *tiling, size_t *count) {
-  return !__builtin_mul_overflow(tiles_along(&tiling->rows), tiles_along(&tiling->columns), count);
+static bool count_tiles(struct tiling *tiling) {
+  size_t down = tiles_along(&tiling->rows);
+  return !__builtin_mul_overflow(down, tiles_along(&tiling->columns), &tiling->count);
 }
 
 /* Halves the longer of the picked sides. False if neither can shrink. */
@@ -148,9 +150,7 @@ static bool wants_more_tiles(const struct tiling *tiling, struct filch_slot *slo
 static void cover_tiles(void *context, filch_frame *cursor) {
   (void)cursor;
   struct tiling *tiling = context;
-  while (wants_more_tiles(tiling, filch_current_slot) && shrink_tiles(tiling)) {
-    count_tiles(tiling, &tiling->count);
-  }
+  while (wants_more_tiles(tiling, filch_current_slot) && shrink_tiles(tiling)) count_tiles(tiling);
   const filch_loop_options *options = tiling->options;
   struct filch_loop loop = {run_tiles, tiling, options->stop, filch_max(options->min_grain, 1)};
   filch_split(NULL, &loop, 0, tiling->count, (uintptr_t)tiling->body, cells_per_tile(tiling));
@@ -162,18 +162,15 @@ filch_status filch_for_tiles(filch_pool *pool, filch_area area, size_t tile_rows
   struct filch_loop_room room;
   filch_status status = body ? filch_loop_check_options(&options, &room) : filch_fail_null("body");
   if (status) return status;
-  struct tiling tiling = {axis_of(area.row_begin, area.row_end, tile_rows),
-                          axis_of(area.column_begin, area.column_end, tile_columns),
-                          body,
-                          ctx,
-                          options,
-                          0};
-  if (!tiling.rows.length || !tiling.columns.length) return filch_loop_outcome(options);
+  struct axis rows = axis_of(area.row_begin, area.row_end, tile_rows);
+  struct axis columns = axis_of(area.column_begin, area.column_end, tile_columns);
+  struct tiling tiling = {rows, columns, body, ctx, options, 0};
+  if (!rows.length || !columns.length) return filch_loop_outcome(options);
 
-  if (!count_tiles(&tiling, &tiling.count)) {
+  if (!count_tiles(&tiling)) {
     return filch_fail_because(FILCH_INVALID, "area has more than SIZE_MAX tiles of %zu by %zu",
-                              tiling.rows.side, tiling.columns.side);
+                              rows.side, columns.side);
   }
-  filch_split_enter(pool, cover_tiles, &tiling);
+  filch_job_enter(pool, cover_tiles, &tiling, FILCH_FIRST_FORK_PRIVATE);
   return filch_loop_outcome(options);
 }

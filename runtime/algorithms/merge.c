@@ -1,7 +1,6 @@
 /*
- * A comparison of random keys cannot be predicted, so no branch depends on one. Each step then has
- * to wait for the one before, so two merges run at once, each from both ends, for the CPU to
- * overlap.
+ * Comparisons of random keys are unpredictable, so no branch depends on one. Each step then waits
+ * for the last, so two merges run at once, each from both ends, for the CPU to overlap.
  */
 #include "runtime/algorithms/merge.h"
 
@@ -11,24 +10,14 @@
 
 /* Fewer elements than this are merged without asking whether they are in order already. */
 #define WORTH_ASKING 64
-#define SAMPLES 16
 
 /* Inlined for each common element size, so that a copy is one move. */
 #define SIZED static inline __attribute__((always_inline))
-#define WITH_SIZE(function, order, ...)            \
-  switch ((order)->size) {                         \
-    case 4:                                        \
-      function(4, order, __VA_ARGS__);             \
-      break;                                       \
-    case 8:                                        \
-      function(8, order, __VA_ARGS__);             \
-      break;                                       \
-    case 16:                                       \
-      function(16, order, __VA_ARGS__);            \
-      break;                                       \
-    default:                                       \
-      function((order)->size, order, __VA_ARGS__); \
-  }
+#define WITH_SIZE(function, order, ...)                     \
+  ((order)->size == 4    ? function(4, order, __VA_ARGS__)  \
+   : (order)->size == 8  ? function(8, order, __VA_ARGS__)  \
+   : (order)->size == 16 ? function(16, order, __VA_ARGS__) \
+                         : function((order)->size, order, __VA_ARGS__))
 
 /* What is left of two runs, or of the output. */
 struct span {
@@ -93,8 +82,9 @@ SIZED void merge_one(size_t size, const struct filch_order *order, struct merge 
   memcpy(merge.out.end - bytes_in(merge.right), merge.right.begin, bytes_in(merge.right));
 }
 
-static void finish(const struct filch_order *order,
-                   const struct merge *merge){WITH_SIZE(merge_one, order, *merge)}
+static void finish(const struct filch_order *order, const struct merge *merge) {
+  WITH_SIZE(merge_one, order, *merge);
+}
 
 SIZED void merge_two(size_t size, const struct filch_order *order, struct merge a, struct merge b) {
   if (!is_in_order(size, order, &a) && !is_in_order(size, order, &b)) {
@@ -124,27 +114,7 @@ static inline struct merge merge_of(size_t size, struct filch_runs runs, char *o
 void filch_merge(const struct filch_order *order, struct filch_runs runs, char *out) {
   struct filch_runs upper = filch_merge_halve(order, &runs);
   struct merge lower = merge_of(order->size, runs, out);
-  WITH_SIZE(merge_two, order, lower, merge_of(order->size, upper, lower.out.end))
-}
-
-static uintptr_t first_word(const char *item) {
-  uintptr_t word;
-  memcpy(&word, item, sizeof word);
-  return word;
-}
-
-/* Linux puts the heap and the mappings of a 64-bit program between 2^46 and 2^48. */
-bool filch_seem_to_lead_with_pointers(const char *items, size_t count, size_t size) {
-  if (size < sizeof(uintptr_t)) return false;
-  for (size_t i = 0; i < SAMPLES; i++) {
-    uint64_t top = (uint64_t)first_word(items + count / SAMPLES * i * size) >> 46;
-    if (top < 1 || top > 3) return false;
-  }
-  return true;
-}
-
-void filch_prefetch_pointed(const char *items, size_t count, size_t size) {
-  for (size_t i = 0; i < count; i++) __builtin_prefetch((const void *)first_word(items + i * size));
+  WITH_SIZE(merge_two, order, lower, merge_of(order->size, upper, lower.out.end));
 }
 
 /* How many of the first `count` merged elements come from the left run. */
@@ -214,9 +184,10 @@ SIZED void run_passes(size_t size, const struct filch_order *order, char *from, 
 
 void filch_merge_sort(const struct filch_order *order, char *items, char *spare, size_t count,
                       bool into_spare) {
+  /* Each pass changes buffers, so start in the one from which they end in the right place. */
   bool ends_opposite = true;
   for (size_t width = 2; width < count; width *= 2) ends_opposite = !ends_opposite;
   bool starts_here = ends_opposite == into_spare;
   if (!starts_here) memcpy(spare, items, count * order->size);
-  WITH_SIZE(run_passes, order, starts_here ? items : spare, starts_here ? spare : items, count)
+  WITH_SIZE(run_passes, order, starts_here ? items : spare, starts_here ? spare : items, count);
 }

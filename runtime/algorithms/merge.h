@@ -24,12 +24,6 @@ static inline bool filch_precedes(const struct filch_order *order, const void *a
 /* `out` overlaps neither run. */
 void filch_merge(const struct filch_order *order, struct filch_runs runs, char *out);
 
-/* Whether the first words of some of the elements all look like addresses. */
-bool filch_seem_to_lead_with_pointers(const char *items, size_t count, size_t size);
-
-/* Has the CPU fetch what the elements' first words point to. It is harmless if they do not. */
-void filch_prefetch_pointed(const char *items, size_t count, size_t size);
-
 /* Cuts a merge into two of equal length. Leaves the lower in `runs`, and returns the upper. */
 struct filch_runs filch_merge_halve(const struct filch_order *order, struct filch_runs *runs);
 

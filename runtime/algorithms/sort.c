@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/algorithms/sort_in_place.h"
+#include "runtime/algorithms/merge.h"
 #include "runtime/algorithms/split.h"
 #include "runtime/base/status.h"
 #include "runtime/os/memory.h"
@@ -16,14 +16,37 @@
 #define PREFETCHED_LEAF 1024
 /* Larger elements stay where they are while pointers to them are sorted. */
 #define MAX_MOVED_SIZE 128
+#define POINTER_SAMPLES 16
+#define STACK_BYTES 2048
+
+static uintptr_t first_word(const char *item) {
+  uintptr_t word;
+  memcpy(&word, item, sizeof word);
+  return word;
+}
+
+/* Linux puts the heap and the mappings of a 64-bit program between 2^46 and 2^48. */
+static bool seem_to_lead_with_pointers(const char *items, size_t count, size_t size) {
+  if (size < sizeof(uintptr_t)) return false;
+  for (size_t i = 0; i < POINTER_SAMPLES; i++) {
+    uint64_t top = (uint64_t)first_word(items + count / POINTER_SAMPLES * i * size) >> 46;
+    if (top < 1 || top > 3) return false;
+  }
+  return true;
+}
+
+/* Harmless if the first words are not pointers after all. */
+static void prefetch_pointed(const char *items, size_t count, size_t size) {
+  for (size_t i = 0; i < count; i++) __builtin_prefetch((const void *)first_word(items + i * size));
+}
 
 FILCH_TASK(void, merge, (const struct filch_order *, order), (struct filch_runs, runs),
            (char *, out), (bool, prefetches)) {
   size_t count = runs.left_count + runs.right_count;
   if (count <= (prefetches ? PREFETCHED_LEAF : MERGE_LEAF)) {
     if (prefetches) {
-      filch_prefetch_pointed(runs.left, runs.left_count, order->size);
-      filch_prefetch_pointed(runs.right, runs.right_count, order->size);
+      prefetch_pointed(runs.left, runs.left_count, order->size);
+      prefetch_pointed(runs.right, runs.right_count, order->size);
     }
     filch_merge(order, runs, out);
     return;
@@ -92,7 +115,78 @@ static bool sort_by_pointers(filch_pool *pool, struct filch_order *order, char *
   return true;
 }
 
-/* A look at whether the array is one run, either way. */
+/* These two are not inlined, to keep their buffers out of the frames of the recursion. */
+__attribute__((noinline)) static bool sort_if_small(const struct filch_order *order, char *items,
+                                                    size_t count) {
+  alignas(CACHE_LINE) char spare[STACK_BYTES];
+  if (count * order->size > sizeof spare) return false;
+  filch_merge_sort(order, items, spare, count, false);
+  return true;
+}
+
+__attribute__((noinline)) static bool merge_if_small(const struct filch_order *order,
+                                                     struct filch_runs runs) {
+  alignas(CACHE_LINE) char merged[STACK_BYTES];
+  size_t bytes = (runs.left_count + runs.right_count) * order->size;
+  if (bytes > sizeof merged) return false;
+  filch_merge(order, runs, merged);
+  memcpy(runs.left, merged, bytes);
+  return true;
+}
+
+static void swap_bytes(char *restrict a, char *restrict b, size_t bytes) {
+  size_t at = 0;
+  for (uint32_t word; bytes - at >= sizeof word; at += sizeof word) {
+    memcpy(&word, a + at, sizeof word);
+    memcpy(a + at, b + at, sizeof word);
+    memcpy(b + at, &word, sizeof word);
+  }
+  for (; at < bytes; at++) {
+    char byte = a[at];
+    a[at] = b[at];
+    b[at] = byte;
+  }
+}
+
+/* Makes two neighbouring stretches change places. Each swap settles the shorter one's bytes. */
+static void rotate(char *middle, size_t before, size_t after) {
+  while (before && after) {
+    if (before <= after) {
+      swap_bytes(middle - before, middle + after - before, before);
+      after -= before;
+    } else {
+      swap_bytes(middle - before, middle, after);
+      before -= after;
+    }
+  }
+}
+
+/* One rotation leaves two merges of half the length. */
+FILCH_TASK(void, merge_in_place, (const struct filch_order *, order), (char *, items),
+           (size_t, left_count), (size_t, right_count)) {
+  size_t size = order->size;
+  struct filch_runs runs = {items, items + left_count * size, left_count, right_count};
+  if (!left_count || !right_count || merge_if_small(order, runs)) return;
+  struct filch_runs rest = filch_merge_halve(order, &runs);
+  rotate(runs.right, rest.left_count * size, runs.right_count * size);
+  FILCH_FORK(upper, merge_in_place, order, rest.left + runs.right_count * size, rest.left_count,
+             rest.right_count);
+  FILCH_CALL(merge_in_place, order, items, runs.left_count, runs.right_count);
+  FILCH_JOIN(upper);
+}
+
+/* For when there is no memory. It is stable, and takes n log^2 n moves. */
+FILCH_TASK(void, sort_in_place, (const struct filch_order *, order), (char *, items),
+           (size_t, count)) {
+  if (count < 2 || sort_if_small(order, items, count)) return;
+  size_t half = count / 2;
+  FILCH_FORK(upper, sort_in_place, order, items + half * order->size, count - half);
+  FILCH_CALL(sort_in_place, order, items, half);
+  FILCH_JOIN(upper);
+  FILCH_CALL(merge_in_place, order, items, half, count - half);
+}
+
+/* A check of whether the array is sorted already, upwards or downwards. */
 struct survey {
   const struct filch_order *order;
   char *items;
@@ -117,8 +211,8 @@ static void swap_ends(size_t begin, size_t end, void *context) {
   const struct survey *survey = context;
   size_t size = survey->order->size;
   for (; begin < end; begin++) {
-    filch_swap_bytes(survey->items + begin * size,
-                     survey->items + (survey->count - 1 - begin) * size, size);
+    swap_bytes(survey->items + begin * size, survey->items + (survey->count - 1 - begin) * size,
+               size);
   }
 }
 
@@ -136,29 +230,24 @@ static bool sort_if_one_run(filch_pool *pool, const struct filch_order *order, c
   return true;
 }
 
-static bool is_valid(const void *base, size_t count, size_t size, filch_compare_fn *compare) {
-  if (!compare || (!base && count)) {
-    filch_fail_null(compare ? "base" : "compare");
-  } else if (!size) {
-    filch_fail_because(FILCH_INVALID, "size is 0");
-  } else if (count > PTRDIFF_MAX / size) {
-    filch_fail_because(FILCH_INVALID, "count %zu times size %zu exceeds any array", count, size);
-  } else {
-    return true;
-  }
-  return false;
+static filch_status check(const void *base, size_t count, size_t size, filch_compare_fn *compare) {
+  if (!compare || (!base && count)) return filch_fail_null(compare ? "base" : "compare");
+  if (!size) return filch_fail_because(FILCH_INVALID, "size is 0");
+  if (count <= PTRDIFF_MAX / size) return FILCH_OK;
+  return filch_fail_because(FILCH_INVALID, "count %zu times size %zu exceeds any array", count,
+                            size);
 }
 
 void filch_sort(filch_pool *pool, void *base, size_t count, size_t size, filch_compare_fn *compare,
                 void *arg) {
-  if (!is_valid(base, count, size, compare) || count < 2) return;
+  if (check(base, count, size, compare) != FILCH_OK || count < 2) return;
   struct filch_order order = {size, compare, arg, false};
-  if (count <= SORT_LEAF && filch_sort_if_small(&order, base, count)) return;
+  if (count <= SORT_LEAF && sort_if_small(&order, base, count)) return;
   if (sort_if_one_run(pool, &order, base, count)) return;
-  order.leads_with_pointer = filch_seem_to_lead_with_pointers(base, count, size);
+  order.leads_with_pointer = seem_to_lead_with_pointers(base, count, size);
   bool sorted = size > MAX_MOVED_SIZE ? sort_by_pointers(pool, &order, base, count)
                                       : sort_with_copy(pool, &order, base, count);
-  if (!sorted) filch_sort_in_place(pool, &order, base, count);
+  if (!sorted) FILCH_RUN(pool, sort_in_place, &order, base, count);
 }
 
 void filch_qsort_r(void *base, size_t count, size_t size, filch_compare_fn *compare, void *arg) {

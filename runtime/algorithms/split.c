@@ -1,21 +1,22 @@
 #include "runtime/algorithms/split.h"
 
+#include <assert.h>
+
 #include "runtime/base/status.h"
 #include "runtime/fork/steal.h"
 #include "runtime/pool/external.h"
 #include "runtime/scheduler/job.h"
 #include "runtime/sources/offers.h"
 
-/* Long enough to hide a clock read, and short enough to answer a thief before it insists. */
+/* Long enough to hide a clock read, and short enough to answer a thief before it forces. */
 #define PIECE_TIME (8 * MICROSECONDS)
-/* The least that sharing a loop costs its caller. Between distant cores it is several times more.
- */
+/* The least that sharing a loop costs its caller, in nanoseconds. Distant cores cost far more. */
 #define MIN_SHARING_COST 250
 /* A longer loop can afford to find its grain afresh, which is safer if its body is uneven. */
 #define WORTH_PROBING (200 * MICROSECONDS)
-/* About how much later than the caller the taker of an offer gets going and reports back. */
+/* About how many nanoseconds the taker of an offer loses in starting and reporting back. */
 #define HEAD_START 100
-/* Pieces grow to a fraction of a thread's share: the first, or down to the second if it is dear. */
+/* Pieces grow until a thread's share has FEWEST_PIECES, or up to MAX_PIECES if they are dear. */
 #define FEWEST_PIECES 16
 #define MAX_PIECES 1024
 /* A sweep that has lasted this long reads the clock only once for several pieces. */
@@ -111,6 +112,7 @@ static inline __attribute__((always_inline)) void cover_inline(struct sweep *swe
   while (!is_piece(sweep, end - begin)) {
     if (UNLIKELY(filch_stop_is_set(sweep->loop->stop))) return;
     size_t middle = begin + left_half(end - begin, sweep->grain, sweep->loop->min);
+    assert(begin < middle && middle < end);
     *(struct part *)(void *)frame->payload =
         (struct part){sweep->loop, middle, end, sweep->max_grain, sweep->is_slow};
     if (UNLIKELY(sweep->is_slow)) filch_slot_request_steal(sweep->slot); /* spares a forced steal */
@@ -181,7 +183,7 @@ static inline size_t share_of(const struct call *call, const filch_pool *pool) {
   return filch_max(share, call->loop->min);
 }
 
-/* False if the slot was full. */
+/* False if the pool has an offer already. */
 static bool cover_with_offer(struct sweep *sweep, size_t begin, size_t middle, size_t end,
                              filch_frame *frame) {
   *(struct offered_part *)(void *)frame->payload =
@@ -232,7 +234,7 @@ static void learn(const struct sweep *sweep, const struct call *call) {
   if (waited > PIECE_TIME) {
     each += waited / (float)(call->end - call->begin); /* the thieves' part was dearer */
   } else if (timing->busy < PIECE_TIME / 2) {
-    /* A loop that is kept to itself lowers the sharing cost too, so that sharing is tried again.
+    /* A loop that is not shared lowers the sharing cost too, so that sharing is tried again.
      * The extra nanosecond keeps it from fading into subnormal numbers, which are slow. */
     costs->sharing_cost += (waited + 1 - costs->sharing_cost) / 16;
   }
@@ -280,11 +282,9 @@ static inline __attribute__((always_inline)) void run_call(void *payload, filch_
   size_t share = share_of(call, slot->pool);
   struct sweep sweep = {.loop = call->loop, .slot = slot, .grain = share, .max_grain = share};
   cover_inline(&sweep, call->begin, call->end, cursor);
-  if (UNLIKELY(sweep.was_robbed)) filch_costs_forget(&slot->costs, call->site);
-}
-
-void filch_split_enter(filch_pool *pool, filch_frame_fn *root, void *payload) {
-  filch_job_enter(pool, root, payload, FILCH_FIRST_FORK_PRIVATE);
+  /* A steal shows that the estimate was wrong. A nested loop may have moved the entry. */
+  cost = UNLIKELY(sweep.was_robbed) ? filch_costs_find(&slot->costs, call->site) : NULL;
+  if (cost) cost->site = 0;
 }
 
 static void run_call_as_root(void *call, filch_frame *cursor) { run_call(call, cursor); }
@@ -292,10 +292,10 @@ static void run_call_as_root(void *call, filch_frame *cursor) { run_call(call, c
 void filch_split(filch_pool *pool, const struct filch_loop *loop, size_t begin, size_t end,
                  uintptr_t site, float weight) {
   struct call call = {loop, begin, end, site, weight};
-  if (begin < end) filch_split_enter(pool, run_call_as_root, &call);
+  if (begin < end) filch_job_enter(pool, run_call_as_root, &call, FILCH_FIRST_FORK_PRIVATE);
 }
 
-/* Here, so that the shortest loops, which are nested ones, have the splitter's entry inlined. */
+/* In this file so that run_call is inlined for nested loops, which are the shortest. */
 void filch_for(filch_pool *pool, size_t begin, size_t end, filch_range_fn *body, void *ctx) {
   if (UNLIKELY(!body)) {
     filch_fail_null("body");

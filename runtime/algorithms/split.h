@@ -20,21 +20,18 @@ struct filch_loop {
 void filch_split(filch_pool *pool, const struct filch_loop *loop, size_t begin, size_t end,
                  uintptr_t site, float weight);
 
-/* Calls `root` as a member of `pool`, so that several loops share the cost of entering it. */
-void filch_split_enter(filch_pool *pool, filch_frame_fn *root, void *payload);
-
 static inline bool filch_stop_is_set(const filch_stop *stop) {
   return stop && LOAD(&stop->requested_, ACQUIRE); /* from filch_stop_request */
 }
 
-/* With `stop_on_cancel`, the loop watches a stop of its own, since a flag can be lowered again. */
+/* With `stop_on_cancel`, the loop polls a stop of its own, since a flag can be lowered again. */
 struct filch_loop_room {
   filch_loop_options options;
   filch_stop own_stop;
   const filch_stop *callers_stop;
 };
 
-/* For options in a room. Requests its stop if there is a reason to. */
+/* `options` is in a room. Requests its `own_stop` if the caller has been stopped or cancelled. */
 bool filch_loop_poll_cancel(const filch_loop_options *options);
 
 static inline bool filch_loop_must_stop(const filch_loop_options *options) {
