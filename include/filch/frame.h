@@ -34,12 +34,12 @@ typedef FILCH_ATOMIC_(unsigned) filch_signal;
 
 /** One fork. Each thread has a stack of these; its cursor is the first free one. */
 struct filch_frame {
-  FILCH_ATOMIC_(filch_frame_fn *) run;  /* NULL while free; the owner writes it */
-  FILCH_ATOMIC_(filch_signal *) signal; /* the owner's steal request, until a thread redirects it */
+  FILCH_ATOMIC_(filch_frame_fn *) run;      /* NULL while free; the owner writes it */
+  FILCH_ATOMIC_(filch_signal *) signal;     /* the owner's steal request, or an always raised one */
   unsigned char payload[FILCH_FRAME_BYTES]; /* the arguments, then the result if it was stolen */
 
-  /* The rest is the library's; see runtime/fork/frames.h. */
-  FILCH_ATOMIC_(uintptr_t) state;
+  /* The rest is the library's. Whoever publishes or claims a fork sets its parent and context. */
+  FILCH_ATOMIC_(uintptr_t) state;      /* who has the fork; the owner and thieves write it */
   FILCH_ATOMIC_(filch_frame *) parent; /* the stolen frame under which this one was forked */
   FILCH_ATOMIC_(uint32_t) depth;       /* how many parents it has */
   uint16_t place;                      /* in its chunk, from 1, or 0 in none; never changes */
@@ -73,7 +73,7 @@ FILCH_API __attribute__((cold)) bool filch_frame_joined(filch_frame *frame);
 /** Calls `root` on the calling thread, as a member of `pool`. */
 FILCH_API void filch_frame_enter(filch_pool *pool, filch_frame_fn *root, void *payload);
 
-/* Only the compiler is fenced. A thread that relies on the order pays for it with membarrier. */
+/* Only the compiler is fenced. A thief that needs `run` stored before this load uses membarrier. */
 FILCH_INLINE_ bool filch_frame_is_signalled(filch_frame *frame) {
   FILCH_STD_(atomic_signal_fence)(FILCH_STD_(memory_order_seq_cst));
   filch_signal *signal = atomic_load_explicit(&frame->signal, FILCH_STD_(memory_order_relaxed));

@@ -1,13 +1,13 @@
 #include "runtime/context/cancel_scope.h"
 
-#include <stdlib.h>
+#include <assert.h>
 
 #include "runtime/base/status.h"
 #include "runtime/context/context.h"
 #include "runtime/os/memory.h"
 #include "runtime/rcu/rcu.h"
 
-/* How many scopes have stopped. While it stands still, nobody has to look at their ancestors. */
+/* Counts stops in the whole process. While it is unchanged, no scope need check its ancestors. */
 static _Atomic uint64_t stops;
 
 /* A verdict has the reason in its high half, and the task's error in its low. */
@@ -15,8 +15,7 @@ static uint64_t verdict_of(filch_status reason, int error) {
   return (uint64_t)reason << 32 | (uint32_t)error;
 }
 
-/* A walk from parent to parent needs a read section, since closing takes scopes out of the chain.
- */
+/* Walking the chain needs a read section, since closing takes scopes out of it. */
 static struct filch_cancel_scope *parent_of(const struct filch_cancel_scope *scope) {
   return LOAD(&scope->parent, ACQUIRE); /* from skip_closed_ancestors, with the verdict */
 }
@@ -46,7 +45,7 @@ static void record(struct filch_cancel_scope *scope, uint64_t verdict) {
   CAS(&scope->verdict, &none, verdict, ACQ_REL, ACQUIRE); /* to filch_cancel_scope_has_stopped */
 }
 
-/* Lets go of what an unheld scope holds, but for its parent, which it returns. */
+/* For a scope's last holder. Returns the parent, whose reference the caller must release. */
 static struct filch_cancel_scope *dismantle(const struct filch_cancel_scope *scope) {
   struct filch_cancel_scope *parent = LOAD(&scope->parent, RELAXED);
   if (!parent) filch_shared_flag_release(scope->flag);
@@ -54,7 +53,7 @@ static struct filch_cancel_scope *dismantle(const struct filch_cancel_scope *sco
 }
 
 static void release(struct filch_cancel_scope *scope) {
-  /* Each holder's accesses come before the last one's. */
+  /* Acq_rel, so that every holder's accesses come before the last one frees it. */
   while (scope && FETCH_SUB(&scope->holders, 1, ACQ_REL) == 1) {
     struct filch_cancel_scope *parent = dismantle(scope);
     filch_rcu_defer_free(&scope->rcu);
@@ -62,17 +61,14 @@ static void release(struct filch_cancel_scope *scope) {
   }
 }
 
-static bool has_outlived_group(const struct filch_cancel_scope *scope) {
-  return LOAD(&scope->has_outlived_group, ACQUIRE); /* from filch_cancel_scope_close */
-}
-
 /*
- * A closed scope can stop no more, so one that points past it loses nothing. Without this, groups
- * that each make the next would leave a chain as long as their history.
+ * A closed scope cannot stop any more, so a child may copy its verdict and point past it. Otherwise
+ * groups that each make the next would leave a chain as long as their history.
  */
 static void skip_closed_ancestors(struct filch_cancel_scope *scope) {
   struct filch_cancel_scope *parent = parent_of(scope), *open = parent;
-  for (; open && has_outlived_group(open); open = parent_of(open)) {
+  /* Both acquire from filch_cancel_scope_close, and so see a closed scope's final verdict. */
+  for (; open && LOAD(&open->has_outlived_group, ACQUIRE); open = parent_of(open)) {
     if (LOAD(&open->verdict, ACQUIRE)) record(scope, verdict_of(FILCH_CANCELLED, 0));
   }
   if (open == parent) return;
@@ -86,17 +82,20 @@ static void skip_closed_ancestors(struct filch_cancel_scope *scope) {
 }
 
 bool filch_cancel_scope_close(struct filch_cancel_scope *scope) {
-  if (LIKELY(LOAD(&scope->holders, ACQUIRE) == 1)) { /* from release */
+  size_t holders = LOAD(&scope->holders, ACQUIRE); /* from release */
+  assert(holders > 0 && !LOAD(&scope->has_outlived_group, RELAXED));
+  if (LIKELY(holders == 1)) {
     release(dismantle(scope));
     return true;
   }
   skip_closed_ancestors(scope);
-  STORE(&scope->has_outlived_group, true, RELEASE); /* with its final parent and verdict */
+  STORE(&scope->has_outlived_group, true, RELEASE); /* to skip_closed_ancestors */
   release(scope);
   return false;
 }
 
 void filch_cancel_scope_stop(struct filch_cancel_scope *scope, filch_status reason, int error) {
+  assert(reason != FILCH_OK);
   record(scope, verdict_of(reason, error));
   FETCH_ADD(&stops, 1, ACQ_REL); /* releases the verdict to nested scopes */
 }
@@ -108,7 +107,7 @@ bool filch_cancel_scope_ancestor_has_stopped(struct filch_cancel_scope *scope) {
   filch_rcu_enter();
   for (const struct filch_cancel_scope *outer = parent_of(scope), *next; outer; outer = next) {
     next = parent_of(outer); /* first, since `outer` takes over the verdicts of those it skips */
-    has_stopped = LOAD(&outer->verdict, ACQUIRE);
+    has_stopped = LOAD(&outer->verdict, ACQUIRE); /* from record */
     if (has_stopped || LOAD(&outer->stops_seen, RELAXED) == now) break;
   }
   filch_rcu_leave();

@@ -12,14 +12,14 @@
 struct filch_cancel_scope {
   struct filch_rcu_head rcu;
 
-  /* Read for every task, and seldom written. */
+  /* Read for every task. Any thread writes the first two, and only closing changes the others. */
   _Atomic uint64_t verdict;                    /* 0 until it stops */
   _Atomic uint64_t stops_seen;                 /* no ancestor had stopped at this count of stops */
   _Atomic(struct filch_cancel_scope *) parent; /* changes once, as the scope is closed */
   struct filch_shared_flag *flag; /* of the task that made the outermost scope, which holds it */
   _Atomic bool has_outlived_group;
 
-  alignas(CACHE_LINE) _Atomic size_t holders; /* its group, and the scopes whose parent it is */
+  alignas(CACHE_LINE) _Atomic size_t holders; /* its group and its children count themselves */
 };
 
 /*

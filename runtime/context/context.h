@@ -19,8 +19,8 @@ struct filch_context {
   filch_float_state float_mode;                /* of a job's forks, or of a worker's tasks */
   bool is_workers;                             /* it is the outermost one of a worker's thread */
 
-  const struct filch_context *outer; /* cannot end before this one does */
-  const void *holds_up;              /* nor can this pool, group or the like; only ever compared */
+  const struct filch_context *outer; /* the context around it, which cannot end before it does */
+  const void *holds_up;              /* a pool or group that cannot either; only ever compared */
 };
 
 /* NULL on a thread of the host that is outside the library. */
@@ -90,10 +90,10 @@ static inline bool filch_caller_holds_up(const void *pool_or_group) {
   return filch_context_holds_up(filch_current_context, pool_or_group);
 }
 
-/* Whether some group cannot end before the calling code does, though that may not be in it. */
+/* Whether any enclosing context is in a group, even if the calling code's own is not. */
 bool filch_caller_is_under_a_group(void);
 
-/* Whether the task whose flag is in `word` cannot. */
+/* Whether the task whose flag is in `word` cannot end before the calling code does. */
 bool filch_caller_is_in_task(const _Atomic uint64_t *word);
 
 #endif

@@ -1,5 +1,6 @@
 #include "runtime/context/flag.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct source {
@@ -11,9 +12,9 @@ struct source {
 #define ENDED (1U << 2)
 
 struct filch_shared_flag {
-  _Atomic uint64_t word;
-  _Atomic size_t holders;            /* the task, and the groups */
-  const struct filch_flag *original; /* for `sources` alone, which end before it does */
+  _Atomic uint64_t word;  /* whoever raises the original updates it, until the task writes ENDED */
+  _Atomic size_t holders; /* the task, and the groups */
+  const struct filch_flag *original; /* followed only by `sources`, which end before it does */
   struct filch_home *home;           /* pinned */
   struct source sources[FILCH_FLAG_SOURCES];
   struct filch_waitlist sleepers;
@@ -34,7 +35,7 @@ static uint64_t bits_of(const struct filch_flag *flag) {
   if (!flag) return 0;
   const struct filch_shared_flag *copy = copy_of(flag);
   uint64_t bits = copy ? LOAD(&copy->word, SEQ_CST) : ENDED; /* against update */
-  /* A group's task sees exactly what the group's maker does, for as long as that runs. */
+  /* A group's task sees only its maker's bits while the maker runs, and its own afterwards. */
   return (bits & ENDED) || copy->original == flag ? bits | own_bits(flag) : bits;
 }
 
@@ -113,7 +114,9 @@ bool filch_flag_share(struct filch_flag *flag, struct filch_shared_flag **shared
 }
 
 void filch_flag_unshare(struct filch_flag *flag) {
-  end_copy(EXCHANGE(&flag->shared, NULL, RELAXED));
+  struct filch_shared_flag *copy = EXCHANGE(&flag->shared, NULL, RELAXED);
+  assert(copy->original == flag); /* a group's task only borrows the copy */
+  end_copy(copy);
 }
 
 void filch_shared_flag_hold(struct filch_shared_flag *shared) {
@@ -121,7 +124,7 @@ void filch_shared_flag_hold(struct filch_shared_flag *shared) {
 }
 
 void filch_shared_flag_release(struct filch_shared_flag *shared) {
-  /* Every use comes before the last. */
+  /* Acq_rel, so that every holder's accesses come before the last one frees it. */
   if (!shared || FETCH_SUB(&shared->holders, 1, ACQ_REL) > 1) return;
   if (shared->home) filch_home_unpin(shared->home);
   free(shared);

@@ -12,8 +12,8 @@ enum {
 
 /* What the tasks of one executor share. It is part of that executor's pool. */
 struct filch_home {
-  _Atomic bool is_interrupted;    /* raises the flags of them all */
-  struct filch_waitlist sleepers; /* their waits, which that ends */
+  _Atomic bool is_interrupted;    /* set by a shutdown; it raises all their flags */
+  struct filch_waitlist sleepers; /* the waits that `is_interrupted` ends */
   _Atomic size_t pins;            /* each keeps its memory alive */
   void (*free)(struct filch_home *home);
 };
@@ -21,8 +21,7 @@ struct filch_home {
 static inline void filch_home_pin(struct filch_home *home) { FETCH_ADD(&home->pins, 1, RELAXED); }
 
 static inline void filch_home_unpin(struct filch_home *home) {
-  if (FETCH_SUB(&home->pins, 1, ACQ_REL) == 1)
-    home->free(home); /* every use comes before the last */
+  if (FETCH_SUB(&home->pins, 1, ACQ_REL) == 1) home->free(home); /* after every other use */
 }
 
 static inline void filch_home_interrupt(struct filch_home *home) {
@@ -35,7 +34,7 @@ struct filch_flag {
   /* Whoever raises it there then wakes the waitlist at that address. NULL without a future. */
   const _Atomic uint64_t *word;
   struct filch_home *home; /* NULL unless it is a task of an executor that can shut down */
-  _Atomic(struct filch_shared_flag *) shared; /* NULL until one of its pieces makes a group */
+  _Atomic(struct filch_shared_flag *) shared; /* set by the first piece to make a group */
 };
 
 /* Any of these flags may be NULL, and is then never raised. */
@@ -45,7 +44,7 @@ bool filch_flag_is_timed(const struct filch_flag *flag);
 /* NULL if the task has none, or has ended. */
 struct filch_home *filch_flag_home(const struct filch_flag *flag);
 
-/* Fills in, but does not subscribe, what opens `eventcount` when the flag is raised. */
+/* Fills in, but does not subscribe, the subscribers that notify `eventcount` of a raised flag. */
 #define FILCH_FLAG_SOURCES 3
 void filch_flag_sources(const struct filch_flag *flag, struct filch_eventcount *eventcount,
                         struct filch_subscriber subscribers[FILCH_FLAG_SOURCES]);

@@ -13,11 +13,10 @@ struct filch_cost {
   uint32_t trust; /* how many more runs may go untimed */
 };
 
-/* Zeroed, it knows nothing. It only guides: every answer gives a correct loop. */
+/* A set-associative cache, empty when zeroed. It only guides: any answer gives a correct loop. */
 struct filch_costs {
   alignas(CACHE_LINE) struct filch_cost sets[FILCH_COST_SETS][FILCH_COST_WAYS];
-  float sharing_cost; /* nanoseconds that sharing a short loop has lately added to its caller's part
-                       */
+  float sharing_cost; /* nanoseconds that sharing a short loop has lately cost its caller */
 };
 
 static inline struct filch_cost *filch_costs_set(struct filch_costs *costs, uintptr_t site) {
@@ -40,11 +39,6 @@ static inline void filch_costs_record(struct filch_costs *costs, struct filch_co
     for (int way = FILCH_COST_WAYS - 1; way > 0; way--) entry[way] = entry[way - 1];
   }
   *entry = cost;
-}
-
-static inline void filch_costs_forget(struct filch_costs *costs, uintptr_t site) {
-  struct filch_cost *entry = filch_costs_find(costs, site);
-  if (entry) entry->site = 0;
 }
 
 #endif

@@ -1,8 +1,13 @@
-#include "runtime/fork/forced_steal.h"
+/*
+ * Taking private frames from an owner that is blocked or computing. Accesses to `state` and
+ * `signal` are seq_cst, against revoke_marks and publish_frame, so that all agree on who got a
+ * frame first.
+ */
+#include <assert.h>
 
-#include "runtime/fork/ancestry.h"
 #include "runtime/fork/owner_fence.h"
 #include "runtime/fork/publish.h"
+#include "runtime/fork/steal.h"
 
 /* How many frames share the cost of one barrier. */
 #define BATCH CAPACITY(64, 2)
@@ -21,11 +26,9 @@ static filch_frame *oldest_private_from(filch_frame *frame) {
 }
 
 filch_frame *filch_oldest_private_fork(struct filch_slot *victim) {
-  /* The inlined fork tells a checker nothing. So there, the steal request stays up and all are
-   * published.
-   */
+  /* ThreadSanitizer may not see the inlined fork's release, so under it all are published. */
   if (filch_tsan_must_be_told()) return NULL;
-  return oldest_private_from(LOAD(&victim->boundary, ACQUIRE)); /* from its owner, with the chunk */
+  return oldest_private_from(LOAD(&victim->boundary, ACQUIRE)); /* from the owner, with the chunk */
 }
 
 /* Dekker's protocol with one side paying for both fences. A join clears `run` and then reads
@@ -36,8 +39,7 @@ static void fence_frames(struct filch_slot *victim, filch_frame *oldest) {
   size_t count = 0;
   for (filch_frame *frame = oldest; frame && count < BATCH && LOAD(&frame->run, RELAXED);
        frame = filch_frame_above(frame)) {
-    /* Another forcing thief's mark serves as well. The order, state then watch, mirrors the join's.
-     */
+    /* Another thief's mark serves too. `state` comes before `signal`; the join does the reverse. */
     uintptr_t state = FILCH_PRIVATE;
     uintptr_t mark = with_stage(tag, FILCH_MARKED);
     marks[count++] = CAS(&frame->state, &state, mark, SEQ_CST, SEQ_CST) ? mark : state;
@@ -53,15 +55,15 @@ static void fence_frames(struct filch_slot *victim, filch_frame *oldest) {
   }
 }
 
-/* A join would change `state`, so if the exchange succeeds, all that was read before still holds.
- */
+/* A join would change `state`, so if the compare-and-swap succeeds, all that was read holds. */
 static enum filch_take claim(struct filch_slot *thief, struct filch_slot *victim,
                              filch_frame *frame, uintptr_t state, const filch_frame *ancestor,
                              struct filch_job *fork) {
+  assert(filch_stage_of(state) == FILCH_FENCED);
   filch_frame_fn *run = LOAD(&frame->run, ACQUIRE);                 /* from filch_frame_fork */
   filch_frame *stolen_frame = LOAD(&victim->stolen_frame, ACQUIRE); /* from filch_run_stolen */
   filch_frame *boundary = LOAD(&victim->boundary, ACQUIRE);         /* from filch_slot_publish */
-  const struct filch_context *context = LOAD(&victim->context, ACQUIRE); /* as for `scope` */
+  const struct filch_context *context = LOAD(&victim->context, ACQUIRE); /* from the job's start */
   /* Frames leave oldest first, so that a joiner's own deque is empty by the time it helps. */
   if (!run || oldest_private_from(boundary) != frame || !filch_deque_is_empty(&victim->forks)) {
     return FILCH_TAKE_LOST;
@@ -75,8 +77,7 @@ static enum filch_take claim(struct filch_slot *thief, struct filch_slot *victim
   }
   filch_ancestry_record(frame, stolen_frame, context);
   filch_frame *above = filch_frame_above(frame);
-  if (above)
-    CAS(&victim->boundary, &boundary, above, RELEASE, RELAXED); /* to other forcing thieves */
+  if (above) CAS(&victim->boundary, &boundary, above, RELEASE, RELAXED); /* to the next claim */
   *fork = filch_job_of_fork(run, frame);
   return FILCH_TAKE_JOB;
 }

@@ -1,4 +1,4 @@
-/* A thread's stack of frames: a chain of chunks that grows as deep as the program forks. */
+/* A frame's state, the chunks that a stack of frames is made of, and what a fork descends from. */
 #ifndef FILCH_RUNTIME_FORK_FRAMES_H
 #define FILCH_RUNTIME_FORK_FRAMES_H
 
@@ -7,10 +7,11 @@
 #include "deque/atomics/atomics.h"
 #include "deque/reclaimer.h"
 #include "runtime/base/list.h"
+#include "runtime/context/context.h"
 
-/* The low bits of a frame's state. It only moves down this list, until its join resets it. */
+/* The low bits of `state`. It moves down this list until the join, or a failed push, resets it. */
 enum filch_frame_stage {
-  FILCH_PRIVATE,   /* the owner's join will run it without a word to anyone */
+  FILCH_PRIVATE,   /* the owner's join will run it as a plain call */
   FILCH_MARKED,    /* a forcing thief wants it; the other bits are a tag */
   FILCH_FENCED,    /* the owner's join cannot miss the mark, so anyone may claim it */
   FILCH_PUBLISHED, /* in the owner's deque */
@@ -23,6 +24,7 @@ static inline enum filch_frame_stage filch_stage_of(uintptr_t state) {
   return (enum filch_frame_stage)(state & FILCH_STAGE_BITS);
 }
 
+/* The owner fills it in before linking it. Only `above` and the frames change afterwards. */
 struct filch_chunk {
   struct filch_rcu_head *block; /* the allocation that it lies in */
   struct filch_slot *slot;
@@ -39,21 +41,6 @@ static inline struct filch_chunk *filch_chunk_of(const filch_frame *frame) {
   return frame->place ? CONTAINER_OF(frame + 1 - frame->place, struct filch_chunk, frames) : NULL;
 }
 
-struct filch_frames {
-  struct filch_chunk *lowest; /* NULL until the first fork */
-  filch_frame *hint;          /* where the cursor was last seen */
-  /* Without memory, forks go to spare[1], which no thief sees. spare[0] is its floor. */
-  filch_frame spare[2];
-};
-
-/* Sends a frame's fork and join to the slow path. */
-extern filch_signal filch_always_raised;
-
-/* A `run` that only says that its frame is in use. */
-filch_frame_fn filch_frame_placeholder;
-
-void filch_frames_init(struct filch_frames *frames);
-
 /* The frame above, or NULL if the stack has not grown that far. Others need a read section. */
 static inline filch_frame *filch_frame_above(filch_frame *frame) {
   if (frame != filch_chunk_of(frame)->last) return frame + 1;
@@ -65,25 +52,34 @@ static inline size_t filch_frame_height(const filch_frame *frame) {
   return filch_chunk_of(frame)->base + frame->place - 1;
 }
 
-/* What the frame watches while it is private. */
-filch_signal *filch_frame_home(const filch_frame *frame);
-
-/* The rest is for the owner. */
-
-/* The cursor after `frame`, growing the stack if need be. */
-filch_frame *filch_frames_advance(filch_frame *frame);
-
-filch_frame *filch_frames_search(struct filch_slot *slot);
-
-/* Whether `frame` is the first free one. False may also mean that it takes a search to tell. */
+/* For the owner. True if `frame` is the first free one, except at the start of an upper chunk. */
 static inline bool filch_frame_is_cursor(const filch_frame *frame) {
   return !LOAD(&frame->run, RELAXED) && LOAD(&frame[-1].run, RELAXED);
 }
 
-bool filch_frames_are_oversized(const struct filch_frames *frames);
+/* Call before any thread can run `frame`. Whatever hands it over also orders these stores. */
+static inline void filch_ancestry_record(filch_frame *frame, filch_frame *parent,
+                                         const struct filch_context *context) {
+  frame->context = context;
+  frame->has_default_float_mode = context->float_mode == FILCH_DEFAULT_FLOAT_MODE;
+  STORE(&frame->depth, parent ? LOAD(&parent->depth, RELAXED) + 1 : 0, RELAXED);
+  STORE(&frame->parent, parent, RELEASE); /* to a stale walk, which must see the new depth */
+}
 
-/* Both need every frame to be free. Shrinking keeps the lowest chunk. */
-void filch_frames_shrink(struct filch_frames *frames);
-void filch_frames_release(struct filch_slot *slot);
+/*
+ * Whether `frame` is `ancestor` or descends from it. Needs a read section. An unfinished frame has
+ * only unfinished ancestors, so the answer is right if `frame` proves to be unfinished afterwards.
+ */
+static inline bool filch_ancestry_includes(const filch_frame *frame, const filch_frame *ancestor) {
+  uint32_t floor = LOAD(&ancestor->depth, RELAXED);
+  uint32_t previous = UINT32_MAX;
+  while (frame && frame != ancestor) {
+    uint32_t depth = LOAD(&frame->depth, RELAXED);
+    if (depth <= floor || depth >= previous) return false; /* too old, or reused */
+    previous = depth;
+    frame = LOAD(&frame->parent, ACQUIRE); /* from filch_ancestry_record */
+  }
+  return frame != NULL;
+}
 
 #endif

@@ -1,13 +1,11 @@
 #include "runtime/fork/owner_fence.h"
 
-/* No slot is left calm by a holder who knows of the refusal. So once all have been raised, and
- * after one last barrier, no fork or join in the pool takes the fast path. */
+/* A holder that knows membarrier is refused never lowers its request to NONE. So once all have
+ * been raised, and after one last barrier, no fork or join in the pool takes the fast path. */
 static void make_owners_fence(struct filch_arena *arena) {
   atomic_thread_fence(SEQ_CST); /* against filch_slot_clear_request, on a slot that is new */
   struct filch_bitmap_cursor all = filch_bitmap_all(&arena->slots);
-  for (struct filch_slot *slot; (slot = filch_bitmap_each(&all));) {
-    filch_slot_request_steal(slot);
-  }
+  for (struct filch_slot *slot; (slot = filch_bitmap_each(&all));) filch_slot_request_steal(slot);
   filch_barrier_slowly();
 }
 

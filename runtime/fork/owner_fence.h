@@ -20,11 +20,11 @@ static inline __attribute__((always_inline)) void filch_fence_own_frame(filch_fr
 /* For the holder, as it answers. */
 static inline void filch_slot_clear_request(struct filch_slot *slot) {
   if (filch_tsan_must_be_told()) return; /* see filch_oldest_private_fork */
-  /* This lowers and then looks for a refusal; filch_fence_owners meets one and then raises. */
-  unsigned calm = FILCH_REQUEST_NONE;
-  STORE(&slot->steal_request, calm, SEQ_CST);
+  /* This lowers, then checks for a refusal; make_owners_fence follows a refusal, then raises. */
+  unsigned none = FILCH_REQUEST_NONE;
+  STORE(&slot->steal_request, none, SEQ_CST);
   if (!filch_barrier_works()) {
-    CAS(&slot->steal_request, &calm, FILCH_REQUEST_FENCING, SEQ_CST, RELAXED);
+    CAS(&slot->steal_request, &none, FILCH_REQUEST_FENCING, SEQ_CST, RELAXED);
   }
 }
 

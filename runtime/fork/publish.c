@@ -1,6 +1,7 @@
 #include "runtime/fork/publish.h"
 
-#include "runtime/fork/ancestry.h"
+#include <assert.h>
+
 #include "runtime/fork/owner_fence.h"
 
 /* Bounds what one answer costs. Thieves that want more ask again. */
@@ -10,9 +11,8 @@
 static bool publish_frame(struct filch_slot *slot, filch_frame *frame) {
   uintptr_t state = LOAD(&frame->state, RELAXED);
   do {
-    if (filch_stage_of(state) >= FILCH_PUBLISHED) return true; /* rescued already */
-  } while (
-      !CAS(&frame->state, &state, FILCH_PUBLISHED, SEQ_CST, RELAXED)); /* against forcing thieves */
+    if (filch_stage_of(state) >= FILCH_PUBLISHED) return true; /* a forced steal has it */
+  } while (!CAS(&frame->state, &state, FILCH_PUBLISHED, SEQ_CST, RELAXED)); /* against claim */
 
   STORE(&frame->signal, &filch_always_raised, RELAXED);
   filch_ancestry_record(frame, LOAD(&slot->stolen_frame, RELAXED), LOAD(&slot->context, RELAXED));
@@ -20,13 +20,13 @@ static bool publish_frame(struct filch_slot *slot, filch_frame *frame) {
   if (filch_deque_push(&slot->forks, filch_job_of_fork(LOAD(&frame->run, RELAXED), frame))) {
     return true;
   }
-  STORE(&frame->state, FILCH_PRIVATE, SEQ_CST);
+  STORE(&frame->state, FILCH_PRIVATE, SEQ_CST); /* to the next forcing thief's mark */
   return false;
 }
 
 /* A joiner can help with any descendant of the frame that it sleeps on. */
 static void wake_joiners_above(struct filch_slot *slot) {
-  /* Against the stores in has_news. */
+  /* Both seq_cst loads follow the push; filch_joiner_has_news writes these and then steals. */
   if (!LOAD(&slot->arena->sleeping_joiners, SEQ_CST)) return;
   for (filch_frame *frame = LOAD(&slot->stolen_frame, RELAXED); frame;
        frame = LOAD(&frame->parent, RELAXED)) {
@@ -50,6 +50,7 @@ void filch_slot_publish(struct filch_slot *slot, filch_frame *end) {
   count = count < 2 * (size_t)MAX_PER_ANSWER ? (count + 1) / 2 : MAX_PER_ANSWER;
   for (; count > 0 && publish_frame(slot, frame); count--) {
     frame = filch_frame_above(frame);
+    assert(frame);                          /* it is not above `end` */
     STORE(&slot->boundary, frame, RELEASE); /* to forcing thieves, who then see the deque */
   }
   filch_slot_advertise(slot);

@@ -1,4 +1,4 @@
-/* The owner's answer to a call for steal request: moving private frames into its deque. */
+/* The owner's answer to a steal request: moving private frames into its deque. */
 #ifndef FILCH_RUNTIME_FORK_PUBLISH_H
 #define FILCH_RUNTIME_FORK_PUBLISH_H
 
@@ -10,8 +10,8 @@ void filch_slot_publish(struct filch_slot *slot, filch_frame *end);
 bool filch_slot_publish_rest(struct filch_slot *slot, filch_frame *cursor);
 
 /*
- * A private frame counts as forked in its slot's present scope and context, so call this before
- * changing either. False if there was no memory for that.
+ * A private frame counts as forked under its slot's present `stolen_frame` and `context`, so call
+ * this before changing either. False if there was no memory to publish them all.
  */
 static inline bool filch_slot_publish_all(struct filch_slot *slot, filch_frame *cursor) {
   return LIKELY(LOAD(&slot->boundary, RELAXED) == cursor) || filch_slot_publish_rest(slot, cursor);
@@ -20,10 +20,6 @@ static inline bool filch_slot_publish_all(struct filch_slot *slot, filch_frame *
 /* A deque holds a frame with its `run`, since the owner's join clears the frame's own copy. */
 static inline struct filch_job filch_job_of_fork(filch_frame_fn *run, filch_frame *frame) {
   return (struct filch_job){(filch_job_fn *)(void (*)(void))run, frame};
-}
-
-static inline filch_frame_fn *filch_run_of_job(struct filch_job job) {
-  return (filch_frame_fn *)(void (*)(void))job.fn;
 }
 
 #endif

@@ -1,10 +1,8 @@
-/* What a thread needs to take part in a pool. A worker keeps one for life; an external thread
- * borrows one. */
+/* What a thread needs to work in a pool. A worker keeps its slot; other threads borrow one. */
 #ifndef FILCH_RUNTIME_FORK_SLOT_H
 #define FILCH_RUNTIME_FORK_SLOT_H
 
 #include "deque/deque.h"
-#include "runtime/context/context.h"
 #include "runtime/fork/costs.h"
 #include "runtime/fork/frames.h"
 #include "runtime/sync/bitmap.h"
@@ -15,18 +13,18 @@ struct filch_joiner;
 
 /* The slots of one pool. Forks and joins know the pool only through this. */
 struct filch_arena {
-  struct filch_bitmap slots;         /* flagged: may hold work */
+  struct filch_bitmap slots;         /* a set bit says that the slot may hold work */
   void (*on_work)(filch_pool *pool); /* a fork has been published, and should get a thread */
   void (*wait)(struct filch_joiner *joiner); /* until filch_joiner_has_news */
 
-  alignas(2 * CACHE_LINE) _Atomic unsigned sleeping_joiners;
-  struct filch_spin_lock prune_lock; /* for dismissing empty slots; nobody waits for it */
+  alignas(2 * CACHE_LINE) _Atomic unsigned sleeping_joiners; /* each counts itself */
+  struct filch_spin_lock prune_lock; /* held to clear empty slots' bits; only ever tried */
 };
 
 /* What the forks of a group's tasks descend from, in place of a stolen frame. */
 struct filch_root {
-  filch_frame frame;                  /* it is in no chunk */
-  struct filch_shared_bitset helpers; /* slots that have run those tasks or their forks */
+  filch_frame frame;                                /* it is in no chunk */
+  struct filch_shared_bitset helpers;               /* slots add themselves as they run that work */
   alignas(CACHE_LINE) struct filch_eventcount news; /* where its joiners sleep */
 };
 
@@ -40,15 +38,21 @@ enum filch_steal_request {
   FILCH_REQUEST_FENCING, /* nobody has asked, but forks and joins must take the slow path */
 };
 
+struct filch_frames {
+  struct filch_chunk *lowest; /* NULL until the first fork */
+  filch_frame *hint;          /* where the cursor was last seen */
+  /* Without memory, forks go to spare[1], which no thief sees. spare[0] is its floor. */
+  filch_frame spare[2];
+};
+
 struct filch_slot {
   /* Read by every fork and join. Anyone raises it to ask for work; the holder lowers it. */
   alignas(2 * CACHE_LINE) filch_signal steal_request;
 
   /* For the holder alone, or constant. */
   alignas(2 * CACHE_LINE) struct filch_frames frames;
-  bool is_advertised;  /* since it last withdrew, though it may have been dismissed */
-  bool may_have_grown; /* it has added frames or published since an external thread last found it
-                          small */
+  bool is_advertised;       /* since it last withdrew, though a pruner may have cleared its bit */
+  bool may_have_grown;      /* it has added a chunk or published since it was last found small */
   struct filch_slot *outer; /* the slot that this thread held when it borrowed this one */
   _Atomic uint64_t steals;  /* anyone may read it */
   struct filch_costs costs;
@@ -57,28 +61,26 @@ struct filch_slot {
   struct filch_worker *worker; /* NULL in an external slot */
   struct filch_bitmap_bit bit; /* in arena->slots; none if there was no memory to join it */
 
-  /* What thieves look at. */
+  /* What thieves look at. The holder writes the three pointers; forced steals also `boundary`. */
   alignas(2 * CACHE_LINE) struct filch_deque forks; /* published frames */
-  _Atomic(filch_frame *)
-      boundary; /* no frame below is private; the holder and forcing thieves write it */
+  _Atomic(filch_frame *) boundary;                  /* no frame below it is private */
   _Atomic(filch_frame *) stolen_frame;    /* the stolen frame that the holder is running, if any */
   _Atomic(struct filch_slot *) waits_for; /* the thief of the frame that the holder is joining */
   alignas(CACHE_LINE) struct filch_deque spawns; /* a worker's spawned tasks, taken oldest first */
   _Atomic uintptr_t next_tag;                    /* forcing thieves draw from it */
-  _Atomic bool all_fence; /* this slot's holder and those of all later ones; see owner_fence.h */
+  _Atomic bool all_fence; /* in slot 0, a thief sets it once all owners fence for themselves */
 
-  /* Of the private frames. Each job writes it, so it keeps off the lines that thieves poll. */
+  /* The private frames' context. The holder writes it for each job, so it has its own line. */
   alignas(CACHE_LINE) _Atomic(const struct filch_context *) context;
 
   /* A joiner sleeps here. */
   alignas(CACHE_LINE) _Atomic(filch_frame *) sleeps_on; /* the holder writes it */
   struct filch_eventcount news;
-  struct filch_shared_bitset helpers; /* slots that stole descendants of what the holder stole */
+  struct filch_shared_bitset helpers; /* thieves of descendants of `stolen_frame` add themselves */
 
-  /* An external slot's; see external thread.c. */
+  /* For external slots; see runtime/pool/external.c. */
   alignas(2 * CACHE_LINE) _Atomic uint32_t loan;
-  _Atomic int64_t
-      job_seen_at; /* zeroed by the external thread, then set by the first thief to look */
+  _Atomic int64_t job_seen_at; /* the holder zeroes it, and the first thief to look sets it */
   struct filch_slot *next_external;
   bool holds_threads;
 };
@@ -102,8 +104,7 @@ static inline struct filch_slot *filch_slot_in(const filch_pool *pool) {
 void filch_slot_init(struct filch_slot *slot, filch_pool *pool, struct filch_arena *arena,
                      struct filch_worker *worker);
 
-/* Both are ordered against filch_slot_clear_request. */
-
+/* Seq_cst against filch_slot_clear_request: a request that it wipes out precedes a wake-up. */
 static inline __attribute__((always_inline)) bool filch_slot_has_request(struct filch_slot *slot) {
   return GLANCE(&slot->steal_request, SEQ_CST) == FILCH_REQUEST_PENDING;
 }
@@ -112,7 +113,21 @@ static inline void filch_slot_request_steal(struct filch_slot *slot) {
   if (!filch_slot_has_request(slot)) STORE(&slot->steal_request, FILCH_REQUEST_PENDING, SEQ_CST);
 }
 
+/* Sends a frame's fork and join to the slow path. */
+extern filch_signal filch_always_raised;
+
+/* What a frame's `signal` points to unless it has been published or marked. */
+filch_signal *filch_frame_usual_signal(const filch_frame *frame);
+
+/* A `run` that only says that its frame is in use. */
+filch_frame_fn filch_frame_placeholder;
+
 /* The rest is for the holder. */
+
+/* The cursor after `frame`, growing the stack if need be. */
+filch_frame *filch_frames_advance(filch_frame *frame);
+
+filch_frame *filch_frames_search(struct filch_slot *slot);
 
 static inline filch_frame *filch_slot_cursor(struct filch_slot *slot) {
   if (UNLIKELY(!filch_frame_is_cursor(slot->frames.hint))) {
@@ -121,7 +136,7 @@ static inline filch_frame *filch_slot_cursor(struct filch_slot *slot) {
   return slot->frames.hint;
 }
 
-/* Lists the slot among those that thieves visit. Call after adding work, and before notifying. */
+/* Sets the slot's bit, so that thieves visit it. Call after adding work, and before notifying. */
 static inline void filch_slot_advertise(struct filch_slot *slot) {
   slot->is_advertised = true;
   filch_bitmap_keep_set(slot->bit);

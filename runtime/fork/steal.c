@@ -1,9 +1,8 @@
 #include "runtime/fork/steal.h"
 
-#include "runtime/fork/ancestry.h"
-#include "runtime/fork/forced_steal.h"
+#include <assert.h>
+
 #include "runtime/fork/owner_fence.h"
-#include "runtime/fork/publish.h"
 #include "runtime/rcu/rcu.h"
 
 static enum filch_take claim_published(struct filch_slot *thief, struct filch_slot *victim,
@@ -15,9 +14,17 @@ static enum filch_take claim_published(struct filch_slot *thief, struct filch_sl
   }
   if (!filch_deque_claim(&victim->forks, peek)) return FILCH_TAKE_LOST;
   RACE_POINT("steal");
-  STORE(&frame->state, (uintptr_t)thief | FILCH_STOLEN, RELEASE); /* the slot, to the joiner */
+  assert(LOAD(&frame->state, RELAXED) == FILCH_PUBLISHED);
+  STORE(&frame->state, (uintptr_t)thief | FILCH_STOLEN, RELEASE); /* the slot, to thief_of */
   *fork = peek->job;
   return FILCH_TAKE_JOB;
+}
+
+/* Raises the steal request. True if it was up already, so that the owner has yet to answer. */
+static bool had_request(struct filch_slot *victim) {
+  if (filch_slot_has_request(victim)) return true;
+  filch_slot_request_steal(victim);
+  return false;
 }
 
 static enum filch_take try_steal(struct filch_slot *thief, struct filch_slot *victim,
@@ -27,10 +34,8 @@ static enum filch_take try_steal(struct filch_slot *thief, struct filch_slot *vi
   enum filch_take seen = filch_deque_peek(&victim->forks, &peek);
   if (seen == FILCH_TAKE_JOB) return claim_published(thief, victim, &peek, ancestor, fork);
   if (seen == FILCH_TAKE_LOST) return seen;
-  if (filch_slot_has_request(victim))
-    return filch_force_steal(thief, victim, ancestor, may_force, fork);
-  filch_slot_request_steal(victim);
-  return FILCH_TAKE_EMPTY;
+  if (!had_request(victim)) return FILCH_TAKE_EMPTY;
+  return filch_force_steal(thief, victim, ancestor, may_force, fork);
 }
 
 bool filch_steal_fork(struct filch_slot *thief, struct filch_slot *victim,
@@ -48,10 +53,7 @@ bool filch_steal_fork(struct filch_slot *thief, struct filch_slot *victim,
 
 bool filch_steal_looks_possible(struct filch_slot *victim, bool may_force) {
   if (!filch_deque_is_empty(&victim->forks)) return true;
-  if (!filch_slot_has_request(victim)) {
-    filch_slot_request_steal(victim);
-    return false;
-  }
+  if (!had_request(victim)) return false;
   filch_rcu_enter();
   const filch_frame *private = filch_oldest_private_fork(victim);
   bool is_forceable =
@@ -61,8 +63,8 @@ bool filch_steal_looks_possible(struct filch_slot *victim, bool may_force) {
 }
 
 /*
- * Tells whoever waits for an ancestor where to look. A sleeper says so and then reads `helpers`;
- * this comes before the slot's first fork, which looks for sleepers.
+ * Tells the joiners of `frame`'s ancestors to look in this slot. A joiner counts itself asleep and
+ * then reads `helpers`; this thread enrols, and at its first fork reads `sleeping_joiners`.
  */
 static void enrol_as_helper(const struct filch_slot *slot, const filch_frame *frame) {
   for (const filch_frame *parent; (parent = LOAD(&frame->parent, RELAXED)); frame = parent) {
@@ -70,41 +72,33 @@ static void enrol_as_helper(const struct filch_slot *slot, const filch_frame *fr
       filch_bitset_enrol(&filch_root_of(parent)->helpers, slot->bit.index);
       return;
     }
-    filch_bitset_enrol(&filch_chunk_of(frame)->slot->helpers,
-                       slot->bit.index); /* the parent's thief */
+    /* The owner of `frame` is the thief of `parent`. */
+    filch_bitset_enrol(&filch_chunk_of(frame)->slot->helpers, slot->bit.index);
   }
 }
 
-static void run_in_own_context(struct filch_slot *slot, struct filch_job fork,
-                               filch_frame *cursor) {
-  filch_frame *frame = fork.arg;
-  const struct filch_context *context = frame->context;
-  const struct filch_context *slots_context = LOAD(&slot->context, RELAXED);
-  struct filch_outer_context outer = filch_context_enter(context, slot);
-  STORE(&slot->context, context, RELEASE); /* to forcing thieves */
-  filch_float_state_set(frame->has_default_float_mode ? FILCH_DEFAULT_FLOAT_MODE
-                                                      : context->float_mode);
-  filch_run_of_job(fork)(frame->payload, cursor);
-  STORE(&slot->context, slots_context, RELEASE);
-  filch_context_leave(outer);
-}
-
+/* The stores to `stolen_frame` and `context` release what they point to, to a forced claim. */
 void filch_run_stolen(struct filch_slot *slot, struct filch_job fork, filch_frame *cursor) {
   filch_frame *frame = fork.arg;
   struct filch_slot *owner = filch_chunk_of(frame)->slot;
   filch_frame *outer_frame = LOAD(&slot->stolen_frame, RELAXED);
   if (!outer_frame) filch_bitset_clear(&slot->helpers);
   enrol_as_helper(slot, frame);
-  STORE(&slot->stolen_frame, frame, RELEASE); /* to forcing thieves */
-  /*
-   * The first fork under this frame must wake its ancestors' joiners, who may have slept
-   * already.
-   */
-  filch_slot_request_steal(slot);
-  run_in_own_context(slot, fork, cursor);
-  STORE(&slot->stolen_frame, outer_frame, RELEASE); /* to forcing thieves */
+  STORE(&slot->stolen_frame, frame, RELEASE);
+  filch_slot_request_steal(slot); /* so that the first fork wakes its ancestors' sleeping joiners */
 
-  /* The last access to the frame. It releases the result, and is ordered against `sleeps_on`. */
+  const struct filch_context *context = frame->context;
+  const struct filch_context *slots_context = LOAD(&slot->context, RELAXED);
+  struct filch_outer_context outer = filch_context_enter(context, slot);
+  STORE(&slot->context, context, RELEASE);
+  filch_float_state_set(frame->has_default_float_mode ? FILCH_DEFAULT_FLOAT_MODE
+                                                      : context->float_mode);
+  ((filch_frame_fn *)(void (*)(void))fork.fn)(frame->payload, cursor);
+  STORE(&slot->context, slots_context, RELEASE);
+  filch_context_leave(outer);
+  STORE(&slot->stolen_frame, outer_frame, RELEASE);
+
+  /* The last access to the frame. filch_joiner_has_news writes `sleeps_on`, then reads `state`. */
   STORE(&frame->state, FILCH_DONE, SEQ_CST);
   RACE_POINT("stolen done");
   if (LOAD(&owner->sleeps_on, SEQ_CST) == frame) filch_eventcount_notify(&owner->news);
@@ -118,20 +112,8 @@ bool filch_slot_holds_forks(struct filch_slot *slot) {
   return private || !filch_deque_is_empty(&slot->forks);
 }
 
-static void request_from_listed_slots(struct filch_arena *arena, const struct filch_bitset *slots,
-                                      const struct filch_slot *own) {
-  bool asked = false;
-  struct filch_bitmap_walk walk = filch_bitmap_walk_among(&arena->slots, slots);
-  for (struct filch_slot *slot; (slot = filch_bitmap_next(&walk));) {
-    filch_slot_request_steal(slot);
-    asked |= slot != own;
-  }
-  /* A fork writes its frame and then reads the steal request, with no fence of its own. */
-  if (asked) filch_fence_owners(arena);
-}
-
-/* Their steal request is raised, so the next fork lists them again. */
-static void dismiss_empty_slots(struct filch_arena *arena, const struct filch_bitset *slots) {
+/* Their steal requests are raised, so their next forks set their bits again. */
+static void clear_empty_slots(struct filch_arena *arena, const struct filch_bitset *slots) {
   struct filch_bitmap_walk walk = filch_bitmap_walk_among(&arena->slots, slots);
   for (struct filch_slot *slot; (slot = filch_bitmap_next(&walk));) {
     if (filch_slot_holds_forks(slot) || !filch_deque_is_empty(&slot->spawns)) continue;
@@ -146,7 +128,15 @@ void filch_request_steals(struct filch_arena *arena, const struct filch_bitset *
   if (!filch_bitmap_any_set(&arena->slots)) return;
   bool prunes = filch_spin_try_lock(&arena->prune_lock);
   if (prunes) filch_bitmap_begin_clear(&arena->slots, slots);
-  request_from_listed_slots(arena, slots, own);
-  if (prunes) dismiss_empty_slots(arena, slots);
-  if (prunes) filch_spin_unlock(&arena->prune_lock);
+  bool asked = false;
+  struct filch_bitmap_walk walk = filch_bitmap_walk_among(&arena->slots, slots);
+  for (struct filch_slot *slot; (slot = filch_bitmap_next(&walk));) {
+    filch_slot_request_steal(slot);
+    asked |= slot != own;
+  }
+  /* A fork writes its frame and then reads the steal request, with no fence of its own. */
+  if (asked) filch_fence_owners(arena);
+  if (!prunes) return;
+  clear_empty_slots(arena, slots);
+  filch_spin_unlock(&arena->prune_lock);
 }

@@ -1,9 +1,12 @@
-/* The public calls on a group. */
+/* The public calls on a group, and the wait: running its tasks, helping their forks, sleeping. */
 #include "runtime/group/group.h"
 
 #include "runtime/base/sized_struct.h"
+#include "runtime/fork/join.h"
+#include "runtime/fork/publish.h"
 #include "runtime/pool/wait.h"
 #include "runtime/scheduler/common_pool.h"
+#include "runtime/scheduler/job.h"
 
 static const struct filch_sized_struct sized_config =
     FILCH_SIZED_STRUCT("config", filch_group_config, FILCH_GROUP_CONFIG_INIT, is_independent);
@@ -37,13 +40,67 @@ filch_status filch_group_spawn(filch_group *group, int (*fn)(void *arg), void *a
   return filch_group_push(group, fn, arg) ? FILCH_OK : filch_fail(FILCH_NO_MEMORY);
 }
 
+/* A spawn and the end of the last run both notify the root's eventcount. */
+static bool is_done_or_has_tasks(filch_frame *root, bool looks_closely) {
+  const filch_group *group = CONTAINER_OF(root, filch_group, root.frame);
+  return filch_group_is_done(group) || (looks_closely && filch_group_has_tasks(group));
+}
+
+static void help_until_done(filch_group *group, struct filch_slot *slot, bool may_steal) {
+  while (!filch_group_is_done(group)) {
+    if (filch_group_has_tasks(group)) {
+      filch_group_run_tasks(group);
+    } else {
+      filch_help_or_wait(&(struct filch_joiner){.slot = slot,
+                                                .frame = &group->root.frame,
+                                                .news = &group->root.news,
+                                                .is_over = is_done_or_has_tasks,
+                                                .may_steal = may_steal});
+    }
+  }
+}
+
+static void accept_invitation(void *payload, filch_frame *cursor) {
+  (void)cursor;
+  filch_group *group;
+  __builtin_memcpy((void *)&group, payload, sizeof(filch_group *));
+  while (LOAD(&group->waiters, RELAXED) && filch_group_run_tasks(group)) {
+  }
+}
+
+/* A joiner of the caller's stolen frame may take only forks, so fork it one that runs tasks. */
+static void await(void *context, filch_frame *frame) {
+  filch_group *group = context;
+  struct filch_slot *slot = filch_current_slot;
+  bool invites = LOAD(&slot->stolen_frame, RELAXED) && filch_group_has_tasks(group);
+  filch_frame *cursor = frame;
+  FETCH_ADD(&group->waiters, 1, RELAXED);
+  if (invites) {
+    __builtin_memcpy(frame->payload, (void *)&group, sizeof(filch_group *));
+    cursor = filch_frame_fork(frame, accept_invitation);
+  }
+  help_until_done(group, slot, filch_slot_publish_all(slot, cursor));
+  FETCH_SUB(&group->waiters, 1, RELAXED);
+  if (invites) filch_frame_join(frame);
+  slot->frames.hint = frame;
+}
+
+void filch_group_await(filch_group *group) {
+  struct filch_worker *worker = filch_current_worker;
+  const filch_group *outer = worker ? LOAD(&worker->awaited_group, RELAXED) : NULL;
+  if (worker) STORE(&worker->awaited_group, group, RELAXED);
+  filch_job_enter(group->pool, await, group, FILCH_FIRST_FORK_PRIVATE);
+  if (worker) STORE(&worker->awaited_group, outer, RELAXED);
+}
+
 static bool is_done(void *group) { return filch_group_is_done(group); }
 
 static filch_status await_from_outside(filch_group *group, int64_t timeout_ns) {
   if (filch_is_inherited(group->generation)) return filch_fail(FILCH_INHERITED);
   if (filch_group_is_done(group)) return FILCH_OK;
+  bool is_running = (uint32_t)LOAD(&group->runs, RELAXED) > 0;
   if (filch_cancel_scope_encloses_caller(group->scope) ||
-      (filch_group_is_running(group) && filch_caller_holds_up(group))) {
+      (is_running && filch_caller_holds_up(group))) {
     return filch_fail_because(FILCH_WOULD_DEADLOCK, "a group cannot be awaited by its own task");
   }
   if (timeout_ns == FILCH_FOREVER) {

@@ -10,7 +10,7 @@
 /* Where a runner keeps the tasks that its own tasks spawn. */
 struct filch_local_deque {
   struct filch_deque tasks;
-  struct filch_spin_lock lock; /* held by the runner that owns the deque for now */
+  struct filch_spin_lock lock; /* held by the runner that is the deque's owner */
   struct filch_local_deque *next;
 };
 
@@ -22,27 +22,32 @@ struct filch_group {
   alignas(2 * CACHE_LINE) struct filch_cancel_scope *scope;
   _Atomic(struct filch_local_deque *) local_deques; /* runners add to the list */
   struct filch_eventcount done;                     /* where timed waiters sleep */
-  _Atomic bool is_listed; /* it has an entry in its pool's queue of posted jobs */
+  _Atomic bool is_listed; /* it has a posted job; the poster sets it, and the taker clears it */
   filch_pool *pool;       /* pinned */
   uint64_t pool_serial;
   uint32_t generation;          /* of the process that made it */
   filch_float_state float_mode; /* of the code that made it */
   void (*on_drop)(void *arg);
 
-  /* Runs that have begun, in the high half, and that are under way, in the low. */
+  /* Runners count the runs that have begun in the high half, and those under way in the low. */
   alignas(2 * CACHE_LINE) _Atomic uint64_t runs;
-  _Atomic unsigned waiters;
-  _Atomic size_t holders; /* its handle or vacancy, and each of the pool's lists that it is on */
-  _Atomic bool is_oversized;
+  _Atomic unsigned waiters;  /* untimed waiters count themselves */
+  _Atomic size_t holders;    /* its handle or the cache, its posted job, and the oversized list */
+  _Atomic bool is_oversized; /* it is on that list; a runner sets it, and a trim clears it */
   filch_group *next_vacant, *next_oversized;
   struct filch_post post;
 
-  alignas(2 * CACHE_LINE) struct filch_root root; /* the scope of the workers that run its tasks */
+  alignas(2 * CACHE_LINE) struct filch_root root; /* `stolen_frame` of the workers in it */
 };
 
 /* Whether its pool has ended. */
 static inline bool filch_group_is_orphan(const filch_group *group) {
   return LOAD(&group->pool->serial, SEQ_CST) != group->pool_serial; /* against close_cache */
+}
+
+/* The list is seq_cst like the deques, so that filch_group_has_tasks misses no push. */
+static inline struct filch_local_deque *filch_group_deques(const filch_group *group) {
+  return LOAD(&group->local_deques, SEQ_CST);
 }
 
 /* records.c */
@@ -51,22 +56,17 @@ static inline bool filch_group_is_orphan(const filch_group *group) {
 filch_group *filch_group_take_record(filch_pool *pool);
 void filch_group_give_back_record(filch_group *group);
 
-/* A worker that comes late may still be holding a record when it passes to the next group. */
-void filch_group_hold(filch_group *group);
+/* A late worker may still hold a record when it passes to the next group. */
+static inline void filch_group_hold(filch_group *group) { FETCH_ADD(&group->holders, 1, RELAXED); }
 void filch_group_release(filch_group *group);
 
-/* Has its containers shrunk once the pool has calmed down. */
+/* Has the next trim shrink its queue and deques. */
 void filch_group_note_oversized(filch_group *group);
 
-/* listing.c */
-
-/* Asks for a worker, unless it has done so already. */
-void filch_group_list(filch_group *group);
+/* runner.c */
 
 /* Empties an ended pool's posted jobs. Tasks that it does not finish stay for a group's waiter. */
 void filch_groups_drain(filch_pool *pool, bool finishes_tasks);
-
-/* runner.c */
 
 /* False if there is no memory. */
 bool filch_group_push(filch_group *group, int (*fn)(void *), void *arg);
@@ -74,16 +74,11 @@ bool filch_group_push(filch_group *group, int (*fn)(void *), void *arg);
 /* Runs tasks for a bounded time. True if it stopped for that, and not because none was left. */
 bool filch_group_run_tasks(filch_group *group);
 
-/* Whether some thread is running its tasks. */
-static inline bool filch_group_is_running(const filch_group *group) {
-  return (uint32_t)LOAD(&group->runs, RELAXED) > 0;
-}
-
 /* Both are sequentially consistent, so a sleeper may rely on them. */
 bool filch_group_has_tasks(const filch_group *group);
 bool filch_group_is_done(const filch_group *group);
 
-/* waiter.c */
+/* group.c */
 
 /* Helps and sleeps until the group is done. */
 void filch_group_await(filch_group *group);

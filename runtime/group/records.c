@@ -1,5 +1,5 @@
-/* A pool's group records. It keeps those of a burst for the next groups, until it has calmed down.
- */
+/* A pool's cache of group records. Those of a burst serve later groups, until the next trim. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "runtime/group/group.h"
@@ -10,7 +10,7 @@
 #define MIN_RING 32
 #define MAX_RING 16384
 
-/* So many vacant records are kept for good. */
+/* A trim keeps this many vacant records. */
 #define KEPT CAPACITY(16, 1)
 
 static void trim_cache(filch_pool *pool, bool has_ended);
@@ -29,16 +29,14 @@ static filch_group *make_record(filch_pool *pool) {
   return group;
 }
 
-void filch_group_hold(filch_group *group) { FETCH_ADD(&group->holders, 1, RELAXED); }
-
 void filch_group_release(filch_group *group) {
-  if (FETCH_SUB(&group->holders, 1, ACQ_REL) > 1) return; /* every use comes before the last */
+  if (FETCH_SUB(&group->holders, 1, ACQ_REL) > 1) return; /* so every use precedes the freeing */
+  assert(!LOAD(&group->is_listed, RELAXED) && (uint32_t)LOAD(&group->runs, RELAXED) == 0);
   filch_queue_destroy(&group->queue);
-  for (struct filch_local_deque *local_deque = LOAD(&group->local_deques, RELAXED), *next;
-       local_deque; local_deque = next) {
-    next = local_deque->next;
-    filch_deque_shrink(&local_deque->tasks);
-    free(local_deque);
+  for (struct filch_local_deque *local = filch_group_deques(group), *next; local; local = next) {
+    next = local->next;
+    filch_deque_shrink(&local->tasks);
+    free(local);
   }
   free(group->scope);
   filch_pool_unpin(group->pool);
@@ -74,7 +72,7 @@ void filch_group_give_back_record(filch_group *group) {
     cache->vacant = group;
   }
   bool is_surplus = is_kept && ++cache->vacancies > KEPT;
-  if (is_surplus) filch_pool_pin(pool); /* the record's own pin may go as the lock does */
+  if (is_surplus) filch_pool_pin(pool); /* once unlocked, a trim may drop the record's pin */
   filch_spin_unlock(&cache->lock);
   if (!is_kept) filch_group_release(group);
   if (!is_surplus) return;
@@ -87,15 +85,9 @@ void filch_group_note_oversized(filch_group *group) {
   filch_group_hold(group);
   _Atomic(filch_group *) *list = &group->pool->groups.oversized;
   group->next_oversized = LOAD(list, RELAXED);
-  while (!CAS(list, &group->next_oversized, group, SEQ_CST, RELAXED)) { /* against closing */
+  while (!CAS(list, &group->next_oversized, group, SEQ_CST, RELAXED)) { /* against trims */
   }
   filch_trim_later(group->pool);
-}
-
-static void shrink_local_deque(struct filch_local_deque *local_deque) {
-  if (!filch_spin_try_lock(&local_deque->lock)) return;
-  if (filch_deque_is_oversized(&local_deque->tasks)) filch_deque_shrink(&local_deque->tasks);
-  filch_spin_unlock(&local_deque->lock);
 }
 
 static void shrink_oversized(struct filch_group_cache *cache) {
@@ -104,9 +96,11 @@ static void shrink_oversized(struct filch_group_cache *cache) {
     next = group->next_oversized;
     STORE(&group->is_oversized, false, RELEASE); /* to filch_group_note_oversized */
     filch_queue_shrink(&group->queue);
-    struct filch_local_deque *local_deque =
-        LOAD(&group->local_deques, ACQUIRE); /* from add_local_deque */
-    for (; local_deque; local_deque = local_deque->next) shrink_local_deque(local_deque);
+    for (struct filch_local_deque *local = filch_group_deques(group); local; local = local->next) {
+      if (!filch_spin_try_lock(&local->lock)) continue;
+      if (filch_deque_is_oversized(&local->tasks)) filch_deque_shrink(&local->tasks);
+      filch_spin_unlock(&local->lock);
+    }
     filch_group_release(group);
   }
 }
@@ -122,6 +116,6 @@ static void close_cache(filch_pool *pool) {
 static void trim_cache(filch_pool *pool, bool has_ended) {
   if (has_ended) close_cache(pool);
   shrink_oversized(&pool->groups);
-  for (filch_group *group; (group = take_vacant(&pool->groups, has_ended ? 0 : KEPT));)
-    filch_group_release(group);
+  size_t kept = has_ended ? 0 : KEPT;
+  for (filch_group *group; (group = take_vacant(&pool->groups, kept));) filch_group_release(group);
 }

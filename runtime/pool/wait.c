@@ -4,7 +4,7 @@
 
 #include "runtime/base/status.h"
 #include "runtime/context/flag.h"
-#include "runtime/fork/joiner.h"
+#include "runtime/fork/join.h"
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/idle.h"
 #include "runtime/process/once.h"

@@ -1,7 +1,6 @@
 #include "runtime/sources/offers.h"
 
 #include <string.h>
-#include "runtime/fork/ancestry.h"
 #include "runtime/fork/publish.h"
 #include "runtime/pool/idle.h"
 #include "runtime/pool/supply.h"

@@ -2,7 +2,6 @@
 // always acquired the memory in some other way, so here external threads take the steps by hand.
 #include <stdlib.h>
 
-#include "runtime/fork/forced_steal.h"
 #include "runtime/fork/owner_fence.h"
 #include "runtime/fork/publish.h"
 #include "runtime/fork/steal.h"
