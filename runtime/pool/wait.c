@@ -4,7 +4,8 @@
 #include <filch/future.h>
 
 #include "runtime/base/status.h"
-#include "runtime/fork/joiner.h"
+#include "runtime/context/flag.h"
+#include "runtime/fork/join.h"
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/supply.h"
 #include "runtime/time/timers.h"

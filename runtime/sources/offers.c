@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "runtime/fork/ancestry.h"
+#include "runtime/fork/frames.h"
 #include "runtime/fork/publish.h"
 #include "runtime/pool/supply.h"
 
