@@ -1,5 +1,4 @@
-/* Removing jobs from the middle of the injection queue, by moving the others up towards its tail.
- */
+/* Removes jobs from the middle of the injection queue, by moving the others towards its tail. */
 #include <stdlib.h>
 
 #include "deque/queue.h"
@@ -26,8 +25,8 @@ static size_t sort_out(struct place place, bool (*is_spent)(struct filch_job),
   size_t kept = 0;
   for (*spent = 0; kept + *spent < room; place.position += STEP) {
     const struct filch_ring_entry *entry = entry_at(&place);
-    if (LOAD(&entry->stamp, ACQUIRE) != (place.position | FILCH_STAMP_FILLED))
-      break; /* from fill */
+    uint64_t stamp = LOAD(&entry->stamp, ACQUIRE); /* from fill */
+    if (stamp != (place.position | FILCH_STAMP_FILLED)) break;
     struct filch_job job = filch_job_read(&entry->cell);
     jobs[is_spent(job) ? room - ++*spent : kept++] = job;
   }
@@ -42,43 +41,36 @@ static void write_back(struct place place, const struct filch_job *jobs, size_t 
   }
 }
 
-/* The caller has locked the head. A consumer that has read it before fails to claim, as it moves.
- */
-static size_t compact_from(struct filch_queue *queue, struct place head,
-                           bool (*is_spent)(struct filch_job), struct filch_job *jobs,
-                           size_t room) {
-  size_t spent, kept = sort_out(head, is_spent, jobs, room, &spent);
-  uint64_t new_head = head.position + spent * STEP;
-  if (spent) write_back((struct place){head.ring, new_head}, jobs, kept);
-  RACE_POINT("queue compact");
-  /* Against is_full, which must not pair the old head with the new tombstone count. */
-  STORE(&queue->head, head.position | FILCH_HEAD_LOCKED | FILCH_HEAD_MOVING, SEQ_CST);
-  filch_queue_add_tombstones(queue, -(int64_t)spent);
-  STORE(&queue->head, new_head, SEQ_CST); /* releases the entries, as a claim does */
-  for (size_t i = 0; i < spent; i++) jobs[i] = jobs[room - spent + i];
-  return spent;
+/* Peeks until it loses no race, which also drops the rings that the head has passed. */
+static bool find_head(struct filch_queue *queue, struct filch_queue_reader *reader,
+                      struct filch_queue_peek *peek) {
+  enum filch_take seen = FILCH_TAKE_LOST;
+  reader->streak = 0;
+  while (seen == FILCH_TAKE_LOST) seen = filch_queue_peek(queue, reader, peek);
+  return seen == FILCH_TAKE_JOB;
 }
 
 size_t filch_queue_compact(struct filch_queue *queue, bool (*is_spent)(struct filch_job),
                            struct filch_job **removed) {
   struct filch_queue_reader reader = {0};
   struct filch_queue_peek peek = {0};
-  enum filch_take seen;
-  do {
-    seen = filch_queue_peek(queue, &reader, &peek);
-  } while (seen == FILCH_TAKE_LOST);
-  size_t room = seen == FILCH_TAKE_JOB ? filch_queue_size(queue) : 0, count = 0;
-  *removed = room ? malloc(room * sizeof **removed) : NULL;
-  /* It fails if a consumer has moved on, and that one then sees to the spent jobs too. */
-  if (*removed &&
-      CAS(&queue->head, &peek.position, peek.position | FILCH_HEAD_LOCKED, SEQ_CST, RELAXED)) {
-    count =
-        compact_from(queue, (struct place){reader.ring, peek.position}, is_spent, *removed, room);
-    reader.streak = 0;
-    while (filch_queue_peek(queue, &reader, &peek) ==
-           FILCH_TAKE_LOST) { /* drops the passed rings */
-    }
+  size_t room = find_head(queue, &reader, &peek) ? filch_queue_size(queue) : 0, spent = 0;
+  struct filch_job *jobs = *removed = room ? malloc(room * sizeof *jobs) : NULL;
+  uint64_t head = peek.position;
+  /* Against claim. If a consumer has moved the head, that one disposes of the spent jobs. */
+  if (jobs && CAS(&queue->head, &head, head | FILCH_HEAD_LOCKED, SEQ_CST, RELAXED)) {
+    size_t kept = sort_out((struct place){reader.ring, head}, is_spent, jobs, room, &spent);
+    assert(kept + spent > 0); /* the entry at the head was filled, and nobody has claimed it */
+    /* Entries change only if the head moves too, so an earlier peek of one fails its claim. */
+    if (spent) write_back((struct place){reader.ring, head + spent * STEP}, jobs, kept);
+    RACE_POINT("queue compact");
+    /* Against is_full, which must not pair the old head with the new count of tombstones. */
+    STORE(&queue->head, head | FILCH_HEAD_LOCKED | FILCH_HEAD_MOVING, SEQ_CST);
+    filch_queue_add_tombstones(queue, -(int64_t)spent);
+    STORE(&queue->head, head + spent * STEP, SEQ_CST); /* releases the entries, as a claim does */
+    for (size_t i = 0; i < spent; i++) jobs[i] = jobs[room - spent + i];
+    find_head(queue, &reader, &peek);
   }
   filch_queue_release_reader(queue, &reader);
-  return count;
+  return spent;
 }

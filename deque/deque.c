@@ -17,11 +17,8 @@ static struct filch_job_cell *cell_at(struct filch_deque_array *array, uint64_t 
 
 void filch_deque_init(struct filch_deque *deque, size_t min_capacity,
                       const struct filch_reclaimer *reclaimer) {
-  atomic_init(&deque->top, FIRST_INDEX);
-  atomic_init(&deque->bottom, FIRST_INDEX);
-  atomic_init(&deque->array, NULL);
-  deque->reclaimer = reclaimer;
-  deque->min_capacity = min_capacity;
+  assert(min_capacity > 0 && (min_capacity & (min_capacity - 1)) == 0);
+  *deque = (struct filch_deque){FIRST_INDEX, FIRST_INDEX, NULL, reclaimer, min_capacity};
 }
 
 static void replace_array(struct filch_deque *deque, struct filch_deque_array *fresh) {
@@ -52,25 +49,27 @@ bool filch_deque_push(struct filch_deque *deque, struct filch_job job) {
   uint64_t top = LOAD(&deque->top, ACQUIRE); /* from claim: that thief has read its cell */
   struct filch_deque_array *array = LOAD(&deque->array, RELAXED);
   size_t size = (size_t)(bottom - top);
+  assert(size <= (array ? array->capacity : 0));
   if (UNLIKELY(!array || size == array->capacity)) {
     if (!resize(deque, top, bottom, size + 1)) return false;
     array = LOAD(&deque->array, RELAXED);
   }
   filch_job_write(cell_at(array, bottom), job);
   RACE_POINT("deque push");
-  /* Releases the job to peek, and comes before the caller's look for sleepers. */
+  /* Releases the job to peek, and comes before the caller's next SEQ_CST load. */
   STORE(&deque->bottom, bottom + 1, SEQ_CST);
   return true;
 }
 
 bool filch_deque_pop(struct filch_deque *deque, struct filch_job *job) {
-  /* This writes bottom and reads top, and peek reads them the other way round. */
+  /* Against peek, which reads top and then bottom: at least one side sees the other. */
   uint64_t newest = LOAD(&deque->bottom, RELAXED) - 1;
   STORE(&deque->bottom, newest, SEQ_CST);
   uint64_t top = LOAD(&deque->top, SEQ_CST);
   RACE_POINT("deque pop");
 
   int64_t others = (int64_t)(newest - top);
+  assert(others >= -1); /* top never passes bottom */
   bool won = others > 0 || (others == 0 && CAS(&deque->top, &top, top + 1, SEQ_CST, RELAXED));
   if (others <= 0) STORE(&deque->bottom, newest + 1, RELEASE); /* empty; to peek */
   if (won) *job = filch_job_read(cell_at(LOAD(&deque->array, RELAXED), newest));

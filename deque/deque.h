@@ -41,7 +41,7 @@ bool filch_deque_claim(struct filch_deque *deque, const struct filch_deque_peek 
 /* Peeks and claims until it has a job or the deque is empty. */
 bool filch_deque_steal(struct filch_deque *deque, struct filch_job *job);
 
-/* Needs no read section. Sequentially consistent, so that a sleeper may rely on it. */
+/* Needs no read section. It is SEQ_CST against push, for a check before sleeping. */
 static inline bool filch_deque_is_empty(const struct filch_deque *deque) {
   uint64_t top = GLANCE(&deque->top, SEQ_CST);
   return (int64_t)(GLANCE(&deque->bottom, SEQ_CST) - top) <= 0;

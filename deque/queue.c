@@ -1,5 +1,7 @@
 #include "deque/queue.h"
 
+#include <stdlib.h>
+
 #define STEP FILCH_QUEUE_STEP
 
 /* The low bits of the tail word. */
@@ -24,27 +26,49 @@ static int64_t distance(uint64_t from, uint64_t to) {
   return (int64_t)(position_of(to) - position_of(from)) / (int64_t)STEP;
 }
 
+/* Held once, by the queue. NULL if there is no memory. */
+static struct filch_ring *create_ring(uint64_t start, size_t capacity) {
+  /* The gap keeps the entries, which producers write, off the header's cache line. */
+  size_t header = sizeof(struct filch_ring) + CACHE_LINE;
+  struct filch_ring *ring = malloc(header + capacity * sizeof(struct filch_ring_entry));
+  if (!ring) return NULL;
+  *ring = (struct filch_ring){.capacity = capacity, .start = start, .holders = 1};
+  ring->entries = (struct filch_ring_entry *)(void *)((char *)ring + header);
+  /* Taking the page faults here keeps them out of the window in which a producer can be skipped. */
+  for (size_t i = 0; i < capacity; i++) atomic_init(&ring->entries[i].stamp, 0);
+  return ring;
+}
+
+/* Inside a read section, or while holding the ring already. False if its last holder has gone. */
+static bool hold_ring(struct filch_ring *ring) {
+  size_t holders = LOAD(&ring->holders, RELAXED);
+  while (holders != 0) {
+    if (CAS(&ring->holders, &holders, holders + 1, RELAXED, RELAXED)) return true;
+  }
+  return false;
+}
+
+static void release_ring(struct filch_queue *queue, struct filch_ring *ring) {
+  size_t holders = FETCH_SUB(&ring->holders, 1, ACQ_REL); /* to the last holder, who frees it */
+  assert(holders > 0);
+  if (holders == 1) queue->reclaimer->defer_free(&ring->rcu);
+}
+
 void filch_queue_init(struct filch_queue *queue, size_t min_ring, size_t max_ring,
                       const struct filch_reclaimer *reclaimer) {
-  queue->no_ring = (struct filch_ring){.start = FIRST_POSITION, .holders = 2}; /* never retired */
+  *queue = (struct filch_queue){.reclaimer = reclaimer, .min_ring = min_ring, .max_ring = max_ring};
+  queue->no_ring = (struct filch_ring){.start = FIRST_POSITION, .holders = 2}; /* never freed */
   atomic_init(&queue->tail, FIRST_POSITION | SEALED);
   atomic_init(&queue->tail_ring, &queue->no_ring);
   atomic_init(&queue->head_seen, FIRST_POSITION);
   atomic_init(&queue->head, FIRST_POSITION);
   atomic_init(&queue->head_ring, &queue->no_ring);
-  atomic_init(&queue->tombstones, 0);
-  atomic_init(&queue->skipped, 0);
-  queue->reclaimer = reclaimer;
-  queue->min_ring = min_ring;
-  queue->max_ring = max_ring;
 }
 
 void filch_queue_destroy(struct filch_queue *queue) {
-  struct filch_ring *ring = LOAD(&queue->head_ring, RELAXED);
-  while (ring) {
-    struct filch_ring *next = LOAD(&ring->next, RELAXED);
-    filch_ring_release(ring, queue->reclaimer);
-    ring = next;
+  for (struct filch_ring *ring = LOAD(&queue->head_ring, RELAXED), *next; ring; ring = next) {
+    next = LOAD(&ring->next, RELAXED);
+    release_ring(queue, ring);
   }
 }
 
@@ -57,15 +81,15 @@ int64_t filch_queue_add_tombstones(struct filch_queue *queue, int64_t change) {
   return FETCH_ADD(&queue->tombstones, change, SEQ_CST) + change; /* against the load below */
 }
 
-/* `size` is from a head that has been read already, so no job is both taken and discounted. */
-static int64_t without_tombstones(const struct filch_queue *queue, int64_t size) {
+/* `size` is from a head that was read earlier, so no job is subtracted as both taken and spent. */
+static size_t without_tombstones(const struct filch_queue *queue, int64_t size) {
   int64_t tombstones = LOAD(&queue->tombstones, SEQ_CST);
-  return tombstones > 0 ? size - tombstones : size;
+  if (tombstones > 0) size -= tombstones;
+  return size > 0 ? (size_t)size : 0;
 }
 
 size_t filch_queue_live_size(const struct filch_queue *queue) {
-  int64_t size = without_tombstones(queue, (int64_t)filch_queue_size(queue));
-  return size > 0 ? (size_t)size : 0;
+  return without_tombstones(queue, (int64_t)filch_queue_size(queue));
 }
 
 uint64_t filch_queue_total(const struct filch_queue *queue) {
@@ -80,22 +104,20 @@ static void move_tail_ring(struct filch_queue *queue, struct filch_ring *from,
   CAS(&queue->tail_ring, &from, to, RELEASE, RELAXED); /* to producers' acquires */
 }
 
-/*
- * Puts a ring behind `last`, which the tail was sealed on. It has room for the backlog
- * to double.
- */
+/* Puts a ring behind `last`, on which the tail was sealed, with room for twice the backlog. */
 static bool append_ring(struct filch_queue *queue, struct filch_ring *last, uint64_t tail) {
-  struct filch_ring *next = LOAD(&last->next, ACQUIRE); /* from the exchange below */
+  assert(tail & SEALED);
+  struct filch_ring *next = LOAD(&last->next, ACQUIRE); /* from the CAS below */
   if (!next) {
     size_t wanted = 2 * filch_queue_size(queue);
     size_t capacity = queue->min_ring;
     while (capacity < wanted && capacity < queue->max_ring) capacity *= 2;
-    struct filch_ring *fresh = filch_ring_create(position_of(tail), capacity);
+    struct filch_ring *fresh = create_ring(position_of(tail), capacity);
     if (!fresh) return false;
     if (CAS(&last->next, &next, fresh, RELEASE, ACQUIRE)) { /* to those who read `next` */
       next = fresh;
     } else {
-      filch_ring_release(fresh, queue->reclaimer);
+      release_ring(queue, fresh);
     }
   }
   RACE_POINT("queue append");
@@ -106,12 +128,12 @@ static bool append_ring(struct filch_queue *queue, struct filch_ring *last, uint
 /* Drops the rings that end at or before `head`, and returns the first that is left. */
 static struct filch_ring *drop_finished_rings(struct filch_queue *queue, uint64_t head) {
   for (;;) {
-    struct filch_ring *ring = LOAD(&queue->head_ring, ACQUIRE); /* from the exchange below */
+    struct filch_ring *ring = LOAD(&queue->head_ring, ACQUIRE); /* from the CAS below */
     struct filch_ring *next = LOAD(&ring->next, ACQUIRE);       /* from append_ring */
     if (!next || distance(next->start, head) < 0) return ring;
     move_tail_ring(queue, ring, next);
     if (CAS(&queue->head_ring, &ring, next, RELEASE, RELAXED)) { /* to the load above */
-      filch_ring_release(ring, queue->reclaimer);
+      release_ring(queue, ring);
     }
   }
 }
@@ -128,10 +150,9 @@ static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
     uint64_t head = LOAD(&queue->head, SEQ_CST); /* against claim, for those who wait for room */
     STORE(&queue->head_seen, position_of(head), RELAXED);
     RACE_POINT("queue measure");
-    int64_t size = without_tombstones(queue, distance(head, tail));
-    if ((size > 0 ? (uint64_t)size : 0) < limit) return false;
-    /* Jobs that have been taken meanwhile took their tombstones with them. */
+    if (without_tombstones(queue, distance(head, tail)) < limit) return false;
     if (limit == 0) return true;
+    /* Jobs that were taken meanwhile took their tombstones with them, so the head must hold. */
     if (head & FILCH_HEAD_MOVING) {
       filch_cpu_relax();
     } else if (LOAD(&queue->head, SEQ_CST) == head) {
@@ -140,8 +161,8 @@ static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
   }
 }
 
-/* Reserves the position `tail`, which is sealed or has no fuel, and refuels. Or takes one step
- * towards that, and reports a lost race. Empty means that there is no memory. */
+/* Reserves the position `tail`, which is sealed or has no fuel, and refuels. LOST if it lost a race
+ * or had to seal or append a ring first. EMPTY if there is no memory. */
 static enum filch_take reserve_and_refuel(struct filch_queue *queue, uint64_t tail,
                                           struct filch_ring **reserved) {
   struct filch_ring *ring = LOAD(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
@@ -155,9 +176,10 @@ static enum filch_take reserve_and_refuel(struct filch_queue *queue, uint64_t ta
   }
   uint64_t oldest = distance(ring->start, head) > 0 ? head : ring->start;
   uint64_t room = ring->capacity - (uint64_t)distance(oldest, position);
+  assert(room <= ring->capacity); /* the tail never laps the head */
   uint64_t next = room == 0 ? tail | SEALED : position + STEP + (room > FUEL ? FUEL : room - 1);
   *reserved = ring;
-  /* Passes the ring and the read entries on to those who use the fuel. */
+  /* Releases the ring, and the entries that have been read, to the pushes that use the fuel. */
   return CAS(&queue->tail, &tail, next, SEQ_CST, RELAXED) && room > 0 ? FILCH_TAKE_JOB
                                                                       : FILCH_TAKE_LOST;
 }
@@ -183,17 +205,17 @@ static bool stamp_skipped(struct filch_queue *queue, struct filch_ring *ring, ui
   return true;
 }
 
-/* For a producer that was skipped. The head goes past first, or its entry would count against it.
- */
+/* For a skipped producer. It moves the head past its entry, which counts against the limit. */
 static void give_up_entry(struct filch_queue *queue, struct filch_ring *held, uint64_t position) {
   filch_queue_claim(queue, &(struct filch_queue_peek){.position = position});
-  filch_ring_release(held, queue->reclaimer);
+  release_ring(queue, held);
 }
 
 static bool has_fuel(uint64_t tail) { return (tail & FUEL) && !(tail & (SEALED | CLOSED)); }
 
 /* Reserves positions from `tail`, which has the fuel. NULL if another thread has moved first. */
 static inline struct filch_ring *reserve(struct filch_queue *queue, uint64_t tail, size_t count) {
+  assert(has_fuel(tail) && count <= (tail & FUEL));
   /* A change of ring changes the tail word, so success vouches for this pointer. */
   struct filch_ring *ring = GLANCE(&queue->tail_ring, ACQUIRE); /* from move_tail_ring */
   uint64_t next = tail + count * (STEP - 1);
@@ -238,7 +260,7 @@ __attribute__((noinline)) static enum filch_push push_after_skip(struct filch_qu
   return filch_queue_push_observed(queue, job, limit, NULL, NULL);
 }
 
-/* It makes only tail calls, so it saves no registers: each store would delay the exchanges. */
+/* It makes only tail calls, so it saves no registers: each store would delay its two CASes. */
 enum filch_push filch_queue_push(struct filch_queue *queue, struct filch_job job, size_t limit) {
   uint64_t tail = GLANCE(&queue->tail, ACQUIRE); /* from reserve_and_refuel */
   bool is_plain = has_fuel(tail) && surely_fits(queue, tail, limit);
@@ -255,7 +277,7 @@ static void abandon(struct filch_queue *queue, struct filch_ring *ring, uint64_t
   for (; count > 0; count--, position += STEP) {
     uint64_t stamp = LOAD(&filch_ring_entry_at(ring, position)->stamp, ACQUIRE); /* from skip */
     if (stamp == (position | FILCH_STAMP_SKIPPED) || !stamp_skipped(queue, ring, position, stamp)) {
-      filch_ring_release(ring, queue->reclaimer); /* the hold that a consumer took for it */
+      release_ring(queue, ring); /* the hold that a consumer took for it */
     }
   }
 }
@@ -284,7 +306,7 @@ size_t filch_queue_push_run(struct filch_queue *queue, filch_job_fn *fn, void *c
 /* Consumers. */
 
 void filch_queue_release_reader(struct filch_queue *queue, struct filch_queue_reader *reader) {
-  if (reader->ring) filch_ring_release(reader->ring, queue->reclaimer);
+  if (reader->ring) release_ring(queue, reader->ring);
   reader->ring = NULL;
 }
 
@@ -296,24 +318,23 @@ static bool find_ring(struct filch_queue *queue, struct filch_queue_reader *read
   bool found = distance(ring->start, head) >= 0;
   if (found && ring != reader->ring) {
     filch_queue_release_reader(queue, reader);
-    found = filch_ring_hold(ring);
+    found = hold_ring(ring);
     if (found) reader->ring = ring;
   }
   queue->reclaimer->leave();
   return found;
 }
 
-/* Gives up on a stalled producer, who will push again. Sealing keeps its entry from being reused.
- */
+/* Gives up on a stalled producer, who will push again. Sealing keeps its entry from reuse. */
 static void skip(struct filch_queue *queue, struct filch_ring *ring, uint64_t head,
                  uint64_t stamp) {
   FETCH_OR(&queue->tail, SEALED, SEQ_CST);
-  filch_ring_hold(ring); /* for the producer */
+  hold_ring(ring); /* for the producer */
   RACE_POINT("queue skip");
-  if (!stamp_skipped(queue, ring, head, stamp)) filch_ring_release(ring, queue->reclaimer);
+  if (!stamp_skipped(queue, ring, head, stamp)) release_ring(queue, ring);
 }
 
-/* Deals with a head that is reserved but not filled, or lies in another ring. */
+/* Finds the ring of a reserved `head`, and waits for its entry to be filled or else skips it. */
 static void clear_the_way(struct filch_queue *queue, struct filch_queue_reader *reader,
                           uint64_t head) {
   if (!find_ring(queue, reader, head)) return;
@@ -330,9 +351,9 @@ static void clear_the_way(struct filch_queue *queue, struct filch_queue_reader *
   }
 }
 
-/* Reading right behind a producer would take each cache line from it. The longer the stream has
- * lasted, the further this lets it get ahead. */
-static void stand_back(struct filch_queue_reader *reader) {
+/* Reading right behind a producer would take each cache line from it, so a consumer that has caught
+ * up pauses, for longer after a longer streak. */
+static void back_off(struct filch_queue_reader *reader) {
   size_t pauses = reader->streak < PATIENCE / 4 ? 4 * reader->streak : PATIENCE;
   reader->streak = 0;
   while (pauses-- > 0) filch_cpu_relax();
@@ -341,7 +362,7 @@ static void stand_back(struct filch_queue_reader *reader) {
 bool filch_queue_missed(struct filch_queue *queue, struct filch_queue_reader *reader,
                         uint64_t head) {
   if (reader->streak > 0) {
-    stand_back(reader);
+    back_off(reader);
     return false;
   }
   if (UNLIKELY(head & FILCH_HEAD_LOCKED)) return true;
@@ -355,7 +376,7 @@ bool filch_queue_glimpse(const struct filch_queue *queue, const struct filch_que
   if (UNLIKELY(head & FILCH_HEAD_LOCKED)) return false;
   const struct filch_ring_entry *entry =
       reader->ring ? filch_ring_entry_at(reader->ring, head) : NULL;
-  /* A producer that is running gets to finish, since it looks for a searcher only after that. */
+  /* A producer that is running gets to finish, since it wakes a consumer only after that. */
   for (unsigned waited = 0; entry && waited < GLIMPSE_PATIENCE; waited++) {
     if (LOAD(&entry->stamp, RELAXED) == (head | FILCH_STAMP_FILLED)) return true;
     if (distance(head, LOAD(&queue->tail, RELAXED)) <= 0) return false;
@@ -401,10 +422,9 @@ bool filch_queue_close_if_empty(struct filch_queue *queue) {
 
 bool filch_queue_is_oversized(struct filch_queue *queue) {
   queue->reclaimer->enter();
-  /* Acquires from drop_finished_rings. */
-  bool large = LOAD(&queue->head_ring, ACQUIRE)->capacity > queue->min_ring;
+  size_t capacity = LOAD(&queue->head_ring, ACQUIRE)->capacity; /* from drop_finished_rings */
   queue->reclaimer->leave();
-  return large && filch_queue_size(queue) == 0;
+  return capacity > queue->min_ring && filch_queue_size(queue) == 0;
 }
 
 void filch_queue_shrink(struct filch_queue *queue) {

@@ -2,7 +2,7 @@
 #ifndef FILCH_DEQUE_RECLAIMER_H
 #define FILCH_DEQUE_RECLAIMER_H
 
-/* The first member of any heap block that gets retired. */
+/* The first member of a heap block that is passed to `defer_free`. */
 struct filch_rcu_head {
   struct filch_rcu_head *next;
 };

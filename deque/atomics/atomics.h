@@ -5,6 +5,7 @@
 #ifndef FILCH_DEQUE_ATOMICS_ATOMICS_H
 #define FILCH_DEQUE_ATOMICS_ATOMICS_H
 
+#include <assert.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -15,8 +16,8 @@
 
 /*
  * An update whose protocol is argued from one total order is SEQ_CST even if ACQ_REL would pass the
- * tests, since x86-64 and AArch64 use one instruction for both. Any other ordering that survives
- * tools/weaken has a note above its function, "Untested order", that says why it stays.
+ * tests, since x86-64 and AArch64 use one instruction for both. In comments, a release is "to" its
+ * partner, an acquire is "from" it, and two sides that each write and then read are "against".
  */
 #define RELAXED memory_order_relaxed
 #define ACQUIRE memory_order_acquire
@@ -34,9 +35,9 @@
 #define FETCH_AND(object, value, order) UPDATE(atomic_fetch_and_explicit, object, value, order)
 #define CAS(object, expected, desired, success, failure)         \
   TOLD(atomic_compare_exchange_strong_explicit, object, success, \
-       filch_tsan_either(success, failure), expected, desired, success, failure)
+       (failure) == RELAXED ? (success) : (failure), expected, desired, success, failure)
 
-/* For hot paths: these order as the others do, but hand over no data that a checker could see. */
+/* For hot paths that receive no data: the same ordering, but ThreadSanitizer is not told. */
 #define GLANCE(object, order) atomic_load_explicit(object, order)
 #define QUIET_CAS(object, expected, desired, success, failure) \
   atomic_compare_exchange_strong_explicit(object, expected, desired, success, failure)
@@ -48,6 +49,9 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #define CACHE_LINE 64
+
+/* An access is one load from the thread pointer, and never calls the loader or allocates. */
+#define FILCH_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* Marks a place where a thread's pause matters. Tests supply the function and pause there. */
 #ifdef FILCH_RACE_POINTS

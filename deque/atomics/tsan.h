@@ -34,7 +34,7 @@ static inline bool filch_tsan_must_be_told(void) { return __tsan_release != 0; }
 #if defined(__x86_64__) && defined(__LP64__)
 /*
  * A call that the compiler knows of makes each function save registers, even if it is never made,
- * and those stores delay the atomics. This one goes through checker.c, which saves them all.
+ * and those stores delay the atomics. This one goes through tsan.c, which saves them all.
  */
 #define TELL_TSAN(hook, object)                                                     \
   __asm__ volatile __inline__(".weak " #hook                                        \
@@ -58,24 +58,16 @@ static inline bool filch_tsan_must_be_told(void) { return __tsan_release != 0; }
 #define TELL_TSAN(hook, object) (__builtin_expect(!(hook), 1) ? (void)0 : (hook)((void *)(object)))
 #endif
 
-static inline __attribute__((always_inline)) void filch_tsan_release(const void *object,
-                                                                     memory_order order) {
-  if (order != memory_order_relaxed && order != memory_order_acquire) {
-    TELL_TSAN(__tsan_release, object);
-  }
+#define TSAN_INLINE static inline __attribute__((always_inline))
+
+TSAN_INLINE void filch_tsan_release(const void *object, memory_order order) {
+  if (order == memory_order_relaxed || order == memory_order_acquire) return;
+  TELL_TSAN(__tsan_release, object);
 }
 
-static inline __attribute__((always_inline)) void filch_tsan_acquire(const void *object,
-                                                                     memory_order order) {
-  if (order != memory_order_relaxed && order != memory_order_release) {
-    TELL_TSAN(__tsan_acquire, object);
-  }
-}
-
-/* The order with which a compare-and-swap may acquire, whichever way it goes. */
-static inline __attribute__((always_inline)) memory_order filch_tsan_either(memory_order success,
-                                                                            memory_order failure) {
-  return failure == memory_order_relaxed ? success : failure;
+TSAN_INLINE void filch_tsan_acquire(const void *object, memory_order order) {
+  if (order == memory_order_relaxed || order == memory_order_release) return;
+  TELL_TSAN(__tsan_acquire, object);
 }
 
 /* The names are numbered because these macros nest. */
