@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Each struct keeps its own `size`. */
+/* Copies all but the leading `size`, which each struct keeps. */
 static filch_status copy_fields(const struct filch_sized_struct *kind, size_t size, void *to,
                                 const void *from) {
   if (size < kind->first_size || size > kind->size || size % sizeof size) {

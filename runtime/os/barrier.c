@@ -11,11 +11,10 @@
 #include "runtime/os/futex.h"
 #include "runtime/os/thread.h"
 
-#define STACK_SIZE ((size_t)1 << 20)
 /* A tick of the slowest kernel, and thousands of times longer than a CPU holds back a store. */
 #define DRAIN_TIME (10 * MILLISECONDS)
 
-_Atomic bool filch_barrier_is_refused;
+_Atomic bool filch_barrier_is_refused; /* set by any thread that the kernel refuses */
 
 static bool membarrier(int command) {
   if (!filch_barrier_works()) return false;
@@ -48,18 +47,14 @@ static void *visit_every_cpu(void *success) {
   return success;
 }
 
-/* On a thread of its own, since others may read or inherit the caller's affinity meanwhile. */
-static bool switch_out_every_thread(void) {
-  pthread_t visitor;
-  if (filch_thread_start(&visitor, STACK_SIZE, NULL, visit_every_cpu, &visitor) != 0) return false;
-  void *outcome = NULL;
-  pthread_join(visitor, &outcome);
-  return outcome != NULL;
-}
-
 void filch_barrier_slowly(void) {
-  struct filch_cancel_guard cancel_guard = filch_cancel_guard_enter();
+  FILCH_CANCEL_GUARD();
   atomic_thread_fence(SEQ_CST); /* the caller's own part of the barrier */
-  if (!switch_out_every_thread()) filch_os_sleep(DRAIN_TIME);
-  filch_cancel_guard_leave(cancel_guard);
+  /* On a thread of its own, since others may read or inherit the caller's affinity meanwhile. */
+  pthread_t visitor;
+  void *visited = NULL;
+  if (filch_thread_start(&visitor, FILCH_SERVICE_STACK, NULL, visit_every_cpu, &visitor) == 0) {
+    pthread_join(visitor, &visited);
+  }
+  if (!visited) filch_os_sleep(DRAIN_TIME);
 }

@@ -7,7 +7,7 @@
 /* Call before the first barrier. Calling again does no harm. */
 void filch_barrier_prepare(void);
 
-/* False, now and from then on, if the kernel refuses. */
+/* False if the kernel refuses, or has ever refused. */
 bool filch_barrier(void);
 
 /* The same barrier without membarrier. It cannot fail, and may take milliseconds. */

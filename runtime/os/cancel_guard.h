@@ -12,15 +12,15 @@ struct filch_cancel_guard {
   int cancel_state, callers_errno;
 };
 
-static inline struct filch_cancel_guard filch_cancel_guard_enter(void) {
-  struct filch_cancel_guard cancel_guard = {.callers_errno = errno};
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_guard.cancel_state);
-  return cancel_guard;
+static inline void filch_cancel_guard_leave(const struct filch_cancel_guard *guard) {
+  pthread_setcancelstate(guard->cancel_state, NULL);
+  errno = guard->callers_errno;
 }
 
-static inline void filch_cancel_guard_leave(struct filch_cancel_guard cancel_guard) {
-  pthread_setcancelstate(cancel_guard.cancel_state, NULL);
-  errno = cancel_guard.callers_errno;
-}
+/* Holds off cancellation until the end of the enclosing block, and then restores errno. */
+#define FILCH_CANCEL_GUARD()                                                                     \
+  __attribute__((cleanup(filch_cancel_guard_leave))) struct filch_cancel_guard guard_ = {0,      \
+                                                                                         errno}; \
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard_.cancel_state)
 
 #endif

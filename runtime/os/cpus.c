@@ -41,12 +41,11 @@ static unsigned recent_quota(void) {
 }
 
 unsigned filch_cpu_count(void) {
-  struct filch_cancel_guard cancel_guard = filch_cancel_guard_enter();
+  FILCH_CANCEL_GUARD();
   struct filch_cpus cpus;
   long allowed = filch_cpus_of_process(&cpus) ? CPU_COUNT_S(sizeof cpus.set, cpus.set)
                                               : sysconf(_SC_NPROCESSORS_ONLN);
   unsigned quota = recent_quota();
-  filch_cancel_guard_leave(cancel_guard);
   if (allowed < 1) return 1;
   return (unsigned)allowed < quota ? (unsigned)allowed : quota;
 }

@@ -1,5 +1,4 @@
-/* A thread's floating-point mode: rounding, traps and the flushing of subnormals. <fenv.h> would
- * bring in libm. */
+/* A thread's rounding, traps and flushing of subnormals. <fenv.h> would bring in libm. */
 #ifndef FILCH_RUNTIME_OS_FLOAT_MODE_H
 #define FILCH_RUNTIME_OS_FLOAT_MODE_H
 
@@ -50,12 +49,8 @@ static inline void filch_float_state_set(filch_float_state state) {
 
 #endif
 
-static inline filch_float_state filch_float_mode_in(filch_float_state state) {
-  return state & ~FILCH_FLOAT_EXCEPTIONS;
-}
-
 static inline filch_float_state filch_float_mode_get(void) {
-  return filch_float_mode_in(filch_float_state_get());
+  return filch_float_state_get() & ~FILCH_FLOAT_EXCEPTIONS;
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* A property is set only if it differs, so a filter that forbids setting it is seldom met. */
+/* A property is set only if it differs, so a seccomp filter on setting it is seldom met. */
 #include "runtime/os/inheritance.h"
 
 #include <errno.h>
@@ -26,7 +26,7 @@ struct private_properties {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct private_properties of_process;
+static struct private_properties of_process; /* note_own writes it, under the lock */
 
 static struct private_properties read_own(void) {
   struct private_properties own = {.timer_slack = prctl(PR_GET_TIMERSLACK, 0UL, 0UL, 0UL, 0UL)};

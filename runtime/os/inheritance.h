@@ -1,12 +1,10 @@
-/* What the kernel copies from a thread to those it starts, and putting the process's in its place.
- */
+/* A new thread inherits its starter's priorities and more. This gives it the process's instead. */
 #ifndef FILCH_RUNTIME_OS_INHERITANCE_H
 #define FILCH_RUNTIME_OS_INHERITANCE_H
 
 #include <stdbool.h>
 
-/* Before starting a thread. The main thread notes those of its properties that no other can read.
- */
+/* Before starting a thread. On the main thread, it records what no other can read of that one. */
 void filch_inheritance_prepare(void);
 
 /*

@@ -14,11 +14,10 @@ void *filch_allocate_scratch(size_t size);
 /* Frees a block and drops its pages, which malloc would otherwise keep resident. */
 void filch_free_to_system(void *block);
 
-/* About how much of each new thread's stack glibc takes for the program's thread-local variables.
- */
+/* About how much of each new thread's stack glibc takes for thread-local variables. */
 size_t filch_thread_locals_size(void);
 
-/* Whether the process could map that many more bytes just now. */
+/* Whether the process could map that many more bytes at this moment. */
 bool filch_can_map(size_t size);
 
 #endif

@@ -1,13 +1,14 @@
 #include "runtime/os/thread.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
-#include <sys/prctl.h>
 #include "deque/atomics/atomics.h"
 #include "runtime/base/list.h"
 #include "runtime/os/cancel_guard.h"
@@ -25,14 +26,14 @@
 static _Atomic filch_signal_set open_in_process;
 
 /* A thread's storage lasts until it is joined, so this can stay in a list after its end. */
-static _Thread_local struct own_thread {
+static FILCH_THREAD_LOCAL struct own_thread {
   struct filch_list_node node;
   bool is_serving, is_demoted;
   pthread_t thread;
   const void *owner;
-} self __attribute__((tls_model("initial-exec")));
+} self;
 
-/* Not detached, since only a join tells that a thread has left the library's code for good. */
+/* The lock guards `finished`. Only a join tells that a thread has left the library's code. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct filch_list finished;
 static bool is_unloading;
@@ -78,15 +79,15 @@ static int start(pthread_t *thread, size_t stack_size, struct filch_thread_trait
 
 /*
  * The last thread of a process calls exit. Were its handlers to start threads, the last of those
- * would call it again and cut them short, so one is started that never ends.
+ * would call it again and cut them short, so a keeper thread is started, which never ends.
  */
-static _Atomic bool watches_exit, needs_keeper;
+static _Atomic bool has_exit_handler, needs_keeper;
 
 static void note_exit(void) { STORE(&needs_keeper, true, RELAXED); }
 
-static void watch_for_exit(void) {
-  if (!EXCHANGE(&watches_exit, true, RELAXED) && atexit(note_exit) != 0) {
-    STORE(&watches_exit, false, RELAXED);
+static void add_exit_handler(void) {
+  if (!EXCHANGE(&has_exit_handler, true, RELAXED) && atexit(note_exit) != 0) {
+    STORE(&has_exit_handler, false, RELAXED);
   }
 }
 
@@ -160,8 +161,9 @@ void filch_thread_finish(const void *owner) {
 static bool take_finished(const void *owner, pthread_t *thread) {
   pthread_mutex_lock(&lock);
   struct own_thread *found = (struct own_thread *)finished.first;
-  while (found && (found == &self || (owner && found->owner != owner)))
+  while (found && (found == &self || (owner && found->owner != owner))) {
     found = (struct own_thread *)found->node.next;
+  }
   if (found) {
     filch_list_remove(&finished, &found->node);
     *thread = found->thread;
@@ -172,9 +174,8 @@ static bool take_finished(const void *owner, pthread_t *thread) {
 
 /* It joins with no lock held, since a thread's destructors may call anything. */
 void filch_join_finished_threads(const void *owner) {
-  struct filch_cancel_guard cancel_guard = filch_cancel_guard_enter();
+  FILCH_CANCEL_GUARD();
   for (pthread_t thread; take_finished(owner, &thread);) pthread_join(thread, NULL);
-  filch_cancel_guard_leave(cancel_guard);
 }
 
 static void join_all(void) { filch_join_finished_threads(NULL); }
@@ -198,7 +199,7 @@ static void forget_finished(void) {
 }
 
 FILCH_MODULE(THREADS, .in_child = forget_finished, .release = join_all,
-             .unattended = watch_for_exit)
+             .unattended = add_exit_handler)
 
 void filch_thread_name(pthread_t thread, const char *prefix, unsigned number) {
   char suffix[12], name[16];
@@ -209,3 +210,24 @@ void filch_thread_name(pthread_t thread, const char *prefix, unsigned number) {
   memcpy(name + length, suffix, strlen(suffix) + 1);
   pthread_setname_np(thread, name);
 }
+
+int64_t filch_thread_cpu_time(pthread_t thread) {
+  clockid_t clock;
+  struct timespec used;
+  if (pthread_getcpuclockid(thread, &clock) != 0 || clock_gettime(clock, &used) != 0) return 0;
+  return used.tv_sec * SECONDS + used.tv_nsec;
+}
+
+bool filch_thread_is_asleep(pid_t id) {
+  char path[48], start[64] = "";
+  snprintf(path, sizeof path, "/proc/self/task/%d/stat", (int)id);
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  ssize_t length = read(file, start, sizeof start - 1);
+  close(file);
+  /* The line starts "id (name) state", and the name may hold parentheses. */
+  const char *name_end = length > 0 ? strrchr(start, ')') : NULL;
+  return name_end && name_end[1] && (name_end[2] == 'S' || name_end[2] == 'D');
+}
+
+pid_t filch_thread_id(void) { return gettid(); }

@@ -1,12 +1,15 @@
-/* Starting and naming the library's threads. */
+/* Starting, joining and observing the library's threads. */
 #ifndef FILCH_RUNTIME_OS_THREAD_H
 #define FILCH_RUNTIME_OS_THREAD_H
 
 #include <filch/process.h>
 #include <pthread.h>
-#include <stddef.h>
+#include <sys/types.h>
 
 #include "runtime/os/cpus.h"
+
+/* The stack of a thread that serves the library itself, such as the clock thread. */
+#define FILCH_SERVICE_STACK ((size_t)1 << 20)
 
 /* Where a pool's threads differ from the process's. */
 struct filch_thread_traits {
@@ -33,9 +36,8 @@ void filch_thread_yield(void);
 void filch_thread_want_exact_sleeps(void);
 
 /*
- * A thread's last call, before it tells anyone that it is leaving. It will be joined by a later
- * thread that finishes, by filch_join_finished_threads or by filch_finalise. `owner` is only
- * compared.
+ * A thread's last call, before it tells anyone that it is leaving. It is joined by a later thread
+ * that finishes, by filch_join_finished_threads or by filch_finalise. `owner` is only compared.
  */
 void filch_thread_finish(const void *owner);
 
@@ -44,5 +46,14 @@ void filch_join_finished_threads(const void *owner);
 
 /* Names it "PREFIX-NUMBER", cutting the prefix to fit the kernel's 15 bytes. */
 void filch_thread_name(pthread_t thread, const char *prefix, unsigned number);
+
+/* In nanoseconds; 0 if the kernel will not say. */
+int64_t filch_thread_cpu_time(pthread_t thread);
+
+/* Asleep, as opposed to running or waiting for a CPU. False if /proc will not say. */
+bool filch_thread_is_asleep(pid_t id);
+
+/* The kernel's number for the calling thread. */
+pid_t filch_thread_id(void);
 
 #endif

@@ -1,6 +1,6 @@
 #include "runtime/pool/stall_watch.h"
 
-#include "runtime/os/thread_state.h"
+#include "runtime/os/thread.h"
 #include "runtime/pool/idle.h"
 #include "runtime/pool/spares.h"
 #include "runtime/time/timers.h"

@@ -5,7 +5,7 @@
 
 #include <filch/blocking.h>
 #include "runtime/os/memory.h"
-#include "runtime/os/thread_state.h"
+#include "runtime/os/thread.h"
 #include "runtime/pool/idle.h"
 #include "runtime/pool/spares.h"
 #include "runtime/pool/supply.h"

@@ -1,13 +1,12 @@
 #include "runtime/process/hooks.h"
 
 #include <pthread.h>
-#include <stddef.h>
 
 #include "deque/atomics/atomics.h"
 
 uint32_t filch_process_generation;
 
-static const struct filch_module *modules[FILCH_MODULE_COUNT];
+struct filch_module filch_modules[FILCH_MODULE_COUNT];
 static _Atomic bool is_finalising;
 
 /*
@@ -17,20 +16,15 @@ static _Atomic bool is_finalising;
 static pthread_key_t attendant;
 static _Atomic bool has_key, is_unattended;
 
-void filch_process_enrol(enum filch_module_rank rank, const struct filch_module *module) {
-  modules[rank] = module;
-}
-
-#define CALL_HOOK(rank, hook) \
-  (modules[rank] && modules[rank]->hook ? modules[rank]->hook() : (void)0)
+#define CALL_HOOK(rank, hook) (filch_modules[rank].hook ? filch_modules[rank].hook() : (void)0)
+#define CALL_HOOKS(hook) \
+  for (size_t rank = 0; rank < FILCH_MODULE_COUNT; rank++) CALL_HOOK(rank, hook)
 
 static void before_fork(void) {
   for (size_t rank = FILCH_MODULE_COUNT; rank-- > 0;) CALL_HOOK(rank, before_fork);
 }
 
-static void in_parent(void) {
-  for (size_t rank = 0; rank < FILCH_MODULE_COUNT; rank++) CALL_HOOK(rank, in_parent);
-}
+static void in_parent(void) { CALL_HOOKS(in_parent); }
 
 static void attend(void) {
   if (!LOAD(&has_key, RELAXED) || pthread_setspecific(attendant, &attendant) != 0) return;
@@ -41,18 +35,16 @@ static void in_child(void) {
   filch_process_generation++;
   STORE(&is_finalising, false, RELAXED);
   attend();
-  for (size_t rank = 0; rank < FILCH_MODULE_COUNT; rank++) CALL_HOOK(rank, in_child);
+  CALL_HOOKS(in_child);
 }
 
 static void on_thread_exit(void *unused) {
   (void)unused;
-  STORE(&is_unattended, true, SEQ_CST); /* against sleepers, who enlist and then read it */
-  for (size_t rank = 0; rank < FILCH_MODULE_COUNT; rank++) CALL_HOOK(rank, unattended);
+  STORE(&is_unattended, true, SEQ_CST); /* against sleepers, who set their bit, then read it */
+  CALL_HOOKS(unattended);
 }
 
-bool filch_process_is_unattended(void) {
-  return LOAD(&is_unattended, SEQ_CST); /* against on_thread_exit */
-}
+bool filch_process_is_unattended(void) { return LOAD(&is_unattended, SEQ_CST); }
 
 void filch_process_attend(void) {
   if (filch_process_is_unattended()) attend();
@@ -60,8 +52,8 @@ void filch_process_attend(void) {
 
 bool filch_process_finalise(void) {
   if (EXCHANGE(&is_finalising, true, ACQUIRE)) return false; /* from the previous call */
-  for (size_t rank = 0; rank < FILCH_MODULE_COUNT; rank++) CALL_HOOK(rank, stop);
-  for (size_t rank = 0; rank < FILCH_MODULE_COUNT; rank++) CALL_HOOK(rank, release);
+  CALL_HOOKS(stop);
+  CALL_HOOKS(release);
   STORE(&is_finalising, false, RELEASE); /* to the next call */
   return true;
 }

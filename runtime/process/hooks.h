@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Hooks are called in this order, and `before_fork` in the reverse. */
+/* Hooks. They are called in this order, and `before_fork` in the reverse. */
 enum filch_module_rank {
   FILCH_MODULE_CPUS,
   FILCH_MODULE_REGISTRY,
@@ -42,18 +42,21 @@ struct filch_module {
   void (*stop)(void);
   void (*release)(void); /* the module can be used again afterwards */
 
-  /* filch_process_is_unattended has become true: wake the threads that sleep without an alarm. */
+  /* filch_process_is_unattended has become true: wake the threads that sleep with no deadline. */
   void (*unattended)(void);
 };
 
 /* Once per rank, at file scope: FILCH_MODULE(TIMERS, .in_child = forget, .stop = stop) */
-#define FILCH_MODULE(rank, ...)                                      \
-  __attribute__((constructor(101))) static void enrol_##rank(void) { \
-    static const struct filch_module module = {__VA_ARGS__};         \
-    filch_process_enrol(FILCH_MODULE_##rank, &module);               \
+#define FILCH_MODULE(rank, ...)                                              \
+  __attribute__((constructor(101))) static void enrol_##rank(void) {         \
+    filch_modules[FILCH_MODULE_##rank] = (struct filch_module){__VA_ARGS__}; \
   }
 
-void filch_process_enrol(enum filch_module_rank rank, const struct filch_module *module);
+extern struct filch_module filch_modules[FILCH_MODULE_COUNT] __attribute__((visibility("hidden")));
+
+/* Calls the hooks for filch_finalise. False if that is under way already. */
+bool filch_process_finalise(void);
+bool filch_process_is_finalising(void);
 
 /* How many forks lie between this process and the one that loaded the library. */
 extern uint32_t filch_process_generation __attribute__((visibility("hidden")));
@@ -70,12 +73,7 @@ static inline bool filch_is_inherited(uint32_t generation) {
  */
 bool filch_process_is_unattended(void);
 
-/* For a thread of the host. If the process is unattended, it is no longer so until this one ends.
- */
+/* For a thread of the host: an unattended process is attended again until this thread ends. */
 void filch_process_attend(void);
-
-/* Calls the hooks for filch_finalise. False if that is under way already. */
-bool filch_process_finalise(void);
-bool filch_process_is_finalising(void);
 
 #endif

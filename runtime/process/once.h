@@ -7,7 +7,7 @@
 #include "deque/atomics/atomics.h"
 
 struct filch_once {
-  _Atomic bool is_done;
+  _Atomic bool is_done; /* written under the lock */
   pthread_mutex_t lock;
 };
 

@@ -1,5 +1,7 @@
 #include "runtime/time/timer_wheel.h"
 
+#include <assert.h>
+
 struct place {
   unsigned level, digit;
 };
@@ -8,10 +10,7 @@ static int64_t key_of(const struct filch_timer_wheel *wheel, const struct filch_
   return timer->deadline > wheel->time ? timer->deadline : wheel->time;
 }
 
-/*
- * Time only advances within the earliest bucket, which leaves all other timers' places as
- * they are.
- */
+/* The level is the highest digit in which `key` differs from the wheel's time. */
 static struct place place_of(const struct filch_timer_wheel *wheel, int64_t key) {
   uint64_t difference = (uint64_t)(key ^ wheel->time) | 1;
   unsigned level = (63 - (unsigned)__builtin_clzll(difference)) / FILCH_WHEEL_DIGIT_BITS;
@@ -23,7 +22,7 @@ static struct filch_wheel_bucket *bucket_at(struct filch_timer_wheel *wheel, str
   return &wheel->buckets[place.level][place.digit];
 }
 
-/* Returns the bucket, in which the timer is now the last. */
+/* Returns the bucket, in which the timer is the last. */
 static inline struct filch_wheel_bucket *append(struct filch_timer_wheel *wheel,
                                                 struct filch_timer *timer) {
   int64_t key = key_of(wheel, timer);
@@ -62,6 +61,7 @@ static struct filch_timer *take_bucket(struct filch_timer_wheel *wheel, struct p
 void filch_wheel_remove(struct filch_timer_wheel *wheel, struct filch_timer *timer) {
   struct place place = place_of(wheel, key_of(wheel, timer));
   struct filch_timer *next = timer->next;
+  assert(next && wheel->count > 0);
   wheel->count--;
   if (timer == wheel->unsorted) {
     wheel->unsorted = next == timer ? NULL : next;
@@ -77,10 +77,8 @@ void filch_wheel_remove(struct filch_timer_wheel *wheel, struct filch_timer *tim
   timer->next = NULL;
 }
 
-/*
- * Moves the newest unsorted timer to the front of its bucket. So ties keep their order, even with
- * timers that are added before the sorting is done.
- */
+/* Moves the newest unsorted timer to the front of its bucket. So ties keep their order, even with
+ * timers that are added before the sorting is done. */
 static void sort_one(struct filch_timer_wheel *wheel) {
   struct filch_timer *first = wheel->unsorted, *last = first->previous;
   first->previous = last->previous;
@@ -110,6 +108,7 @@ struct filch_timer *filch_wheel_pop(struct filch_timer_wheel *wheel, int64_t now
     if (!wheel->unsorted) {
       struct place place;
       if (!find_earliest(wheel, &place) || bucket_at(wheel, place)->earliest > now) return NULL;
+      /* Within the earliest bucket, so every other bucket's timers keep their places. */
       wheel->time = bucket_at(wheel, place)->earliest;
       if (place.level == 0) return filch_wheel_take_any(wheel);
       wheel->unsorted = take_bucket(wheel, place);

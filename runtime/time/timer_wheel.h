@@ -1,9 +1,4 @@
-/*
- * Timers sorted by deadline, exactly, at a constant cost each: a radix heap. A timer's level is the
- * highest digit in which its deadline differs from the wheel's time. When the time enters a
- * bucket, that bucket's timers are sorted into lower levels, a few in each call. One thread at a
- * time.
- */
+/* Timers sorted by deadline, exactly, at a constant cost each. One thread at a time. */
 #ifndef FILCH_RUNTIME_TIME_TIMER_WHEEL_H
 #define FILCH_RUNTIME_TIME_TIMER_WHEEL_H
 

@@ -7,18 +7,16 @@
 #include "runtime/sync/spin.h"
 #include "runtime/sync/spin_lock.h"
 
-#define STACK_SIZE ((size_t)1 << 20)
-
 /* Timers expire by deadline across sets, until one has had this many turns without catching up. */
 #define MAX_LATE_TURNS 16
 
-static struct filch_spin_lock lock;
+static struct filch_spin_lock lock; /* for all writes below, except to `contenders` and `parker` */
 static _Atomic unsigned contenders; /* threads that wait for the lock; each counts itself */
 static struct filch_timer_wheel wheel;
 static int64_t wakes_at; /* 0 while the thread is up, and will look at the wheel again */
-static bool must_wake;   /* as the lock is let go */
-static bool is_expiring, is_stopping;
-static _Atomic bool is_running; /* also read without the lock */
+static bool must_wake;   /* the clock thread is to be woken when the lock is released */
+static bool is_stopping;
+static _Atomic bool is_running, is_expiring;
 static struct filch_parker parker;
 
 #ifdef FILCH_RACE_POINTS
@@ -60,11 +58,11 @@ static void expire_until(int64_t now) {
       filch_timers_yield_lock();
       continue;
     }
-    is_expiring = true;
+    STORE(&is_expiring, true, RELAXED);
     filch_timers_unlock();
     timer->expire(timer);
     filch_timers_lock();
-    is_expiring = false;
+    STORE(&is_expiring, false, RELAXED);
   }
 }
 
@@ -92,7 +90,8 @@ static bool start(void) {
   if (!LOAD(&is_running, RELAXED) && !is_stopping) {
     wakes_at = 0;
     if (filch_wheel_is_empty(&wheel)) wheel.time = filch_now();
-    STORE(&is_running, !filch_thread_start(&thread, STACK_SIZE, NULL, keep_time, NULL), RELAXED);
+    STORE(&is_running, !filch_thread_start(&thread, FILCH_SERVICE_STACK, NULL, keep_time, NULL),
+          RELAXED);
   }
   return LOAD(&is_running, RELAXED);
 }
@@ -126,21 +125,22 @@ void filch_timers_yield_lock(void) {
 }
 
 void filch_timers_unlock(void) {
+  assert(filch_spin_is_locked(&lock));
   bool wakes = must_wake;
   must_wake = false;
   filch_spin_unlock(&lock);
   if (UNLIKELY(wakes)) filch_unpark(&parker);
 }
 
-void filch_timers_add(struct filch_timer *timer) {
+static void add_timer(struct filch_timer *timer) {
   filch_wheel_add(&wheel, timer);
-  if (UNLIKELY(!LOAD(&is_running, RELAXED))) start(); /* it has left an unattended process */
+  if (UNLIKELY(!LOAD(&is_running, RELAXED))) start(); /* it ends when idle and unattended */
   if (timer->deadline >= wakes_at) return;
   wakes_at = 0;
   must_wake = true;
 }
 
-bool filch_timers_remove(struct filch_timer *timer) {
+static bool remove_timer(struct filch_timer *timer) {
   if (!timer->next) return false;
   filch_wheel_remove(&wheel, timer);
   must_wake |= filch_wheel_is_empty(&wheel) && filch_process_is_unattended();
@@ -150,10 +150,11 @@ bool filch_timers_remove(struct filch_timer *timer) {
 static void move_proxy(struct filch_timer_set *set, int64_t deadline) {
   if (set->proxy.next) filch_wheel_remove(&wheel, &set->proxy);
   set->proxy.deadline = deadline;
-  filch_timers_add(&set->proxy);
+  add_timer(&set->proxy);
 }
 
 void filch_timer_set_add(struct filch_timer_set *set, struct filch_timer *timer) {
+  assert(filch_spin_is_locked(&lock) && timer->expire); /* only a proxy has no `expire` */
   bool is_first = filch_wheel_is_empty(&set->wheel);
   /* With a time long past, near and distant timers would share a bucket. */
   if (is_first) set->wheel.time = wheel.time;
@@ -167,7 +168,7 @@ void filch_timer_set_add(struct filch_timer_set *set, struct filch_timer *timer)
 
 void filch_timer_set_remove(struct filch_timer_set *set, struct filch_timer *timer) {
   filch_wheel_remove(&set->wheel, timer);
-  if (filch_wheel_is_empty(&set->wheel)) filch_timers_remove(&set->proxy);
+  if (filch_wheel_is_empty(&set->wheel)) remove_timer(&set->proxy);
 }
 
 void filch_timer_set_retry(struct filch_timer_set *set, struct filch_timer *timer) {
@@ -177,39 +178,35 @@ void filch_timer_set_retry(struct filch_timer_set *set, struct filch_timer *time
 
 struct filch_timer *filch_timer_set_take_any(struct filch_timer_set *set) {
   struct filch_timer *timer = filch_wheel_take_any(&set->wheel);
-  if (filch_wheel_is_empty(&set->wheel)) filch_timers_remove(&set->proxy);
+  if (filch_wheel_is_empty(&set->wheel)) remove_timer(&set->proxy);
   return timer;
 }
 
 bool filch_timer_arm(struct filch_timer *timer, bool (*is_wanted)(struct filch_timer *)) {
   filch_timers_lock();
   bool arms = !is_wanted || is_wanted(timer);
-  if (arms) filch_timers_add(timer);
+  if (arms) add_timer(timer);
   filch_timers_unlock();
   return arms;
 }
 
 bool filch_timer_disarm(struct filch_timer *timer) {
   filch_timers_lock();
-  bool was_armed = filch_timers_remove(timer);
+  bool was_armed = remove_timer(timer);
   filch_timers_unlock();
   return was_armed;
 }
 
 /* Only finalising waits for the clock thread, and for moments. */
-static void nap_while(bool (*holds)(void)) {
-  for (filch_timers_lock(); holds(); filch_timers_lock()) {
+static void nap_while(const _Atomic bool *flag) {
+  for (filch_timers_lock(); LOAD(flag, RELAXED); filch_timers_lock()) {
     filch_timers_unlock();
     filch_nap();
   }
   filch_timers_unlock();
 }
 
-static bool is_in_expiry(void) { return is_expiring; }
-
-static bool is_up(void) { return LOAD(&is_running, RELAXED); }
-
-void filch_timers_await_expiry(void) { nap_while(is_in_expiry); }
+void filch_timers_await_expiry(void) { nap_while(&is_expiring); }
 
 static void wake(void) { filch_unpark(&parker); }
 
@@ -217,7 +214,7 @@ static void stop(void) {
   filch_timers_lock();
   is_stopping = must_wake = true;
   filch_timers_unlock();
-  nap_while(is_up);
+  nap_while(&is_running);
 }
 
 static void forget(void) {
@@ -225,18 +222,19 @@ static void forget(void) {
   lock = (struct filch_spin_lock){0};
   STORE(&contenders, 0, RELAXED);
   parker = (struct filch_parker){0};
-  must_wake = is_expiring = is_stopping = false;
+  must_wake = is_stopping = false;
+  STORE(&is_expiring, false, RELAXED);
   STORE(&is_running, false, RELAXED);
 }
 
 FILCH_MODULE(TIMERS, .in_child = forget, .stop = stop, .release = forget, .unattended = wake)
 
 #ifdef FILCH_RACE_POINTS
+/* A proxy counts as all the timers of its set. */
 static size_t count_in_ring(struct filch_timer *first) {
   size_t count = 0;
-  for (struct filch_timer *timer = first; timer;
-       timer = timer->next == first ? NULL : timer->next) {
-    count += set_behind(timer) ? set_behind(timer)->wheel.count : 1;
+  for (struct filch_timer *each = first; each; each = each->next == first ? NULL : each->next) {
+    count += set_behind(each) ? set_behind(each)->wheel.count : 1;
   }
   return count;
 }
@@ -244,8 +242,9 @@ static size_t count_in_ring(struct filch_timer *first) {
 size_t filch_timers_count(void) {
   filch_timers_lock();
   size_t count = count_in_ring(wheel.unsorted);
-  for (size_t i = 0; i < (size_t)FILCH_WHEEL_LEVELS * FILCH_WHEEL_BUCKETS; i++)
+  for (size_t i = 0; i < (size_t)FILCH_WHEEL_LEVELS * FILCH_WHEEL_BUCKETS; i++) {
     count += count_in_ring(wheel.buckets[i / FILCH_WHEEL_BUCKETS][i % FILCH_WHEEL_BUCKETS].first);
+  }
   filch_timers_unlock();
   return count;
 }

@@ -20,10 +20,8 @@ bool filch_timer_arm(struct filch_timer *timer, bool (*is_wanted)(struct filch_t
 /* True if it was armed. Its expiry will then not happen. */
 bool filch_timer_disarm(struct filch_timer *timer);
 
-/* The steps of those two, for a caller that has more to do under the lock. */
+/* The clock's lock, which arming and disarming take. */
 void filch_timers_lock(void);
-void filch_timers_add(struct filch_timer *timer);
-bool filch_timers_remove(struct filch_timer *timer);
 void filch_timers_unlock(void);
 
 /* For a holder of the lock with a long job, between its steps: lets a waiting thread go first. */
@@ -36,7 +34,7 @@ void filch_timers_yield_lock(void);
  */
 struct filch_timer_set {
   struct filch_timer proxy; /* in the clock's own wheel, and due no later than any of the set */
-  unsigned late_turns;      /* in a row, after which it still had a timer due */
+  unsigned late_turns;      /* consecutive turns that left it with a timer due */
   struct filch_timer_wheel wheel;
 };
 
@@ -52,10 +50,7 @@ struct filch_timer *filch_timer_set_take_any(struct filch_timer_set *set);
 void filch_timers_await_expiry(void);
 
 #ifdef FILCH_RACE_POINTS
-/*
- * For tests: time stands still from the first call on, and moves only here. Expiries run
- * here too.
- */
+/* For tests: from the first call on, time moves and timers expire only inside this call. */
 void filch_timers_advance(int64_t duration);
 size_t filch_timers_count(void);
 #define FILCH_NOW_GIVEN(clock_reading) ((void)(clock_reading), filch_now())
