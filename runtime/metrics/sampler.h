@@ -4,7 +4,6 @@
 
 #include "deque/queue.h"
 #include "runtime/metrics/histogram.h"
-#include "runtime/metrics/sample_rate.h"
 #include "runtime/sync/spin_lock.h"
 
 #define FILCH_SAMPLER_NOTES 64
@@ -12,6 +11,17 @@
 struct filch_sample {
   int64_t submitted_at;
   uint32_t weight; /* how many tasks it stands for */
+};
+
+/* Which tasks to time: all of a trickle, and a few thousand a second of a flood. One thread at a
+ * time writes it, and any may read the atomics. Zeroed, it times every task. */
+struct filch_sample_rate {
+  _Atomic uint32_t passed_over; /* how many other tasks the next sample stands for */
+  uint32_t samples;             /* in this epoch, as are `tasks` */
+  uint64_t tasks;
+  _Atomic int64_t epoch_start;
+  uint32_t stride; /* tasks per sample that the last epoch asks for; 0 counts as 1 */
+  uint64_t random;
 };
 
 /*
@@ -28,9 +38,8 @@ struct filch_sampler {
   alignas(2 * CACHE_LINE) _Atomic uint64_t mark; /* the position from which a push is timed */
   struct filch_queue *queue;
 
-  alignas(CACHE_LINE) struct filch_spin_lock
-      lock; /* for writing notes, mark and sample rate; nobody waits for it */
-  struct filch_sample_rate sample_rate;
+  alignas(CACHE_LINE) struct filch_spin_lock lock; /* for all writes above; nobody waits for it */
+  struct filch_sample_rate rate;                   /* written under the lock too */
 
   alignas(2 * CACHE_LINE) struct filch_live_histogram queue_wait;
   struct filch_live_histogram run_time;
@@ -68,7 +77,7 @@ void filch_sampler_refresh(struct filch_sampler *sampler, int64_t now);
 /* For tasks that are handed straight to one worker. One thread at a time. */
 struct filch_hand_off_sampler {
   uint32_t untimed; /* before the next that is timed */
-  struct filch_sample_rate sample_rate;
+  struct filch_sample_rate rate;
 };
 
 /* It has no weight if that task is not to be timed. */

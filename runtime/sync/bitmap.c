@@ -6,7 +6,7 @@
 
 #define PAGE FILCH_BITMAP_PAGE
 
-/* Sequentially consistent like the flags, so that a look at all of them misses no page. */
+/* Against filch_bitmap_reserve, so that a scan of all the bits misses no page. */
 static struct filch_bitmap_page *page_after(const struct filch_bitmap_page *page) {
   return LOAD(&page->next, SEQ_CST);
 }
@@ -17,8 +17,10 @@ static struct filch_bitmap_page *page_of(const struct filch_bitmap *bitmap, size
   return page;
 }
 
-static uint32_t places_in(const struct filch_bitmap_page *page, const struct filch_bitset *bitset) {
-  return bitset ? filch_bitset_slice(bitset, (size_t)page->number * PAGE) : UINT32_MAX;
+/* The bits of `page` that belong to members of `among`. */
+static uint32_t mask_of(const struct filch_bitmap_page *page, const struct filch_bitset *among) {
+  size_t index = (size_t)page->number * PAGE;
+  return among ? (uint32_t)(among->words[filch_bitset_word_of(index)] >> index % 64) : UINT32_MAX;
 }
 
 bool filch_bitmap_reserve(struct filch_bitmap *bitmap) {
@@ -33,6 +35,7 @@ bool filch_bitmap_reserve(struct filch_bitmap *bitmap) {
 void filch_bitmap_add(struct filch_bitmap *bitmap, void *member, struct filch_bitmap_bit *bit) {
   size_t index = LOAD(&bitmap->size, RELAXED);
   struct filch_bitmap_page *page = page_of(bitmap, index);
+  assert(page); /* filch_bitmap_reserve has succeeded */
   *bit = (struct filch_bitmap_bit){page, 1U << index % PAGE, (uint32_t)index};
   STORE(&bit->page->members[index % PAGE], member, RELAXED);
   STORE(&bitmap->size, index + 1, RELEASE); /* to filch_bitmap_at and filch_bitmap_walk */
@@ -44,8 +47,8 @@ void *filch_bitmap_at(const struct filch_bitmap *bitmap, size_t index) {
 }
 
 struct filch_bitmap_cursor filch_bitmap_all(const struct filch_bitmap *bitmap) {
-  return (struct filch_bitmap_cursor){&bitmap->first, 0,
-                                      LOAD(&bitmap->size, ACQUIRE)}; /* from filch_bitmap_add */
+  size_t size = LOAD(&bitmap->size, ACQUIRE); /* from filch_bitmap_add */
+  return (struct filch_bitmap_cursor){&bitmap->first, 0, size};
 }
 
 void *filch_bitmap_each(struct filch_bitmap_cursor *cursor) {
@@ -55,16 +58,10 @@ void *filch_bitmap_each(struct filch_bitmap_cursor *cursor) {
 }
 
 void filch_bitmap_destroy(struct filch_bitmap *bitmap) {
-  struct filch_bitmap_page *page = page_after(&bitmap->first);
-  while (page) {
-    struct filch_bitmap_page *next = page_after(page);
+  for (struct filch_bitmap_page *page = page_after(&bitmap->first), *next; page; page = next) {
+    next = page_after(page);
     free(page);
-    page = next;
   }
-}
-
-void filch_bitmap_set(struct filch_bitmap_bit bit) {
-  FETCH_OR(&bit.page->flags, bit.mask, SEQ_CST);
 }
 
 bool filch_bitmap_clear(struct filch_bitmap_bit bit) {
@@ -74,17 +71,17 @@ bool filch_bitmap_clear(struct filch_bitmap_bit bit) {
 
 void filch_bitmap_begin_clear(struct filch_bitmap *bitmap, const struct filch_bitset *among) {
   for (struct filch_bitmap_page *page = &bitmap->first; page; page = page_after(page)) {
-    uint64_t places = places_in(page, among), flags = LOAD(&page->flags, SEQ_CST);
+    uint64_t mask = mask_of(page, among), flags = LOAD(&page->flags, SEQ_CST);
     /* Against filch_bitmap_keep_set. */
-    while ((flags & places) &&
-           !CAS(&page->flags, &flags, flags | (flags & places) << PAGE, SEQ_CST, SEQ_CST)) {
+    while ((flags & mask) &&
+           !CAS(&page->flags, &flags, flags | (flags & mask) << PAGE, SEQ_CST, SEQ_CST)) {
     }
   }
 }
 
 void filch_bitmap_finish_clear(struct filch_bitmap_bit bit) {
-  uint64_t pending_clear = filch_bitmap_pending_clear_of(bit),
-           flags = LOAD(&bit.page->flags, RELAXED);
+  uint64_t pending_clear = filch_bitmap_pending_clear_of(bit);
+  uint64_t flags = LOAD(&bit.page->flags, RELAXED);
   while ((flags & pending_clear) &&
          !CAS(&bit.page->flags, &flags, flags & ~(pending_clear | bit.mask), SEQ_CST, RELAXED)) {
   }
@@ -94,6 +91,7 @@ void *filch_bitmap_clear_first(struct filch_bitmap *bitmap) {
   for (struct filch_bitmap_page *page = &bitmap->first; page; page = page_after(page)) {
     uint64_t flags = LOAD(&page->flags, SEQ_CST);
     while (flags) {
+      assert(flags >> PAGE == 0); /* no clear is pending */
       if (CAS(&page->flags, &flags, flags & (flags - 1), SEQ_CST, SEQ_CST)) {
         return LOAD(&page->members[__builtin_ctzll(flags)], RELAXED);
       }
@@ -111,7 +109,7 @@ unsigned filch_bitmap_count_set(const struct filch_bitmap *bitmap) {
 }
 
 static void open_page(struct filch_bitmap_walk *walk, struct filch_bitmap_page *page) {
-  uint32_t flags = places_in(page, walk->among);
+  uint32_t flags = mask_of(page, walk->among);
   if (flags) flags &= (uint32_t)LOAD(&page->flags, SEQ_CST);
   walk->page = page;
   walk->unvisited = flags >> walk->rotation | flags << (-walk->rotation % PAGE);
@@ -120,10 +118,8 @@ static void open_page(struct filch_bitmap_walk *walk, struct filch_bitmap_page *
 struct filch_bitmap_walk filch_bitmap_walk(struct filch_bitmap *bitmap, size_t start) {
   size_t size = LOAD(&bitmap->size, ACQUIRE); /* from filch_bitmap_add */
   size_t index = size ? start % size : 0;
-  struct filch_bitmap_walk walk = {.bitmap = bitmap,
-                                   .first_page = page_of(bitmap, index),
-                                   .among = FILCH_EVERYONE,
-                                   .rotation = index % PAGE};
+  struct filch_bitmap_walk walk = {.bitmap = bitmap, .first_page = page_of(bitmap, index)};
+  walk.rotation = index % PAGE;
   open_page(&walk, walk.first_page);
   return walk;
 }

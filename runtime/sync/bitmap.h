@@ -1,18 +1,58 @@
 /*
- * A list that only grows, with one flag for each member. Flags are packed in words, so finding the
- * flagged members of a large pool reads few cache lines. Flags are sequentially consistent.
- * The upper half of each word marks the flags that are in doubt, and is clear for all others.
+ * A list that only grows, with one bit for each member, so that finding the set members of a large
+ * pool reads few cache lines. Bits are SEQ_CST, against the work that they announce.
  */
 #ifndef FILCH_RUNTIME_SYNC_BITMAP_H
 #define FILCH_RUNTIME_SYNC_BITMAP_H
 
-#include "runtime/sync/bitset.h"
+#include "deque/atomics/atomics.h"
+
+#define FILCH_BITSET_WORDS CAPACITY(8, 1)
+
+/* Some of a bitmap's members, exact for the first 512. Later ones share those bits, so it may take
+ * in further members, but never loses one. Zeroed, it is empty. */
+struct filch_bitset {
+  uint64_t words[FILCH_BITSET_WORDS];
+};
+
+/* Any thread enrols in it, and reads it by taking a copy. */
+struct filch_shared_bitset {
+  alignas(CACHE_LINE) _Atomic uint64_t words[FILCH_BITSET_WORDS];
+};
+
+static inline size_t filch_bitset_word_of(size_t index) { return index / 64 % FILCH_BITSET_WORDS; }
+static inline uint64_t filch_bitset_bit_of(size_t index) { return (uint64_t)1 << index % 64; }
+
+static inline void filch_bitset_add(struct filch_bitset *bitset, size_t index) {
+  bitset->words[filch_bitset_word_of(index)] |= filch_bitset_bit_of(index);
+}
+
+/* Against filch_bitset_copy. It writes only if the member is new. */
+static inline void filch_bitset_enrol(struct filch_shared_bitset *bitset, size_t index) {
+  _Atomic uint64_t *word = &bitset->words[filch_bitset_word_of(index)];
+  uint64_t bit = filch_bitset_bit_of(index);
+  if (!(LOAD(word, SEQ_CST) & bit)) FETCH_OR(word, bit, SEQ_CST);
+}
+
+/* It holds every member that had enrolled when it began. */
+static inline struct filch_bitset filch_bitset_copy(const struct filch_shared_bitset *bitset) {
+  struct filch_bitset copy;
+  for (size_t i = 0; i < FILCH_BITSET_WORDS; i++) copy.words[i] = LOAD(&bitset->words[i], SEQ_CST);
+  return copy;
+}
+
+/* Nobody may be enrolling. It writes only if there are members. */
+static inline void filch_bitset_clear(struct filch_shared_bitset *bitset) {
+  for (size_t i = 0; i < FILCH_BITSET_WORDS; i++) {
+    if (LOAD(&bitset->words[i], RELAXED)) STORE(&bitset->words[i], 0, RELAXED);
+  }
+}
 
 #define FILCH_BITMAP_PAGE 32
 
 struct filch_bitmap_page {
-  alignas(CACHE_LINE) _Atomic uint64_t flags;
-  alignas(CACHE_LINE) _Atomic(struct filch_bitmap_page *) next;
+  alignas(CACHE_LINE) _Atomic uint64_t flags; /* bits, then pending clears; anyone writes it */
+  alignas(CACHE_LINE) _Atomic(struct filch_bitmap_page *) next; /* the adder writes the rest */
   unsigned number;
   _Atomic(void *) members[FILCH_BITMAP_PAGE];
 };
@@ -20,19 +60,19 @@ struct filch_bitmap_page {
 /* Zeroed, it is empty. */
 struct filch_bitmap {
   struct filch_bitmap_page first;
-  _Atomic size_t size;
+  _Atomic size_t size; /* the adder writes it */
 };
 
 /* In place of a bitset. */
 #define FILCH_EVERYONE NULL
 
-/* Where a member's flag is. */
+/* Where a member's bit is. */
 struct filch_bitmap_bit {
   struct filch_bitmap_page *page;
   uint32_t mask, index;
 };
 
-/* A pass over the flagged members. */
+/* A pass over the members whose bits are set. */
 struct filch_bitmap_walk {
   struct filch_bitmap *bitmap;
   struct filch_bitmap_page *page, *first_page;
@@ -63,10 +103,13 @@ static inline bool filch_bitmap_is_set(struct filch_bitmap_bit bit) {
   return GLANCE(&bit.page->flags, SEQ_CST) & bit.mask;
 }
 
-void filch_bitmap_set(struct filch_bitmap_bit bit);
-/* Whether it was this call that cleared the flag. */
+static inline void filch_bitmap_set(struct filch_bitmap_bit bit) {
+  FETCH_OR(&bit.page->flags, bit.mask, SEQ_CST);
+}
+
+/* Whether it was this call that cleared the bit. */
 bool filch_bitmap_clear(struct filch_bitmap_bit bit);
-/* Clears the flag of the earliest flagged member and returns it, or NULL. None may be in doubt. */
+/* Clears the earliest set bit and returns its member, or NULL. No clear may be pending. */
 void *filch_bitmap_clear_first(struct filch_bitmap *bitmap);
 static inline bool filch_bitmap_any_set(const struct filch_bitmap *bitmap) {
   const struct filch_bitmap_page *page = &bitmap->first;
@@ -76,9 +119,9 @@ static inline bool filch_bitmap_any_set(const struct filch_bitmap *bitmap) {
 unsigned filch_bitmap_count_set(const struct filch_bitmap *bitmap);
 
 /*
- * How a flag is cleared by a thread other than its member's, one such thread at a time: it doubts
- * the flag, sees that the member has nothing, and dismisses it. The member first gets something and
- * then confirms its flag. So the doubter sees that, or its dismissal fails or is undone.
+ * How one thread at a time clears other members' bits: it begins a clear, sees that the member has
+ * no work, and finishes the clear. A member adds work and then calls filch_bitmap_keep_set. So the
+ * clearer sees the work, or else the member cancels the pending clear or sets the bit again.
  */
 void filch_bitmap_begin_clear(struct filch_bitmap *bitmap, const struct filch_bitset *among);
 void filch_bitmap_finish_clear(struct filch_bitmap_bit bit);
@@ -87,7 +130,7 @@ static inline uint64_t filch_bitmap_pending_clear_of(struct filch_bitmap_bit bit
   return (uint64_t)bit.mask << FILCH_BITMAP_PAGE;
 }
 
-/* Leaves the flag set and beyond doubt. */
+/* Leaves the bit set, with no clear pending. */
 static inline void filch_bitmap_keep_set(struct filch_bitmap_bit bit) {
   uint64_t pending_clear = filch_bitmap_pending_clear_of(bit);
   uint64_t flags = GLANCE(&bit.page->flags, SEQ_CST); /* against filch_bitmap_begin_clear */

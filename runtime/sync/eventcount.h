@@ -6,7 +6,7 @@
 
 /* Zeroed, it has no sleepers. */
 struct filch_eventcount {
-  _Atomic uint32_t word; /* counts openings; odd while someone may be asleep */
+  _Atomic uint32_t word; /* sleepers make it odd, and a notifier adds one to make it even */
 };
 
 /* A sleeper takes a ticket, looks at its condition once more, and only then waits. */
@@ -16,12 +16,13 @@ static inline uint32_t filch_eventcount_ticket(struct filch_eventcount *eventcou
 
 static inline bool filch_eventcount_wait(struct filch_eventcount *eventcount, uint32_t ticket,
                                          int64_t deadline) {
+  assert(ticket & 1);
   return filch_futex_wait(&eventcount->word, ticket, deadline);
 }
 
 /* Call after a sequentially consistent change to the condition. Without sleepers it is one load. */
 static inline void filch_eventcount_notify(struct filch_eventcount *eventcount) {
-  uint32_t word = GLANCE(&eventcount->word, SEQ_CST);
+  uint32_t word = GLANCE(&eventcount->word, SEQ_CST); /* against filch_eventcount_ticket */
   if (UNLIKELY(word & 1) && CAS(&eventcount->word, &word, word + 1, SEQ_CST, RELAXED)) {
     filch_futex_wake(&eventcount->word);
   }

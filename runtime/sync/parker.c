@@ -10,6 +10,7 @@ bool filch_park(struct filch_parker *parker, int64_t deadline) {
     while (filch_futex_wait(&parker->state, PARKED, deadline) && !filch_parker_has_permit(parker)) {
     }
   }
+  assert(state != PARKED);                                       /* only one thread parks here */
   return EXCHANGE(&parker->state, NO_PERMIT, ACQUIRE) == PERMIT; /* from filch_unpark */
 }
 

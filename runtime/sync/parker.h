@@ -1,4 +1,4 @@
-/* The one way to sleep and wake: a permit that one thread waits for and any thread grants. */
+/* A permit that one thread waits for and any thread grants. */
 #ifndef FILCH_RUNTIME_SYNC_PARKER_H
 #define FILCH_RUNTIME_SYNC_PARKER_H
 
@@ -6,7 +6,7 @@
 
 /* Zeroed, it holds no permit. */
 struct filch_parker {
-  _Atomic uint32_t state;
+  _Atomic uint32_t state; /* wakers write PERMIT, and the sleeper the other two */
 };
 
 /* Sleeps until there is a permit, and uses it up. False if `deadline` comes first. */

@@ -1,5 +1,5 @@
 /*
- * A lock that is held for a few stores. Letting go is one plain store, at half the cost of a mutex.
+ * A lock that is held for a few stores. Unlocking is one plain store, at half the cost of a mutex.
  * Nobody is woken, so a thread that finds the holder stalled takes naps.
  */
 #ifndef FILCH_RUNTIME_SYNC_SPIN_LOCK_H

@@ -22,16 +22,11 @@ struct filch_waitlist *filch_waitlist_at(const void *address) {
   return &lists[hash(address, LIST_BITS)];
 }
 
-static struct filch_subscriber *subscriber_of(struct filch_list_node *node) {
-  return (struct filch_subscriber *)node;
-}
-
-static void update_first(struct filch_waitlist *list) {
-  STORE(&list->first, subscriber_of(list->subscribers.first), SEQ_CST); /* against first_of */
-}
-
-static const struct filch_subscriber *first_of(const struct filch_waitlist *list) {
-  return LOAD(&list->first, SEQ_CST); /* against update_first */
+/* Against filch_waitlist_wake: the waker sees the subscriber, or that one sees the change. */
+static struct filch_subscriber *update_first(struct filch_waitlist *list) {
+  struct filch_subscriber *first = (struct filch_subscriber *)list->subscribers.first;
+  STORE(&list->first, first, SEQ_CST);
+  return first;
 }
 
 void filch_subscribe(struct filch_subscriber *subscriber) {
@@ -49,8 +44,7 @@ static void leave(struct filch_subscriber *subscriber, bool wakes_next) {
   pthread_mutex_lock(&list->lock);
   filch_list_remove(&list->subscribers, &subscriber->node);
   if (!subscriber->node.previous) {
-    update_first(list);
-    struct filch_subscriber *next = subscriber_of(list->subscribers.first);
+    struct filch_subscriber *next = update_first(list);
     if (wakes_next && next) filch_eventcount_notify(next->eventcount);
   }
   pthread_mutex_unlock(&list->lock);
@@ -61,14 +55,14 @@ void filch_unsubscribe(struct filch_subscriber *subscriber) { leave(subscriber, 
 void filch_leave_line(struct filch_subscriber *subscriber) { leave(subscriber, true); }
 
 bool filch_subscriber_is_first(const struct filch_subscriber *subscriber) {
-  return first_of(subscriber->list) == subscriber;
+  return LOAD(&subscriber->list->first, SEQ_CST) == subscriber; /* against update_first */
 }
 
 void filch_waitlist_wake(struct filch_waitlist *list, const void *key) {
-  if (!first_of(list)) return;
+  if (!LOAD(&list->first, SEQ_CST)) return; /* against update_first */
   pthread_mutex_lock(&list->lock);
   for (struct filch_list_node *node = list->subscribers.first; node; node = node->next) {
-    struct filch_subscriber *subscriber = subscriber_of(node);
+    struct filch_subscriber *subscriber = (struct filch_subscriber *)node;
     if (subscriber->key != key) continue;
     if (subscriber->notify) {
       subscriber->notify(subscriber);

@@ -1,6 +1,6 @@
 /*
  * A thread can sleep at only one eventcount. To be woken by other events too, it subscribes to
- * their waitlists, and each of those opens that eventcount.
+ * their waitlists, and each of those notifies that eventcount.
  */
 #ifndef FILCH_RUNTIME_SYNC_WAITLIST_H
 #define FILCH_RUNTIME_SYNC_WAITLIST_H
@@ -13,7 +13,7 @@
 /* Zeroed, it is empty. */
 struct filch_waitlist {
   pthread_mutex_t lock;
-  struct filch_list subscribers;
+  struct filch_list subscribers;            /* written under the lock, as is `first` */
   _Atomic(struct filch_subscriber *) first; /* for looks that take no lock */
 };
 
@@ -22,11 +22,10 @@ struct filch_subscriber {
   struct filch_waitlist *list; /* NULL subscribes to nothing */
   const void *key;             /* tells apart the events that share a list */
   struct filch_eventcount *eventcount;
-  void (*notify)(struct filch_subscriber *); /* if set, called under the lock in place of opening */
+  void (*notify)(struct filch_subscriber *); /* if set, called instead, under the lock */
 };
 
-/* A subscriber looks at its condition after this, and a waker changes it before
- * filch_waitlist_wake. */
+/* A subscriber checks its condition after this, and a waker changes it before waking. */
 void filch_subscribe(struct filch_subscriber *subscriber);
 void filch_unsubscribe(struct filch_subscriber *subscriber);
 
