@@ -1,7 +1,8 @@
 #include "runtime/pool/stall_watch.h"
 
-#include "runtime/os/thread_state.h"
+#include "runtime/os/thread.h"
 #include "runtime/pool/blocking.h"
+#include "runtime/pool/supply.h"
 #include "runtime/time/timers.h"
 
 /* Looks come quickly while a worker seems blocked, and thin out while all are computing. */

@@ -1,7 +1,7 @@
 /* The one worker loop. */
 #include <assert.h>
 
-#include "runtime/os/thread_state.h"
+#include "runtime/os/thread.h"
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/phase.h"
 #include "runtime/pool/threads.h"
