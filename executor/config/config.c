@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "executor/schedule/schedule.h"
-#include "runtime/base/sized_struct.h"
 #include "runtime/pool/spares.h"
 #include "runtime/pool/threads.h"
 #include "runtime/scheduler/snapshot.h"
@@ -28,7 +27,9 @@ static filch_status check_sizes(const filch_executor_config *config) {
   return filch_check_thread_count("max_threads", max);
 }
 
-static filch_status check_rules(const filch_executor_config *config) {
+static filch_status check_fields(const filch_executor_config *config) {
+  filch_status status = check_sizes(config);
+  if (status) return status;
   if (config->keep_alive_ns < 0) return INVALID("config.keep_alive_ns is negative");
   if (config->keep_alive_ns == 0 && config->core_threads_time_out) {
     return INVALID("config.keep_alive_ns must be above 0 with config.core_threads_time_out");
@@ -37,13 +38,7 @@ static filch_status check_rules(const filch_executor_config *config) {
   if ((unsigned)config->policy > FILCH_POLICY_HANDLER) {
     return INVALID("config.policy is %d, which is no filch_policy", (int)config->policy);
   }
-  return FILCH_OK;
-}
-
-static filch_status check_fields(const filch_executor_config *config) {
-  filch_status status = check_sizes(config);
-  if (!status) status = check_rules(config);
-  if (!status) status = filch_check_thread_count("max_spares", config->max_spares);
+  status = filch_check_thread_count("max_spares", config->max_spares);
   if (!status) status = filch_thread_config_check(&FILCH_THREAD_CONFIG_OF(config, NULL));
   if (!status) status = filch_sized_read(&sized_hooks, config->hooks, &(filch_executor_hooks){0});
   return status;
@@ -59,12 +54,6 @@ filch_status filch_config_check(const filch_executor_config *config) {
   return status ? status : check_handler(config->policy, config->hooks);
 }
 
-void filch_config_apply_fixed(filch_executor *executor, const filch_executor_config *config) {
-  filch_sized_read(&sized_hooks, config->hooks, &executor->hooks);
-  executor->max_follows_core = config->max_threads == FILCH_AUTO_THREADS;
-  executor->config.open_signals = config->open_signals;
-}
-
 static struct filch_thread_limits limits_of(const filch_executor_config *config, unsigned cpus) {
   unsigned core = config->core_threads, max = config->max_threads;
   if (core == FILCH_AUTO_THREADS) core = cpus < max ? cpus : max;
@@ -78,10 +67,11 @@ static struct filch_thread_limits limits_of(const filch_executor_config *config,
       .grows_first = config->grow_before_queueing};
 }
 
-void filch_config_apply(filch_executor *executor, const filch_executor_config *config) {
+static void apply(filch_executor *executor, const filch_executor_config *config) {
   filch_pool *pool = executor->pool;
   struct filch_thread_limits limits = limits_of(config, filch_pool_cpus(pool));
   filch_signal_set open_signals = executor->config.open_signals;
+  assert(limits.core <= limits.max && limits.max > 0);
   executor->config = *config;
   executor->config.core_threads = limits.core;
   executor->config.max_threads = limits.max;
@@ -92,7 +82,10 @@ void filch_config_apply(filch_executor *executor, const filch_executor_config *c
   executor->config.cpu_count = 0;
   executor->config.hooks = NULL;
 
-  /* Sequentially consistent, for those who wait for room and for timers that are being armed. */
+  /*
+   * Sequentially consistent: these come before the wake of those who wait for room and before the
+   * sweep, while a waiter or a timer enlists and then reads them.
+   */
   STORE(&executor->capacity, config->queue_capacity, SEQ_CST);
   STORE(&executor->wait_timeout_ns, config->wait_timeout_ns, SEQ_CST);
   STORE(&executor->policy, config->policy, SEQ_CST);
@@ -100,6 +93,15 @@ void filch_config_apply(filch_executor *executor, const filch_executor_config *c
   STORE(&executor->keeps_periodic, config->keep_periodic_on_shutdown, SEQ_CST);
   filch_threads_set_limits(pool, &limits);
   filch_spares_configure(pool, config->max_spares, config->stall_watch);
+}
+
+void filch_config_init(filch_executor *executor, const filch_executor_config *config) {
+  filch_sized_read(&sized_hooks, config->hooks, &executor->hooks);
+  executor->max_follows_core = config->max_threads == FILCH_AUTO_THREADS;
+  executor->config.open_signals = config->open_signals;
+  apply(executor, config);
+  atomic_init(&executor->starting_core, executor->config.core_threads);
+  atomic_init(&executor->starting_max, executor->config.max_threads);
 }
 
 static filch_status check_fixed(const filch_executor *executor,
@@ -116,7 +118,7 @@ void filch_config_change(filch_executor *executor, const filch_executor_config *
   filch_pool *pool = executor->pool;
   unsigned old_core = executor->config.core_threads;
   size_t queued = filch_injector_length(pool);
-  filch_config_apply(executor, config);
+  apply(executor, config);
   if (config->name) filch_threads_rename(pool, config->name);
   /* As in Java, a larger core starts threads only for the tasks that are waiting. */
   unsigned core = executor->config.core_threads;
@@ -172,15 +174,14 @@ static filch_status change_by_text(filch_executor *executor, const char *text) {
 static filch_status reconfigure(filch_executor *executor, const filch_executor_config *config,
                                 const char *text) {
   if (!executor) return INVALID("the common executor cannot be reconfigured");
-  if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
+  if (filch_executor_resolve(&executor)) return FILCH_INHERITED;
   pthread_mutex_lock(&executor->config_lock);
   filch_status status =
       config ? check_and_change(executor, config, false) : change_by_text(executor, text);
   pthread_mutex_unlock(&executor->config_lock);
 
-  if (!status && !filch_executor_is_running(executor)) {
-    filch_schedule_drop_unwanted(&(struct filch_drops){.executor = executor});
-  }
+  /* After a shutdown, the new settings may keep fewer scheduled tasks. */
+  if (!status && !filch_executor_is_running(executor)) filch_sweep(executor, false, NULL, NULL);
   return status;
 }
 
@@ -196,20 +197,16 @@ filch_status filch_executor_apply_settings(filch_executor *executor, const char 
   return reconfigure(executor, NULL, text);
 }
 
-/* The common executor's spares are its pool's, and are set there. */
-static void read_spares(const filch_pool *pool, filch_executor_config *config) {
-  struct filch_snapshot now = filch_pool_snapshot(pool);
-  config->max_spares = now.max_spares;
-  config->stall_watch = now.has_stall_watch;
-}
-
 filch_status filch_executor_get_config(filch_executor *executor, filch_executor_config *config) {
   if (!config) return filch_fail_null("config");
-  executor = filch_executor_or_common(executor);
-  if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
+  if (filch_executor_resolve(&executor)) return FILCH_INHERITED;
   pthread_mutex_lock(&executor->config_lock);
   filch_executor_config whole = executor->config;
   pthread_mutex_unlock(&executor->config_lock);
-  if (executor->is_common) read_spares(executor->pool, &whole);
+  if (executor->is_common) { /* its spares are its pool's, and are set there */
+    struct filch_snapshot now = filch_pool_snapshot(executor->pool);
+    whole.max_spares = now.max_spares;
+    whole.stall_watch = now.has_stall_watch;
+  }
   return filch_sized_write(&filch_sized_config, config, &whole);
 }

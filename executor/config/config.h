@@ -8,9 +8,8 @@
 /* Names the field at fault. */
 filch_status filch_config_check(const filch_executor_config *config);
 
-/* These take a checked config. The fixed fields are set once, before the first thread starts. */
-void filch_config_apply_fixed(filch_executor *executor, const filch_executor_config *config);
-void filch_config_apply(filch_executor *executor, const filch_executor_config *config);
+/* For a checked config, before the first thread starts. */
+void filch_config_init(filch_executor *executor, const filch_executor_config *config);
 
 /* For a running executor, under its `config_lock`. Starts threads if the core grows. */
 void filch_config_change(filch_executor *executor, const filch_executor_config *config);

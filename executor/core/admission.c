@@ -1,9 +1,6 @@
 #include "executor/core/admission.h"
 
 #include "executor/core/backlog.h"
-#include "executor/core/room.h"
-#include "executor/future/body_context.h"
-#include "executor/future/changes.h"
 #include "executor/future/listener.h"
 #include "runtime/os/jump_guard.h"
 
@@ -17,13 +14,14 @@ static inline filch_status inject_task(struct filch_task *task, uint64_t queued,
   return filch_inject(task->executor->pool, job, capacity);
 }
 
-/* Whoever starts or revokes a task that is marked as queued makes room for another. */
+/* FUTURE_QUEUED tells a revoker to count a tombstone. If one came before it, this counts it. */
 static filch_status enqueue_task(filch_pool *pool, struct filch_job job, size_t capacity) {
   (void)pool;
   struct filch_task *task = job.arg;
   filch_executor *executor = task->executor;
   uint64_t queued = queued_flags(executor);
   uint64_t state = FETCH_OR(&task->future.state, queued, SEQ_CST);
+  assert(!(state & FUTURE_QUEUED));
   if (state & FUTURE_STARTED) filch_executor_write_off(executor, 1);
   if (state & FUTURE_AWAITED) filch_future_note_change(&task->future, state);
   filch_status status = inject_task(task, queued, capacity);
@@ -38,6 +36,7 @@ static filch_status place(filch_executor *executor, struct filch_job job, size_t
                           filch_task_in(job) ? enqueue_task : filch_inject);
 }
 
+/* Sequentially consistent: a reconfiguring thread stores `capacity` and then wakes the waiters. */
 filch_status filch_offer_job(filch_executor *executor, struct filch_job job) {
   if (UNLIKELY(!filch_executor_is_running(executor))) return FILCH_SHUT_DOWN;
   filch_status status = place(executor, job, LOAD(&executor->capacity, SEQ_CST));
@@ -48,7 +47,7 @@ filch_status filch_offer_job(filch_executor *executor, struct filch_job job) {
 
 filch_status filch_admit_accepted(struct filch_task *task) {
   filch_executor *executor = task->executor;
-  struct filch_job job = {filch_task_job, task};
+  struct filch_job job = filch_job_of(task);
   filch_status status = place(executor, job, LOAD(&executor->capacity, SEQ_CST));
   return status == FILCH_REJECTED ? place(executor, job, FILCH_UNBOUNDED) : status;
 }
@@ -67,7 +66,7 @@ static void discard(filch_executor *executor, struct filch_job job) {
 /* False if the entry was spent, so that no task has been lost. */
 static bool discard_queued(filch_executor *executor, struct filch_job job) {
   struct filch_task *task = filch_task_in(job);
-  bool is_live = !task || !(filch_future_flags(&task->future) & FUTURE_STARTED);
+  bool is_live = !filch_job_is_spent(job);
   if (!task) FETCH_ADD(&executor->written_off, 1, RELAXED);
   if (task && filch_task_kind(task)->repeat) {
     filch_task_miss_turn(task);
@@ -77,8 +76,7 @@ static bool discard_queued(filch_executor *executor, struct filch_job job) {
   return is_live;
 }
 
-/* One task goes for one that comes, even while due tasks or a new setting keep the queue too long.
- */
+/* Drops one task for the one that comes, even if the queue is over its capacity. */
 static filch_status displace_oldest(filch_executor *executor, struct filch_job job) {
   filch_status status = FILCH_REJECTED;
   for (size_t capacity, lost = 0;
@@ -176,5 +174,5 @@ filch_status filch_admit_new(struct filch_task *task) {
     if (LIKELY(!inject_task(task, queued, LOAD(&executor->capacity, RELAXED)))) return FILCH_OK;
     STORE(&task->future.state, state, RELAXED);
   }
-  return filch_admit(executor, (struct filch_job){filch_task_job, task});
+  return filch_admit(executor, filch_job_of(task));
 }

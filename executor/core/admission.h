@@ -5,21 +5,9 @@
 #include "executor/core/task.h"
 #include "runtime/scheduler/admit.h"
 
+/* Whether a submitter may try filch_inject first. If that fails, filch_admit decides. */
 static inline bool filch_may_queue(const filch_executor *executor) {
   return filch_executor_is_running(executor) && !filch_may_bypass_queue(executor->pool);
-}
-
-/* The usual way in for a plain task. If it fails, nothing has happened, and filch_admit decides. */
-static inline bool filch_admit_to_queue(filch_executor *executor, struct filch_job job) {
-  return filch_may_queue(executor) &&
-         !filch_inject(executor->pool, job, LOAD(&executor->capacity, RELAXED));
-}
-
-/* The same for the first few plain tasks of a batch. Returns how many it took, which may be 0. */
-static inline size_t filch_admit_run(filch_executor *executor, void (*fn)(void *),
-                                     void *const *args, size_t count) {
-  if (executor->hooks.capture || !filch_may_queue(executor)) return 0;
-  return filch_inject_run(executor->pool, fn, args, count, LOAD(&executor->capacity, RELAXED));
 }
 
 /* With FILCH_OK, these have taken over a task's run token. None sets a message. */
@@ -39,5 +27,11 @@ filch_status filch_offer_job(filch_executor *executor, struct filch_job job);
 
 /* For a task that was accepted earlier. Where the policy would apply, it exceeds the capacity. */
 filch_status filch_admit_accepted(struct filch_task *task);
+
+/*
+ * Offers the job until it is taken or its task is revoked; both give FILCH_OK. Otherwise returns
+ * why an offer failed, FILCH_TIMED_OUT, FILCH_INTERRUPTED or FILCH_WOULD_DEADLOCK.
+ */
+filch_status filch_await_room(filch_executor *executor, struct filch_job job, int64_t timeout_ns);
 
 #endif

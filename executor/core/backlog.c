@@ -5,23 +5,19 @@
 
 _Thread_local unsigned filch_submissions __attribute__((tls_model("initial-exec")));
 
-static bool is_spent(struct filch_job job) {
-  const struct filch_task *task = filch_task_in(job);
-  return task && (filch_future_flags(&task->future) & FUTURE_STARTED);
-}
-
 void filch_backlog_compact(filch_executor *executor) {
   if (!filch_injector_is_cluttered(executor->pool) || filch_pool_is_inherited(executor->pool))
     return;
   struct filch_job *spent;
-  size_t count = filch_injector_compact(executor->pool, is_spent, &spent);
+  size_t count = filch_injector_compact(executor->pool, filch_job_is_spent, &spent);
   for (size_t i = 0; i < count; i++) filch_task_release(spent[i].arg);
   free(spent);
 }
 
+/* This clears the flag and then counts tombstones. A revoker adds one and then sets the flag. */
 static void compact_and_unpin(void *context) {
   filch_executor *executor = context;
-  STORE(&executor->awaits_compaction, false, SEQ_CST); /* before the look at the tombstone count */
+  STORE(&executor->awaits_compaction, false, SEQ_CST);
   filch_backlog_compact(executor);
   filch_executor_unpin(executor);
 }
@@ -37,7 +33,7 @@ static void compact_later(filch_executor *executor) {
 }
 
 bool filch_backlog_revoke(filch_future *future, uint64_t *state, uint64_t next) {
-  /* Only the queued task keeps its executor from being destroyed. After that, this section does. */
+  /* Once the task is revoked, only this read section keeps its executor from being freed. */
   filch_rcu_enter();
   bool won = CAS(&future->state, state, next, SEQ_CST, SEQ_CST);
   RACE_POINT("revoke queued");

@@ -17,7 +17,7 @@ struct filch_executor {
   filch_pool *pool;
   bool is_common;
   filch_executor_hooks hooks;
-  _Atomic filch_executor_state state; /* up to STOP; the rest follows from the pool's phase */
+  _Atomic filch_executor_state state; /* raised by shutdowns, up to STOP */
 
   /* The settings that tasks read. Like `config`, they are written under `config_lock`. */
   _Atomic size_t capacity;
@@ -25,11 +25,12 @@ struct filch_executor {
   _Atomic int64_t wait_timeout_ns;
   _Atomic bool keeps_delayed, keeps_periodic;
 
-  alignas(2 * CACHE_LINE) _Atomic size_t scheduled; /* see schedule.c */
-  struct filch_timetable *timetables[2]; /* for delayed and for periodic tasks; see timetable.h */
+  alignas(2 * CACHE_LINE) _Atomic size_t scheduled; /* written under the clock's lock */
+  struct filch_timetable *timetables[2];            /* delayed and periodic; see schedule/ */
+  /* Any thread adds to these three. */
   _Atomic int64_t written_off; /* tasks that the pool has admitted, and that will never run */
   _Atomic uint64_t rejected, failed;
-  _Atomic bool awaits_compaction;  /* see backlog.c */
+  _Atomic bool awaits_compaction;  /* set by a revoker, cleared by the callback pool */
   struct filch_waitlist room_line; /* see room.c, for these three */
   struct filch_list insiders;
   pthread_mutex_t room_lock;
@@ -56,11 +57,20 @@ static inline filch_executor *filch_executor_or_common(filch_executor *executor)
   return LIKELY(executor) ? executor : filch_common_executor();
 }
 
+/* For a public call: puts the common executor in place of NULL, and refuses an inherited one. */
+static inline filch_status filch_executor_resolve(filch_executor **executor) {
+  *executor = filch_executor_or_common(*executor);
+  return filch_pool_check_own((*executor)->pool);
+}
+
 static inline filch_executor *filch_executor_of(struct filch_client *client) {
   return CONTAINER_OF(client, filch_executor, client);
 }
 
-/* Sequentially consistent, since sleepers and timers look at the state after they have enlisted. */
+/*
+ * Sequentially consistent: a shutdown sets the state and then wakes sleepers and sweeps timers,
+ * while those enlist and then read the state. So one side sees the other.
+ */
 static inline bool filch_executor_is_running(const filch_executor *executor) {
   return GLANCE(&executor->state, SEQ_CST) == FILCH_EXECUTOR_RUNNING;
 }
@@ -81,31 +91,15 @@ static inline int64_t filch_executor_write_off(filch_executor *executor, int64_t
   return filch_injector_add_tombstones(executor->pool, count);
 }
 
-/* The rest is in front.c. */
-
-extern const struct filch_client filch_executor_client;
-
-/* Hooks and counters around a task on a worker. The first's result is for the second. */
-bool filch_executor_before(filch_executor *executor, struct filch_worker *worker,
-                           struct filch_job job);
-void filch_executor_after(filch_executor *executor, struct filch_worker *worker,
-                          struct filch_job job, int error, bool was_active);
-
 /* Tells the hook of an accepted task that will never run. */
 void filch_executor_note_drop(const filch_executor *executor, struct filch_job job,
                               filch_status reason);
 
-/* Right after entering, for a body that the executor runs. Its shutdown_now then raises the flag.
- */
+/* For a body that the executor runs, right after entering: lets shutdown_now interrupt it. */
 static inline void filch_body_context_bind(struct filch_body_context *own,
                                            const filch_executor *executor, bool is_on_worker) {
   own->flag.home = filch_pool_home(executor->pool);
   if (is_on_worker) own->context.pool = executor->pool;
-}
-
-/* Whether waiting for the executor's termination would be waiting for the calling code. */
-static inline bool filch_caller_holds_up_executor(const filch_executor *executor) {
-  return filch_caller_holds_up(executor) || filch_caller_holds_up(executor->pool);
 }
 
 #endif

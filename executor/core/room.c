@@ -1,5 +1,7 @@
-#include "executor/core/room.h"
-
+/*
+ * Waiting for room in a full executor. An insider is a waiter that the executor's workers may be
+ * waiting for in turn. If all of them are, no room can come, and one insider is told so.
+ */
 #include "executor/core/admission.h"
 #include "executor/future/listener.h"
 #include "runtime/pool/blocking.h"
@@ -14,21 +16,21 @@ struct attempt {
   filch_status status;
   bool is_revoked;
 
-  /* If the executor's workers may be waiting for the caller, it is among the `insiders`. */
+  /* The rest is for an insider, which is listed in `insiders`. */
   bool is_insider;
   const struct filch_context *context;
   const struct filch_worker *thread;
 };
 
-/* Under `room_lock`, as are an insider's offers. So one that is listed has found no room. */
+/* Under `room_lock`. So are its offers, and so an insider that is listed has found no room. */
 static void unlist(struct attempt *attempt) {
+  assert(attempt->is_insider);
   filch_list_remove(&attempt->executor->insiders, &attempt->node);
   attempt->is_insider = false;
 }
 
 static bool offer_again(struct attempt *attempt) {
-  attempt->is_revoked =
-      attempt->task && (filch_future_flags(&attempt->task->future) & FUTURE_STARTED);
+  attempt->is_revoked = filch_job_is_spent(attempt->job);
   if (!attempt->is_revoked) attempt->status = filch_offer_job(attempt->executor, attempt->job);
   return attempt->is_revoked || attempt->status != FILCH_REJECTED;
 }
@@ -56,8 +58,7 @@ static bool is_tied(const filch_executor *executor, const struct filch_worker *w
   return false;
 }
 
-/* 0 unless each worker is tied or asleep in a join. Otherwise a sum that changes if a joiner wakes.
- */
+/* 0 unless each worker is tied or asleep in a join. Else a sum that changes if a joiner wakes. */
 static uint64_t survey_workers(const filch_executor *executor, bool *has_joiners) {
   uint64_t sum = 1;
   unsigned stuck = 0;
@@ -72,8 +73,7 @@ static uint64_t survey_workers(const filch_executor *executor, bool *has_joiners
   return stuck >= filch_pool_thread_count(executor->pool) ? sum : 0;
 }
 
-/* A joiner waits for another worker, so in the end for one that is tied. Unless it is an external
- * thread. */
+/* A joiner waits for a tied worker in the end, unless an external thread has stolen its fork. */
 static bool are_all_stuck(const filch_executor *executor) {
   bool has_joiners = false;
   uint64_t sum = survey_workers(executor, &has_joiners);
@@ -123,9 +123,9 @@ filch_status filch_await_room(filch_executor *executor, struct filch_job job, in
                             .timeout_ns = timeout_ns,
                             .is_interruptible = true,
                             .line = &executor->room_line,
-                            .keeps_callbacks = is_stage(&attempt)}; /* and so their order */
+                            .keeps_callbacks = is_stage(&attempt)}; /* so stages keep their order */
   if (attempt.task) {
-    FETCH_OR(&attempt.task->future.state, FUTURE_AWAITED, SEQ_CST); /* against a revocation */
+    FETCH_OR(&attempt.task->future.state, FUTURE_AWAITED, SEQ_CST); /* so that a revoker wakes it */
     wait.also = filch_waitlist_at(attempt.task);
     wait.also_key = attempt.task;
   }

@@ -9,8 +9,7 @@
 
 struct stage {
   struct filch_task task;
-  struct filch_listener
-      listener; /* its source stays here until whoever starts the stage takes it */
+  struct filch_listener listener; /* keeps its source until the stage is started */
 };
 
 enum { ON_VALUE = 1, ON_FAILURE = 2 };
@@ -97,21 +96,24 @@ static int call(struct filch_task *task) {
   return error;
 }
 
+/* Its function does not apply to this outcome, which passes through. */
 static void skip(struct stage *stage, filch_future *source) {
-  if (filch_task_start(&stage->task)) {
-    if (!filch_is_unobserved(filch_future_flags(&stage->task.future))) {
-      FETCH_OR(&stage->task.future.state, FUTURE_SKIPPED, SEQ_CST);
-    }
-    pass_on(stage, source);
-    filch_task_stop(&stage->task);
+  if (!filch_task_start(&stage->task)) return;
+  if (!filch_is_unobserved(filch_future_flags(&stage->task.future))) {
+    FETCH_OR(&stage->task.future.state, FUTURE_SKIPPED, SEQ_CST);
   }
+  pass_on(stage, source);
+  filch_task_stop(&stage->task);
 }
 
-static void dispatch(struct filch_task *task) {
-  filch_status status = filch_admit(task->executor, (struct filch_job){filch_task_job, task});
+static void dispatch(struct filch_task *task, bool pins) {
+  filch_executor *executor = task->executor;
+  if (pins) filch_executor_pin(executor); /* the stage and its own pin may be gone on return */
+  filch_status status = filch_admit(executor, filch_job_of(task));
   /* Nobody could be told to try again, so it goes in over the capacity, as a due task does. */
   if (status == FILCH_WOULD_DEADLOCK) status = filch_admit_accepted(task);
   if (status) filch_task_drop(task, status);
+  if (pins) filch_executor_unpin(executor);
 }
 
 static void notify(struct filch_listener *listener) {
@@ -120,25 +122,16 @@ static void notify(struct filch_listener *listener) {
   filch_future *source = filch_listener_take_source(listener);
   if (source && !(state & (FUTURE_FOLLOWS | FUTURE_STARTED)) &&
       (kind_of(stage)->runs_on & (filch_future_outcome(source).status ? ON_FAILURE : ON_VALUE))) {
-    STORE(&listener->source, source, RELEASE); /* to whoever takes it next */
+    STORE(&listener->source, source, RELEASE); /* puts it back, for `call` or a withdrawal */
     if (state & FUTURE_INLINE) {
       filch_task_run(&stage->task, NULL);
     } else {
-      filch_executor *executor = stage->task.executor;
-      bool pins =
-          state & FUTURE_DISPOSES; /* the stage's own pin may be gone before admission returns */
-      if (pins) filch_executor_pin(executor);
-      dispatch(&stage->task);
-      if (pins) filch_executor_unpin(executor);
+      dispatch(&stage->task, state & FUTURE_DISPOSES);
     }
     return;
   }
   if (source) {
-    if (state & FUTURE_FOLLOWS) {
-      pass_on(stage, source);
-    } else {
-      skip(stage, source);
-    }
+    (state & FUTURE_FOLLOWS ? pass_on : skip)(stage, source);
     filch_future_unref(source);
   }
   filch_future_unref(listener->owner);
@@ -201,15 +194,12 @@ __attribute__((noinline)) static filch_status extend(filch_future **chain, filch
       .destroy_result = options->destroy_result};
   struct stage *stage = filch_task_create(sizeof *stage, &kind->task, &parts);
   if (!stage) return filch_fail(FILCH_NO_MEMORY);
-  filch_future *source = *chain;
-  if (right) {
-    source = filch_future_pair(*chain, right);
-    if (!source) {
-      filch_task_unmake(&stage->task);
-      return filch_fail(FILCH_NO_MEMORY);
-    }
-    filch_future_release(*chain);
+  filch_future *source = right ? filch_future_pair(*chain, right) : *chain;
+  if (!source) {
+    filch_task_unmake(&stage->task);
+    return filch_fail(FILCH_NO_MEMORY);
   }
+  if (right) filch_future_release(*chain);
   *chain = &stage->task.future;
   filch_listener_init(&stage->listener, *chain);
   filch_listener_attach(&stage->listener, source);
@@ -236,8 +226,7 @@ filch_status filch_future_combine(filch_future **chain, filch_future *right,
                                   int (*fn)(void *arg, void *left, void *right, void **result),
                                   void *arg, const filch_stage_options *options) {
   filch_status status = filch_future_check(right, "right");
-  if (status) return status;
-  return extend(chain, right, &combine_kind, (void (*)(void))fn, arg, options);
+  return status ? status : extend(chain, right, &combine_kind, (void (*)(void))fn, arg, options);
 }
 
 filch_status filch_future_recover(filch_future **chain,

@@ -1,7 +1,5 @@
-#include "executor/core/submit.h"
-
+/* The public calls that submit a task. */
 #include "executor/core/admission.h"
-#include "runtime/base/status.h"
 
 static int call_plain(struct filch_task *task) {
   ((void (*)(void *))task->fn)(task->arg);
@@ -13,11 +11,6 @@ static const struct filch_task_kind plain_kind = {
     .future = {FILCH_TASK_KIND, .size = sizeof(struct filch_task)},
     .call = call_plain,
     .shows = FILCH_SHOWS_RUN};
-
-filch_status filch_callable_check(const filch_callable *callable) {
-  if (!callable) return filch_fail_null("callable");
-  return callable->fn ? FILCH_OK : filch_fail_null("fn");
-}
 
 static filch_status admit_or_unmake(struct filch_task *task) {
   if (!task) return filch_fail(FILCH_NO_MEMORY);
@@ -59,7 +52,9 @@ filch_status filch_execute(filch_executor *executor, void (*fn)(void *), void *a
   executor = filch_executor_or_common(executor);
   if (UNLIKELY(executor->hooks.capture)) return execute_with_context(executor, fn, arg);
   struct filch_job job = {fn, arg};
-  if (LIKELY(filch_admit_to_queue(executor, job))) return FILCH_OK;
+  if (LIKELY(filch_may_queue(executor) &&
+             !filch_inject(executor->pool, job, LOAD(&executor->capacity, RELAXED))))
+    return FILCH_OK;
   filch_status status = filch_admit(executor, job);
   return status ? filch_fail(status) : FILCH_OK;
 }
@@ -72,7 +67,10 @@ filch_status filch_execute_batch(filch_executor *executor, void (*fn)(void *), v
   executor = filch_executor_or_common(executor);
   size_t done = 0;
   while (args && !status && done < count) {
-    size_t run = filch_admit_run(executor, fn, args + done, count - done);
+    size_t run = 0, capacity = LOAD(&executor->capacity, RELAXED);
+    if (!executor->hooks.capture && filch_may_queue(executor)) {
+      run = filch_inject_run(executor->pool, fn, args + done, count - done, capacity);
+    }
     if (!run) status = filch_execute(executor, fn, args[done]);
     if (!status) done += run ? run : 1;
   }

@@ -1,8 +1,5 @@
 #include "executor/core/task.h"
 
-#include <stdlib.h>
-
-#include "executor/future/body_context.h"
 #include "executor/future/listener.h"
 
 static const filch_executor_hooks no_hooks;
@@ -39,14 +36,17 @@ filch_task_view filch_job_view(struct filch_job job) {
   return view;
 }
 
-/* A run token from the queue has just left it, and only a metered one has paid back its tombstone
- * count. */
+/*
+ * Starting a queued task makes its entry a tombstone. With `has_token` that entry has just left the
+ * queue, so this also takes the tombstone back, unless the entry was metered and did so itself.
+ */
 static inline bool start(struct filch_task *task, bool has_token) {
   uint64_t state = filch_future_flags(&task->future);
-  /* A helper comes through the listener of a future that watches this one. */
+  /* Even an unobserved task can be started by a helper, which finds it through a listener. */
   if (!filch_is_unobserved(state) || (state & FUTURE_HAS_LISTENERS)) {
     state = FETCH_OR(&task->future.state, FUTURE_STARTED, SEQ_CST);
   }
+  assert((state & FUTURE_QUEUED) || !(state & FUTURE_METERED));
   bool wins = !(state & FUTURE_STARTED);
   int tombstones = wins - (has_token && !(state & FUTURE_METERED));
   if ((state & FUTURE_QUEUED) && tombstones)
@@ -104,7 +104,20 @@ const struct filch_task_kind filch_callable_kind = {
     .call = filch_callable_call,
     .shows = FILCH_SHOWS_CALL};
 
-/* The usual submitted task. Nothing can tell its last steps apart, so they are one. */
+/* Apart from their callers, so that a task without hooks needs no room for a view. */
+__attribute__((noinline)) static void call_before(const filch_executor_hooks *hooks,
+                                                  struct filch_job job) {
+  filch_task_view view = filch_job_view(job);
+  hooks->before(hooks->user, &view);
+}
+
+__attribute__((noinline)) static void call_after(const filch_executor_hooks *hooks,
+                                                 struct filch_job job, int error) {
+  filch_task_view view = filch_job_view(job);
+  hooks->after(hooks->user, &view, error);
+}
+
+/* The usual submitted task. With no hook or cleanup it settles and stops at once. */
 static inline void run_bare(struct filch_task *task, struct filch_worker *worker) {
   filch_executor *executor = task->executor;
   struct filch_body_context own;
@@ -122,13 +135,14 @@ static inline void run_bare(struct filch_task *task, struct filch_worker *worker
 static void call_with_hooks(struct filch_task *task, struct filch_worker *worker) {
   filch_executor *executor = task->executor;
   const filch_executor_hooks *hooks = executor ? &executor->hooks : &no_hooks;
-  struct filch_job job = {filch_task_job, task};
+  struct filch_job job = filch_job_of(task);
   struct filch_body_context own;
   filch_body_context_enter(&own, executor, &task->future);
   if (!(filch_future_flags(&task->future) & FUTURE_INLINE))
     filch_body_context_bind(&own, executor, worker);
   void *previous = hooks->enter ? hooks->enter(hooks->user, task->context) : NULL;
-  bool was_active = worker && filch_executor_before(executor, worker, job);
+  bool was_active = worker && filch_count_start(worker);
+  if (worker && hooks->before) call_before(hooks, job);
 
   int error = filch_task_kind(task)->call(task);
   if (error && executor) {
@@ -137,7 +151,8 @@ static void call_with_hooks(struct filch_task *task, struct filch_worker *worker
     if (hooks->error) hooks->error(hooks->user, &view, error);
   }
 
-  if (worker) filch_executor_after(executor, worker, job, error, was_active);
+  if (worker && hooks->after) call_after(hooks, job, error);
+  if (worker) filch_count_end(worker, was_active);
   if (hooks->leave) hooks->leave(hooks->user, previous);
   filch_body_context_leave(&own);
 }
@@ -177,6 +192,22 @@ void filch_task_run(struct filch_task *task, struct filch_worker *worker) {
   }
 }
 
+void filch_executor_run(struct filch_client *client, struct filch_worker *worker,
+                        struct filch_job job) {
+  struct filch_task *task = filch_task_in(job);
+  if (task) {
+    filch_task_run(task, worker);
+    filch_listeners_run();
+    return;
+  }
+  const filch_executor_hooks *hooks = &filch_executor_of(client)->hooks;
+  filch_count_start(worker);
+  if (UNLIKELY(hooks->before)) call_before(hooks, job);
+  job.fn(job.arg);
+  if (UNLIKELY(hooks->after)) call_after(hooks, job, 0);
+  filch_count_end(worker, false);
+}
+
 void filch_task_job(void *task) {
   filch_task_run(task, NULL);
   filch_listeners_run();
@@ -187,6 +218,7 @@ void filch_metered_job(void *task) { filch_task_job(task); }
 void filch_task_settle_unrun(struct filch_task *task, filch_status status) {
   filch_future *future = &task->future;
   uint64_t state = FETCH_OR(&future->state, FUTURE_STARTED | FUTURE_SKIPPED, SEQ_CST);
+  assert(!(state & FUTURE_DROPPED));
   if (state & FUTURE_QUEUED) FETCH_ADD(&task->executor->written_off, 1, RELAXED);
   if (filch_future_claim(future)) {
     if (status == FILCH_CANCELLED) FETCH_OR(&future->state, FUTURE_CANCELLED, SEQ_CST);
@@ -196,7 +228,7 @@ void filch_task_settle_unrun(struct filch_task *task, filch_status status) {
 
 void filch_task_drop(struct filch_task *task, filch_status status) {
   if (filch_task_start(task)) {
-    filch_executor_note_drop(task->executor, (struct filch_job){filch_task_job, task}, status);
+    filch_executor_note_drop(task->executor, filch_job_of(task), status);
     filch_task_settle_unrun(task, status);
     filch_task_stop(task);
   }

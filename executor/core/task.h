@@ -3,7 +3,6 @@
 #define FILCH_EXECUTOR_CORE_TASK_H
 
 #include "executor/core/executor.h"
-#include "executor/future/future.h"
 
 /*
  * Until it is done with, a task has one run token: a reference that is held in turn by its listener
@@ -22,10 +21,7 @@ struct filch_task_kind {
   struct filch_future_kind future;
   /* Calls `fn` and, as a rule, settles the future. Returns the error. */
   int (*call)(struct filch_task *task);
-  /*
-   * If set, it is called after each run, and true means that it has taken the run token for
-   * another.
-   */
+  /* If set, it is called after each run. True if it has taken the run token for another. */
   bool (*repeat)(struct filch_task *task);
   /* If set, it is called just before the run token is given up. */
   void (*release)(struct filch_task *task);
@@ -60,8 +56,7 @@ static inline bool filch_has_task_hooks(const filch_executor_hooks *hooks) {
 /* What a task is made from. */
 struct filch_task_parts {
   filch_executor *executor;
-  uint64_t flags; /* FUTURE_HANDLE and the like; FUTURE_DISPOSES pins the executor, if it may
-                     outlast that unqueued */
+  uint64_t flags; /* with FUTURE_DISPOSES, the task pins its executor */
   void (*fn)(void);
   void *arg;
   void (*cleanup)(void *arg);
@@ -91,6 +86,29 @@ static inline void *filch_task_create(size_t size, const struct filch_task_kind 
   return task;
 }
 
+static inline filch_status filch_callable_check(const filch_callable *callable) {
+  return callable && callable->fn ? FILCH_OK : filch_fail_null(callable ? "fn" : "callable");
+}
+
+/* `executor` may be NULL for the common one. */
+static inline struct filch_task_parts filch_callable_parts(filch_executor *executor,
+                                                           const filch_callable *callable,
+                                                           bool has_handle) {
+  return (struct filch_task_parts){.executor = filch_executor_or_common(executor),
+                                   .flags = has_handle ? FUTURE_HANDLE : 0,
+                                   .fn = (void (*)(void))callable->fn,
+                                   .arg = callable->arg,
+                                   .cleanup = callable->cleanup,
+                                   .destroy_result = callable->destroy_result};
+}
+
+/* A task that is ready to be admitted, or NULL if short of memory. */
+__attribute__((always_inline)) static inline struct filch_task *filch_callable_task(
+    filch_executor *executor, const filch_callable *callable, bool has_handle) {
+  struct filch_task_parts parts = filch_callable_parts(executor, callable, has_handle);
+  return filch_task_create(sizeof(struct filch_task), &filch_callable_kind, &parts);
+}
+
 /* Whether the executor's `capture` hook has been called for it. */
 static inline bool filch_task_has_context(const struct filch_task *task) {
   return (filch_future_flags(&task->future) & FUTURE_DISPOSES) && task->executor->hooks.capture;
@@ -109,7 +127,21 @@ static inline struct filch_task *filch_task_in(struct filch_job job) {
   return job.fn == filch_task_job || job.fn == filch_metered_job ? job.arg : NULL;
 }
 
+static inline struct filch_job filch_job_of(struct filch_task *task) {
+  return (struct filch_job){filch_task_job, task};
+}
+
+/* Whether its task has been revoked, or run by a waiter. In a queue it is then a tombstone. */
+static inline bool filch_job_is_spent(struct filch_job job) {
+  const struct filch_task *task = filch_task_in(job);
+  return task && (filch_future_flags(&task->future) & FUTURE_STARTED);
+}
+
 filch_task_view filch_job_view(struct filch_job job);
+
+/* The client's `run`: a plain job or a task, with the executor's hooks and counters. */
+void filch_executor_run(struct filch_client *client, struct filch_worker *worker,
+                        struct filch_job job);
 
 /* These use up the run token. `worker` is NULL where neither its hooks nor its counters apply. */
 void filch_task_run(struct filch_task *task, struct filch_worker *worker);

@@ -1,9 +1,7 @@
 /* A task with a timeout and callbacks, in one call that does all of it or nothing. */
 #include <filch/schedule.h>
-#include <stdlib.h>
 
 #include "executor/core/admission.h"
-#include "executor/core/submit.h"
 #include "executor/future/listener.h"
 #include "executor/future/timeout.h"
 #include "runtime/base/sized_struct.h"
@@ -47,7 +45,7 @@ static filch_status submit_timed(filch_executor *executor, const filch_callable 
                                  int64_t timeout_ns, filch_future **future) {
   struct filch_timeout *timeout = NULL;
   filch_status status = filch_callable_check(callable);
-  if (!status) status = filch_pool_check_own(filch_executor_or_common(executor)->pool);
+  if (!status) status = filch_executor_resolve(&executor);
   if (!status) status = filch_timeout_make(timeout_ns, &timeout);
   if (status) return status;
   struct filch_task *task = filch_callable_task(executor, callable, true);
@@ -57,7 +55,7 @@ static filch_status submit_timed(filch_executor *executor, const filch_callable 
   }
   *future = &task->future;
   filch_timeout_start(timeout, *future, (filch_outcome){.status = FILCH_EXPIRED}, NULL);
-  status = filch_admit(task->executor, (struct filch_job){filch_task_job, task});
+  status = filch_admit(task->executor, filch_job_of(task));
   if (!status || !take_back(task, status)) return FILCH_OK;
   filch_future_release(*future);
   filch_listeners_run();

@@ -10,8 +10,7 @@
 
 #define BATCH (FILCH_THREAD_CACHE_ROOM / 2)
 
-/* The global cache keeps this much of each size for good. The rest goes once it has lain for a
- * period. */
+/* The global cache keeps this much of each size. The rest is freed once unused for a period. */
 #define KEPT_BYTES ((size_t)64 << 10)
 #define PERIOD (100 * MILLISECONDS)
 /* The clock thread frees so many at a time, and then lets other timers expire. */
@@ -23,6 +22,7 @@ static const size_t sizes[] = {FILCH_BLOCK_SMALL, FILCH_BLOCK_MEDIUM, FILCH_BLOC
 _Thread_local struct filch_thread_cache *filch_thread_caches
     __attribute__((tls_model("initial-exec")));
 
+/* One size in the global cache. Under `lock`. */
 struct stack {
   void **blocks;
   _Atomic size_t count; /* also read without the lock, as a hint */
@@ -112,7 +112,7 @@ static void trim(struct filch_timer *timer) {
 
 /* The global cache. */
 
-/* It takes no surplus unless it is sure to be trimmed. */
+/* Refuses a batch beyond KEPT_BYTES unless the trim timer can be armed. */
 static bool deposit(void *const *batch, unsigned grade) {
   if (pthread_mutex_trylock(&lock)) return false;
   struct stack *stack = &global_cache[grade];
@@ -131,25 +131,25 @@ static bool deposit(void *const *batch, unsigned grade) {
   return accepts;
 }
 
-/* The batch goes under what is left on the thread cache, which has been prefetched. */
-static void restock(struct filch_thread_cache *thread_cache, struct stack *stack) {
+/* The batch goes under what is left in the thread cache, since that has been prefetched. */
+static void restock(struct filch_thread_cache *cache, struct stack *stack) {
+  assert(cache->count <= FILCH_THREAD_CACHE_LOOK_AHEAD);
   if (pthread_mutex_trylock(&lock)) return;
   if (LOAD(&stack->count, RELAXED) >= BATCH) {
-    memcpy(thread_cache->blocks + BATCH, thread_cache->blocks,
-           FILCH_THREAD_CACHE_LOOK_AHEAD * sizeof(void *));
-    memcpy(thread_cache->blocks, pop(stack, BATCH), BATCH * sizeof(void *));
-    thread_cache->count += BATCH;
+    memcpy(cache->blocks + BATCH, cache->blocks, FILCH_THREAD_CACHE_LOOK_AHEAD * sizeof(void *));
+    memcpy(cache->blocks, pop(stack, BATCH), BATCH * sizeof(void *));
+    cache->count += BATCH;
     stack->traffic += BATCH;
     shrink_if_sparse(stack);
   }
   pthread_mutex_unlock(&lock);
 }
 
-/* A thread's thread caches. */
+/* The thread caches. */
 
 /* Listed, under `owners_lock`, so that finalising can empty those of threads that live on. */
 struct owner {
-  struct filch_thread_cache thread_caches[FILCH_BLOCK_SIZES];
+  struct filch_thread_cache caches[FILCH_BLOCK_SIZES];
   struct filch_thread_cache **pointer; /* its thread's `filch_thread_caches` */
   struct filch_list_node node;
 };
@@ -159,14 +159,14 @@ static struct filch_list owners;
 static pthread_key_t key;
 static bool has_key;
 
-/* Whatever the thread frees from now on could not be given up again. */
+/* Set once its caches are dissolved, since new ones would never be. */
 static _Thread_local bool is_exiting __attribute__((tls_model("initial-exec")));
 
 static void dissolve(struct owner *owner) {
   *owner->pointer = NULL;
   filch_list_remove(&owners, &owner->node);
   for (unsigned grade = 0; grade < FILCH_BLOCK_SIZES; grade++) {
-    free_all(owner->thread_caches[grade].blocks, owner->thread_caches[grade].count);
+    free_all(owner->caches[grade].blocks, owner->caches[grade].count);
   }
   free(owner);
 }
@@ -186,10 +186,10 @@ static void enlist(void) {
   if (!owner) return;
   owner->pointer = &filch_thread_caches;
   filch_list_append(&owners, &owner->node);
-  filch_thread_caches = owner->thread_caches;
+  filch_thread_caches = owner->caches;
 }
 
-static struct filch_thread_cache *own_thread_cache(unsigned grade) {
+static struct filch_thread_cache *own_cache(unsigned grade) {
   if (!filch_thread_caches && !is_exiting && !pthread_mutex_trylock(&owners_lock)) {
     enlist();
     pthread_mutex_unlock(&owners_lock);
@@ -199,34 +199,36 @@ static struct filch_thread_cache *own_thread_cache(unsigned grade) {
 
 void *filch_block_take_slowly(unsigned grade) {
   bool is_stocked = LOAD(&global_cache[grade].count, RELAXED) >= BATCH;
-  struct filch_thread_cache *thread_cache =
-      is_stocked || filch_thread_caches ? own_thread_cache(grade) : NULL;
-  if (thread_cache && is_stocked) restock(thread_cache, &global_cache[grade]);
-  return thread_cache && thread_cache->count > 0 ? thread_cache->blocks[--thread_cache->count]
-                                                 : malloc(sizes[grade]);
+  struct filch_thread_cache *cache = is_stocked || filch_thread_caches ? own_cache(grade) : NULL;
+  if (cache && is_stocked) restock(cache, &global_cache[grade]);
+  return cache && cache->count > 0 ? cache->blocks[--cache->count] : malloc(sizes[grade]);
 }
 
 void filch_block_give_slowly(void *block, unsigned grade) {
-  struct filch_thread_cache *thread_cache = own_thread_cache(grade);
-  if (!thread_cache) {
+  struct filch_thread_cache *cache = own_cache(grade);
+  if (!cache) {
     free(block);
     return;
   }
-  if (thread_cache->count == FILCH_THREAD_CACHE_ROOM) {
-    if (!deposit(thread_cache->blocks, grade)) free_all(thread_cache->blocks, BATCH);
-    memcpy(thread_cache->blocks, thread_cache->blocks + BATCH, BATCH * sizeof(void *));
-    thread_cache->count = BATCH;
+  if (cache->count == FILCH_THREAD_CACHE_ROOM) {
+    if (!deposit(cache->blocks, grade)) free_all(cache->blocks, BATCH);
+    memcpy(cache->blocks, cache->blocks + BATCH, BATCH * sizeof(void *));
+    cache->count = BATCH;
   }
-  thread_cache->blocks[thread_cache->count++] = block;
+  cache->blocks[cache->count++] = block;
+}
+
+static void forget_global_cache(void) {
+  memset(global_cache, 0, sizeof global_cache);
+  is_trim_due = is_trimming = false;
+  trim_timer = (struct filch_timer){.expire = trim};
 }
 
 /* Other threads may have been changing any of it, so the child abandons it all. */
 static void forget(void) {
   pthread_mutex_init(&lock, NULL);
   pthread_mutex_init(&owners_lock, NULL);
-  memset(global_cache, 0, sizeof global_cache);
-  is_trim_due = is_trimming = false;
-  trim_timer = (struct filch_timer){.expire = trim};
+  forget_global_cache();
   owners = (struct filch_list){0};
   filch_thread_caches = NULL;
 }
@@ -248,9 +250,7 @@ static void release(void) {
     free_all(global_cache[grade].blocks, LOAD(&global_cache[grade].count, RELAXED));
     free(global_cache[grade].blocks);
   }
-  memset(global_cache, 0, sizeof global_cache);
-  is_trim_due = is_trimming = false;
-  trim_timer = (struct filch_timer){.expire = trim};
+  forget_global_cache();
 }
 
 FILCH_MODULE(FUTURES, .in_child = forget, .release = release)

@@ -5,6 +5,8 @@
 #ifndef FILCH_EXECUTOR_FUTURE_ALLOCATOR_H
 #define FILCH_EXECUTOR_FUTURE_ALLOCATOR_H
 
+#include <assert.h>
+
 #include "deque/atomics/atomics.h"
 
 /* With malloc's header, each is a round number. */
@@ -16,7 +18,7 @@
 #define FILCH_BLOCK_SIZES 4
 #define FILCH_THREAD_CACHE_ROOM 64
 
-/* So many allocations before a block is needed, its cache lines are asked for. */
+/* A block is prefetched this many allocations before it is needed. */
 #define FILCH_THREAD_CACHE_LOOK_AHEAD 8
 
 struct filch_thread_cache {
@@ -36,29 +38,30 @@ static inline unsigned filch_block_grade(size_t size) {
 void *filch_block_take_slowly(unsigned grade);
 void filch_block_give_slowly(void *block, unsigned grade);
 
-/* `size` is at most FILCH_BLOCK_HUGE. NULL if short of memory. */
+/* NULL if short of memory. */
 static inline void *filch_block_take(size_t size) {
+  assert(size <= FILCH_BLOCK_HUGE);
   unsigned grade = filch_block_grade(size);
-  struct filch_thread_cache *thread_caches = filch_thread_caches;
-  if (UNLIKELY(!thread_caches || thread_caches[grade].count <= FILCH_THREAD_CACHE_LOOK_AHEAD)) {
+  struct filch_thread_cache *caches = filch_thread_caches;
+  if (UNLIKELY(!caches || caches[grade].count <= FILCH_THREAD_CACHE_LOOK_AHEAD)) {
     return filch_block_take_slowly(grade);
   }
-  struct filch_thread_cache *thread_cache = &thread_caches[grade];
-  size_t top = --thread_cache->count;
-  const char *coming = thread_cache->blocks[top - FILCH_THREAD_CACHE_LOOK_AHEAD];
+  struct filch_thread_cache *cache = &caches[grade];
+  size_t top = --cache->count;
+  const char *coming = cache->blocks[top - FILCH_THREAD_CACHE_LOOK_AHEAD];
   filch_prefetch_to_write(coming);
   filch_prefetch_to_write(coming + CACHE_LINE);
-  return thread_cache->blocks[top];
+  return cache->blocks[top];
 }
 
 /* Any thread may give a block back. It never waits for another. */
 static inline void filch_block_give(void *block, size_t size) {
   unsigned grade = filch_block_grade(size);
-  struct filch_thread_cache *thread_caches = filch_thread_caches;
-  if (UNLIKELY(!thread_caches || thread_caches[grade].count == FILCH_THREAD_CACHE_ROOM)) {
+  struct filch_thread_cache *caches = filch_thread_caches;
+  if (UNLIKELY(!caches || caches[grade].count == FILCH_THREAD_CACHE_ROOM)) {
     filch_block_give_slowly(block, grade);
   } else {
-    thread_caches[grade].blocks[thread_caches[grade].count++] = block;
+    caches[grade].blocks[caches[grade].count++] = block;
   }
 }
 

@@ -1,4 +1,4 @@
-/* The contexts in which the executor's layer runs user code. */
+/* The context in which a body, a cleanup or a hook runs. It inherits no flag and no group. */
 #ifndef FILCH_EXECUTOR_FUTURE_BODY_CONTEXT_H
 #define FILCH_EXECUTOR_FUTURE_BODY_CONTEXT_H
 
@@ -7,7 +7,6 @@
 #include "executor/future/future.h"
 #include "runtime/pool/worker.h"
 
-/* For a task, a stage, a cleanup or a hook. It has nothing of its host's. */
 struct filch_body_context {
   struct filch_flag flag;
   struct filch_context context;
@@ -22,7 +21,7 @@ static inline void filch_body_context_enter(struct filch_body_context *own, cons
   own->outer = filch_context_enter(&own->context, NULL);
 }
 
-/* What would follow a task that has called fork() is for the parent to run. */
+/* In the child of a body that has called fork(), the thread ends: the rest is the parent's. */
 static inline void filch_exit_if_forked(void) {
   if (UNLIKELY(!filch_current_context)) pthread_exit(NULL);
 }

@@ -1,8 +1,5 @@
-#include "executor/future/cancel.h"
-
-#include "executor/future/changes.h"
+/* Revoking: settling a future from outside, as a cancel or a timeout does. */
 #include "executor/future/listener.h"
-#include "runtime/base/status.h"
 
 static inline bool try_revoke(filch_future *future, uint64_t *state, uint64_t flags) {
   uint64_t next = *state | FUTURE_CLAIMED | flags;
@@ -10,10 +7,8 @@ static inline bool try_revoke(filch_future *future, uint64_t *state, uint64_t fl
     next |= FUTURE_STARTED | FUTURE_DROPPED;
     if ((*state & FUTURE_BARE) && (flags & FUTURE_SETTLED)) next |= FUTURE_STOPPED;
   }
-  if ((*state & (FUTURE_QUEUED | FUTURE_STARTED)) != FUTURE_QUEUED) {
-    return CAS(&future->state, state, next, SEQ_CST, SEQ_CST);
-  }
-  return future->kind->revoke_queued(future, state, next);
+  if (filch_is_queued(*state)) return future->kind->revoke_queued(future, state, next);
+  return CAS(&future->state, state, next, SEQ_CST, SEQ_CST);
 }
 
 static bool revoke_unless(filch_future *future, uint64_t too_late, uint64_t flags) {
@@ -22,11 +17,12 @@ static bool revoke_unless(filch_future *future, uint64_t too_late, uint64_t flag
     if (state & too_late) return false;
   } while (!try_revoke(future, &state, flags));
   filch_future_announce(future, state, flags);
-  if ((state & FUTURE_TRACED) && (flags & FUTURE_SETTLED)) filch_future_note_revocation();
-  /* For the waits of a running body, or for a submitter that is waiting for room. */
-  bool is_running = (state & (FUTURE_STARTED | FUTURE_STOPPED)) == FUTURE_STARTED;
-  if (is_running ? flags & FUTURE_INTERRUPTED
-                 : !(state & FUTURE_STARTED) && (state & FUTURE_AWAITED)) {
+  if ((state & FUTURE_TRACED) && (flags & FUTURE_SETTLED)) {
+    filch_graph_count(&filch_graph_changes.revocations);
+  }
+  /* Wake the waits of an interrupted body, or whoever is waiting to queue an unstarted one. */
+  bool is_waiting = (state & (FUTURE_STARTED | FUTURE_AWAITED)) == FUTURE_AWAITED;
+  if (filch_is_running(state) ? flags & FUTURE_INTERRUPTED : is_waiting) {
     filch_waitlist_wake(filch_waitlist_at(future), future);
   }
   return true;
@@ -38,6 +34,7 @@ bool filch_future_revoke(filch_future *future, uint64_t flags) {
 
 void filch_future_wind_up(filch_future *future) {
   uint64_t state = filch_future_flags(future);
+  assert(state & FUTURE_SETTLED);
   if ((state & (FUTURE_DROPPED | FUTURE_STOPPED)) == FUTURE_DROPPED) {
     if (state & FUTURE_BARE) {
       filch_future_stop(future);

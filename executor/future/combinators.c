@@ -2,14 +2,12 @@
 
 #include <filch/stage.h>
 
-#include "executor/future/changes.h"
 #include "executor/future/listener.h"
-#include "runtime/base/status.h"
 
 /* Each input may take a reference, and the state has room for twice as many. */
 #define MAX_INPUTS (1U << 28)
 
-/* An input that lies behind more futures than this is taken to be stuck, since late beats never. */
+/* An input behind more futures than this counts as stuck: a needless run beats a hang. */
 #define MAX_DEPTH 16
 
 /* All-of has one listener, and moves it from the last input to the first. */
@@ -17,24 +15,25 @@ struct all {
   filch_future future;
   struct filch_listener listener;
   size_t count;
-  size_t unsettled;       /* the inputs from here on have settled */
-  _Atomic size_t readers; /* of `inputs`: the listener, and searches */
-  _Atomic uint64_t last_search;
+  size_t unsettled;             /* the inputs from here on have settled; for the notifier */
+  _Atomic size_t readers;       /* of `inputs`: the listener, and searches */
+  _Atomic uint64_t last_search; /* written by searches */
   filch_future *inputs[];
 };
 
-static void release_inputs(struct all *all) {
+static void release_inputs(filch_future *future) {
+  struct all *all = (struct all *)future;
   while (all->count > 0) filch_future_unref(all->inputs[--all->count]);
 }
 
-static void dispose_all(filch_future *future) { release_inputs((struct all *)future); }
-
 /* A pair keeps its inputs, as its value. */
 static void stop_reading(struct all *all) {
-  /* Every reader's accesses come before the last one's. */
-  if (FETCH_SUB(&all->readers, 1, ACQ_REL) == 1 && !all->future.kind->dispose) release_inputs(all);
+  size_t readers = FETCH_SUB(&all->readers, 1, ACQ_REL); /* other readers finish before the last */
+  assert(readers > 0);
+  if (readers == 1 && !all->future.kind->dispose) release_inputs(&all->future);
 }
 
+/* Whether this search has been here already, by another way. */
 static bool is_searched_again(_Atomic uint64_t *last_search, size_t next, uint64_t search) {
   return next == 0 && EXCHANGE(last_search, search, RELAXED) == search;
 }
@@ -60,7 +59,7 @@ static void end_all(struct all *all) {
   filch_future_unref(&all->future);
 }
 
-static void watch_next(struct all *all) {
+static void listen_to_next(struct all *all) {
   filch_future *future = &all->future;
   for (; all->unsettled > 0; all->unsettled--) {
     filch_future *input = all->inputs[all->unsettled - 1];
@@ -81,7 +80,7 @@ static void notify_all(struct filch_listener *listener) {
   filch_future *source = filch_listener_take_source(listener);
   if (source) {
     filch_future_unref(source);
-    watch_next((struct all *)listener->owner);
+    listen_to_next((struct all *)listener->owner);
   } else {
     end_all((struct all *)listener->owner);
   }
@@ -92,16 +91,11 @@ static void withdraw_all(filch_future *future) {
   if (filch_listener_detach(&all->listener)) end_all(all);
 }
 
-static const struct filch_future_kind all_kind = {.notify = notify_all,
-                                                  .withdraw = withdraw_all,
-                                                  .needed_listener = offsetof(struct all, listener),
-                                                  .next_input = next_input_of_all};
-static const struct filch_future_kind pair_kind = {
-    .notify = notify_all,
-    .withdraw = withdraw_all,
-    .dispose = dispose_all,
-    .needed_listener = offsetof(struct all, listener),
-    .next_input = next_input_of_all};
+#define ALL_KIND                                                                   \
+  .notify = notify_all, .withdraw = withdraw_all, .next_input = next_input_of_all, \
+  .needed_listener = offsetof(struct all, listener)
+static const struct filch_future_kind all_kind = {ALL_KIND};
+static const struct filch_future_kind pair_kind = {ALL_KIND, .dispose = release_inputs};
 
 static filch_future *make_all_of(const struct filch_future_kind *kind, filch_future *const *futures,
                                  size_t count) {
@@ -114,7 +108,7 @@ static filch_future *make_all_of(const struct filch_future_kind *kind, filch_fut
   atomic_init(&all->readers, 1);
   atomic_init(&all->last_search, 0);
   for (size_t i = 0; i < count; i++) all->inputs[i] = filch_future_retain(futures[i]);
-  watch_next(all);
+  listen_to_next(all);
   return &all->future;
 }
 
@@ -126,8 +120,8 @@ filch_future *filch_future_pair(filch_future *left, filch_future *right) {
 struct any {
   filch_future future;
   size_t count;
-  _Atomic size_t failures_to_ignore;
-  _Atomic uint64_t last_search;
+  _Atomic size_t failures_to_ignore; /* counted down by notifiers, in a race for a success */
+  _Atomic uint64_t last_search;      /* written by searches */
   struct filch_listener listeners[];
 };
 
@@ -188,7 +182,7 @@ static bool is_stuck(const struct filch_input_search *search, filch_future *futu
   return stuck;
 }
 
-/* While any input could win by itself, to run another might be to wait for the loser. */
+/* Offers no input while one could win unaided: the helper might be stuck running the loser. */
 static filch_future *next_input_of_any(filch_future *future, size_t *next,
                                        const struct filch_input_search *search) {
   struct any *any = (struct any *)future;
@@ -200,15 +194,10 @@ static filch_future *next_input_of_any(filch_future *future, size_t *next,
   return input;
 }
 
-static const struct filch_future_kind any_kind = {.notify = notify_any,
-                                                  .withdraw = withdraw_any,
-                                                  .next_input = next_input_of_any,
-                                                  .is_race = true};
-static const struct filch_future_kind race_kind = {.notify = notify_any,
-                                                   .withdraw = withdraw_any,
-                                                   .owns_sources = true,
-                                                   .next_input = next_input_of_any,
-                                                   .is_race = true};
+#define ANY_KIND \
+  .notify = notify_any, .withdraw = withdraw_any, .next_input = next_input_of_any, .is_race = true
+static const struct filch_future_kind any_kind = {ANY_KIND};
+static const struct filch_future_kind race_kind = {ANY_KIND, .owns_sources = true};
 
 static filch_future *make_any_of(const struct filch_future_kind *kind, filch_future *const *futures,
                                  size_t count) {
@@ -232,12 +221,9 @@ filch_future *filch_future_first_success(filch_future *const *futures, size_t co
 }
 
 static filch_status check_inputs(filch_future *const *futures, size_t first, size_t count) {
-  if (count > MAX_INPUTS) {
-    return filch_fail_because(FILCH_INVALID, "count is %zu, above the limit of %u", count,
-                              MAX_INPUTS);
-  }
+  if (count > MAX_INPUTS) return INVALID("count is %zu, above the limit of %u", count, MAX_INPUTS);
   for (size_t i = first; i < count; i++) {
-    if (!futures[i]) return filch_fail_because(FILCH_INVALID, "futures[%zu] is NULL", i);
+    if (!futures[i]) return INVALID("futures[%zu] is NULL", i);
     if (filch_future_check(futures[i], "futures")) return FILCH_INHERITED;
   }
   return FILCH_OK;
@@ -263,13 +249,12 @@ filch_status filch_future_all_of(filch_future *const *futures, size_t count, fil
   while (done < count && futures[done] && has_succeeded(futures[done])) done++;
   filch_status status = check_inputs(futures, done, count);
   if (status) return status;
-  if (done == count) return hand_out(make_all_of(&all_kind, NULL, 0), all);
-  return hand_out(make_all_of(&all_kind, futures + done, count - done), all);
+  return hand_out(make_all_of(&all_kind, done < count ? futures + done : NULL, count - done), all);
 }
 
 filch_status filch_future_any_of(filch_future *const *futures, size_t count, filch_future **any) {
   if (!any) return filch_fail_null("any");
-  if (!count) return filch_fail_because(FILCH_INVALID, "count is 0, so any-of could never settle");
+  if (!count) return INVALID("count is 0, so any-of could never settle");
   if (!futures) return filch_fail_null("futures");
   filch_status status = check_inputs(futures, 0, count);
   return status ? status : hand_out(make_any_of(&any_kind, futures, count), any);

@@ -1,4 +1,4 @@
-/* Futures that watch several others. They retain those, and return NULL if short of memory. */
+/* Futures over several inputs. These retain the inputs, and return NULL if short of memory. */
 #ifndef FILCH_EXECUTOR_FUTURE_COMBINATORS_H
 #define FILCH_EXECUTOR_FUTURE_COMBINATORS_H
 

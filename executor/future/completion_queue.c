@@ -1,11 +1,9 @@
 /* Futures in the order in which they settle. Reporting one takes no lock and allocates nothing. */
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "executor/future/listener.h"
-#include "runtime/base/status.h"
 #include "runtime/os/event.h"
 #include "runtime/pool/wait.h"
 
@@ -18,14 +16,18 @@ struct entry {
   struct filch_list_node node;
 };
 
+/*
+ * A notifier pushes on `arrivals` and then looks for a sleeper and a descriptor. A taker sets up
+ * either and then reads `arrivals`. All are sequentially consistent, so one sees the other.
+ */
 struct filch_completion_queue {
-  _Atomic(struct entry *) arrivals; /* newest first; sequentially consistent, for both wake-ups */
-  _Atomic int descriptor;           /* -1 until it is asked for */
+  _Atomic(struct entry *) arrivals; /* newest first; notifiers push, a taker empties it */
+  _Atomic int descriptor;           /* -1 until it is asked for; set under the lock */
   _Atomic size_t references;        /* the user's, and one for each future yet to settle */
   struct filch_eventcount eventcount;
   struct filch_waitlist line; /* of takers */
   pthread_mutex_t lock;       /* among takers and adders */
-  struct entry *ready;        /* oldest first */
+  struct entry *ready;        /* oldest first; under the lock */
   struct filch_list entries;  /* all that have not been taken; also under the lock */
   uint32_t generation;
 };
@@ -45,8 +47,8 @@ static filch_future *unwrap(struct entry *entry) {
 
 static struct entry *pop(filch_completion_queue *queue) {
   if (!queue->ready && LOAD(&queue->arrivals, SEQ_CST)) {
-    for (struct entry *entry = EXCHANGE(&queue->arrivals, NULL, SEQ_CST), *next; entry;
-         entry = next) {
+    struct entry *next = EXCHANGE(&queue->arrivals, NULL, SEQ_CST);
+    for (struct entry *entry; (entry = next);) {
       next = entry->next;
       entry->next = queue->ready;
       queue->ready = entry;
@@ -62,6 +64,7 @@ static struct entry *pop(filch_completion_queue *queue) {
 static void unref(filch_completion_queue *queue) {
   if (FETCH_SUB(&queue->references, 1, ACQ_REL) > 1) return; /* every use comes before the last */
   for (struct entry *entry; (entry = pop(queue));) filch_future_release(unwrap(entry));
+  assert(!queue->entries.first);
   int descriptor = LOAD(&queue->descriptor, RELAXED);
   if (descriptor >= 0) filch_event_close(descriptor);
   pthread_mutex_destroy(&queue->lock);

@@ -1,20 +1,49 @@
 /* The listeners whose sources have settled, and the thread that is to notify them. */
 #include "executor/future/body_context.h"
-#include "executor/future/handover.h"
 #include "executor/future/listener.h"
 #include "runtime/os/jump_guard.h"
+#include "runtime/pool/phase.h"
 #include "runtime/pool/wait.h"
+#include "runtime/scheduler/callback_pool.h"
 
 _Thread_local struct filch_due_listeners filch_due __attribute__((tls_model("initial-exec")));
 
-/* The listeners that wait their turn behind a callback. Any piece of that callback may take them.
- */
+/* The listeners that wait their turn behind a running callback. */
 struct filch_held_listeners {
-  _Atomic(struct filch_listener *) first;
+  _Atomic(struct filch_listener *) first; /* set by the notifier; the callback may take it */
   struct filch_held_listeners *outer;
-  _Atomic size_t
-      *away; /* how many lists the callback pool has, of those that the settler must see through */
+  _Atomic size_t *away; /* counts lists on the callback pool, which the settler waits for */
 };
+
+struct handover {
+  void (*fn)(void *a, void *b);
+  void *a, *b;
+  filch_pool *pool; /* held open, since its worker would have made the call */
+};
+
+static void run_handover(void *context) {
+  struct handover handover = *(struct handover *)context;
+  free(context);
+  struct filch_context own = filch_context_fresh(NULL, handover.pool);
+  own.pool = NULL; /* the callback pool's threads are not for forks */
+  struct filch_outer_context outer = filch_context_enter(&own, NULL);
+  handover.fn(handover.a, handover.b);
+  filch_exit_if_forked();
+  filch_context_leave(outer);
+  if (handover.pool) filch_pool_let_go(handover.pool);
+}
+
+bool filch_hand_over(void (*fn)(void *a, void *b), void *a, void *b) {
+  struct handover *handover = filch_callback_pool_prepare() ? NULL : malloc(sizeof *handover);
+  if (!handover) return false;
+  filch_pool *pool = filch_worker_pool(filch_current_worker);
+  *handover = (struct handover){fn, a, b, pool};
+  if (pool) filch_pool_hold(pool);
+  if (filch_callback_pool_run(run_handover, handover)) return true;
+  if (pool) filch_pool_let_go(pool);
+  free(handover);
+  return false;
+}
 
 void filch_listeners_enqueue(struct filch_listener *ring) {
   if (!ring) return;
@@ -23,18 +52,10 @@ void filch_listeners_enqueue(struct filch_listener *ring) {
   filch_due.last->next = NULL;
 }
 
-struct filch_listener *filch_listeners_take(void) {
+static struct filch_listener *take_due(void) {
   struct filch_listener *listeners = filch_due.first;
   filch_due.first = NULL;
   return listeners;
-}
-
-void filch_listeners_put_back(struct filch_listener *listeners) {
-  if (!listeners) return;
-  struct filch_listener *last = listeners;
-  while (last->next) last = last->next;
-  listeners->previous = last;
-  filch_listeners_enqueue(listeners);
 }
 
 /* Returns the listeners that are still this thread's to notify. */
@@ -50,15 +71,14 @@ static inline struct filch_listener *notify_first(struct filch_listener *listene
 
 static void take_over(void *listeners, void *away);
 
-/* Depth first. Listeners that wait their turn are hidden from a nested flush, which would bury its
- * caller under them. */
+/* Depth first. Waiting listeners are kept off `filch_due`, where a nested flush would run them. */
 static void notify_all(struct filch_listener *listeners, struct filch_held_listeners *held,
                        filch_listener_filter *may_notify, void *context) {
   filch_float_state mode = filch_task_float_mode();
   while (filch_due.first || listeners) {
     if (filch_due.first) {
       filch_due.last->next = listeners;
-      listeners = filch_listeners_take();
+      listeners = take_due();
     }
     if (UNLIKELY(may_notify) && !may_notify(listeners, context)) {
       if (filch_hand_over(take_over, listeners, NULL)) return;
@@ -90,7 +110,7 @@ static void flush(struct filch_listener *listeners, _Atomic size_t *away,
 }
 
 static bool are_back(void *away) {
-  return LOAD((_Atomic size_t *)away, SEQ_CST) == 0; /* from take_over */
+  return LOAD((_Atomic size_t *)away, SEQ_CST) == 0; /* sees the work of take_over */
 }
 
 void filch_listeners_flush_while(filch_listener_filter *may_notify, void *context) {
@@ -125,9 +145,10 @@ static void let_go_of(struct filch_listener *listeners, _Atomic size_t *away) {
   if (!filch_hand_over(take_over, listeners, away)) take_over(listeners, away);
 }
 
+/* A sleeper may be waiting for a listener that is queued behind it, so it passes those on. */
 static bool release_callbacks(const struct filch_wait *wait, bool is_long) {
   struct filch_held_listeners *held = innermost_held();
-  let_go_of(filch_listeners_take(), held ? held->away : NULL);
+  let_go_of(take_due(), held ? held->away : NULL);
   /* A join or a timed wait ends without a callback's later siblings, so those keep their thread. */
   if (wait->joins_in || wait->timeout_ns != FILCH_FOREVER || wait->keeps_callbacks) return false;
   for (; held && is_long; held = held->outer) {
@@ -136,7 +157,7 @@ static bool release_callbacks(const struct filch_wait *wait, bool is_long) {
   return filch_listeners_are_held_back();
 }
 
-__attribute__((constructor(101))) static void watch_sleeps(void) {
+__attribute__((constructor(101))) static void enrol_release_callbacks(void) {
   filch_release_callbacks = release_callbacks;
 }
 

@@ -1,11 +1,21 @@
 #include "executor/future/future.h"
 
-#include "executor/future/changes.h"
 #include "executor/future/listener.h"
 
 #define NUMBER_STATUS(name, text) NUMBER_OF_##name,
 enum { FILCH_STATUSES(NUMBER_STATUS) STATUS_COUNT };
 _Static_assert(STATUS_COUNT <= FUTURE_GENERATION / FUTURE_STATUS, "every status fits in the state");
+
+struct filch_graph_changes filch_graph_changes;
+
+static void forget_waiters(void) { filch_graph_changes.waiters = (struct filch_waitlist){0}; }
+
+FILCH_MODULE(HELPERS, .in_child = forget_waiters)
+
+void filch_future_note_change(const filch_future *future, uint64_t state) {
+  filch_eventcount_notify(filch_eventcount_at(future));
+  if (state & FUTURE_SEARCHED) filch_graph_count(&filch_graph_changes.to_searched);
+}
 
 static void destroy_value_of(const filch_future *future) {
   if (future->destroy_value && future->value) future->destroy_value(future->value);
@@ -21,7 +31,7 @@ static void destroy(filch_future *future, uint64_t state) {
     destroy_value_of(future);
   }
   if (state & FUTURE_DISPOSES) kind->dispose(future);
-  if (FILCH_RECYCLES(kind)) {
+  if (FILCH_IS_CACHED(kind)) {
     filch_block_give(future, kind->size);
   } else {
     free(future);
@@ -29,6 +39,7 @@ static void destroy(filch_future *future, uint64_t state) {
 }
 
 static inline void drop(filch_future *future, uint64_t state, uint64_t amount) {
+  assert(state >= FUTURE_REFERENCE);
   /* The holder of the only reference races with nobody. */
   if (state / FUTURE_REFERENCE > 1) state = FETCH_SUB(&future->state, amount, SEQ_CST);
   if (state / FUTURE_REFERENCE == 1) destroy(future, state);
@@ -50,26 +61,12 @@ filch_future *filch_future_retain(filch_future *future) {
 void filch_future_release(filch_future *future) {
   if (!future) return;
   uint64_t state = filch_future_flags(future);
-  if (filch_is_parents(state)) return; /* its destructor is for the parent to run */
+  if (filch_is_from_parent(state)) return; /* its destructor is for the parent to run */
   drop(future, state, FUTURE_REFERENCE + (state & FUTURE_SHARED ? 0 : FUTURE_HANDLE));
 }
 
-/* If a thread holds the lock on the listeners, it is left to that one to hand them over. */
-static inline void announce(filch_future *future, uint64_t state, uint64_t steps) {
-  RACE_POINT("future settled");
-  if (state & FUTURE_AWAITED) filch_eventcount_notify(filch_eventcount_at(future));
-  if ((steps & FUTURE_NOTIFIED) &&
-      (state & (FUTURE_HAS_LISTENERS | FUTURE_LOCKED)) == FUTURE_HAS_LISTENERS) {
-    filch_listeners_enqueue(future->listeners);
-  }
-}
-
-void filch_future_announce(filch_future *future, uint64_t state, uint64_t steps) {
-  announce(future, state, steps);
-}
-
 static inline void advance(filch_future *future, uint64_t steps) {
-  announce(future, FETCH_ADD(&future->state, steps, SEQ_CST), steps);
+  filch_future_announce(future, FETCH_ADD(&future->state, steps, SEQ_CST), steps);
 }
 
 /* Also gives up a reference. False, with nothing changed, if `steps` claim it too late. */
@@ -78,11 +75,11 @@ static inline bool advance_and_unref(filch_future *future, uint64_t steps) {
   bool lets_go = false;
   do {
     if (state & steps & FUTURE_CLAIMED) return false;
-    /* The listeners have to be read afterwards, and the last reference has to free it. */
+    /* Keep the reference if the listeners must be read afterwards, or if it is the last. */
     lets_go = !(state & FUTURE_HAS_LISTENERS) && state / FUTURE_REFERENCE > 1;
   } while (!CAS(&future->state, &state, state + steps - (lets_go ? FUTURE_REFERENCE : 0), SEQ_CST,
                 SEQ_CST));
-  announce(future, state, steps);
+  filch_future_announce(future, state, steps);
   if (!lets_go) filch_future_unref(future);
   return true;
 }
@@ -111,7 +108,7 @@ void filch_future_settle_and_unref(filch_future *future, filch_outcome outcome) 
 void filch_future_forward(filch_future *future, filch_future *source) {
   filch_outcome outcome = filch_future_outcome(source);
   filch_future *owner = filch_future_owner_of_value(source);
-  /* The future's own destructor is for its own values, so it must not see this one either. */
+  /* A value is shared through its owner if either future has a destructor, so only one runs. */
   bool is_owned = outcome.value && (owner->destroy_value || future->destroy_value);
   advance(future, (is_owned ? write_carrier(future, owner) : write_outcome(future, outcome)) +
                       FUTURE_NOTIFIED);
@@ -120,7 +117,9 @@ void filch_future_forward(filch_future *future, filch_future *source) {
 void filch_future_forward_quietly(filch_future *future, filch_future *source) {
   filch_outcome outcome = filch_future_outcome(source);
   advance(future, outcome.status ? write_outcome(future, outcome) : write_carrier(future, source));
-  if (filch_future_flags(future) & FUTURE_TRACED) filch_future_note_revocation();
+  if (filch_future_flags(future) & FUTURE_TRACED) {
+    filch_graph_count(&filch_graph_changes.revocations);
+  }
 }
 
 void filch_future_notify(filch_future *future) { advance(future, FUTURE_NOTIFIED); }

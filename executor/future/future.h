@@ -1,4 +1,4 @@
-/* The one future: a word of state, an outcome, and the listeners that watch it. */
+/* The one future: a word of state, an outcome, and its listeners. */
 #ifndef FILCH_EXECUTOR_FUTURE_FUTURE_H
 #define FILCH_EXECUTOR_FUTURE_FUTURE_H
 
@@ -11,7 +11,11 @@
 #include "runtime/context/flag.h"
 #include "runtime/process/hooks.h"
 
-/* Every change to the state is sequentially consistent, which orders it against the eventcount. */
+/*
+ * Any holder of a reference may change the state. Every change is sequentially consistent: it
+ * publishes the outcome to filch_future_flags, and orders settling against a waiter that takes an
+ * eventcount ticket and then sets FUTURE_AWAITED.
+ */
 enum {
   /* The running body's flag reads these two. */
   FUTURE_INTERRUPTED = FILCH_FLAG_RAISED,
@@ -26,12 +30,12 @@ enum {
   FUTURE_LOCKED = 1 << 6,        /* a thread is adding or removing one */
 
   FUTURE_AWAITED = 1 << 7,  /* a thread may be asleep at its eventcount, or be on its waitlist */
-  FUTURE_TRACED = 1 << 8,   /* a helper may be asleep at one of its sources */
+  FUTURE_TRACED = 1 << 8,   /* a helper (a waiter that runs tasks) may sleep at a source of it */
   FUTURE_SEARCHED = 1 << 9, /* a helper with no other worker left has looked at it */
 
-  /* The body. */
-  FUTURE_QUEUED = 1 << 10,  /* it counts against a queue's capacity until it is started */
-  FUTURE_METERED = 1 << 11, /* that capacity was bounded */
+  /* The body. The first two are set together, by whoever queues it. */
+  FUTURE_QUEUED = 1 << 10,  /* its body takes a place in a queue until it is started */
+  FUTURE_METERED = 1 << 11, /* that queue is bounded */
   FUTURE_STARTED = 1 << 12, /* one thread has won the right to run it or drop it */
   FUTURE_DROPPED = 1 << 13, /* by a revocation, which then owes the cleanup */
   FUTURE_SKIPPED = 1 << 14, /* by the thread that could have run it */
@@ -41,9 +45,9 @@ enum {
   /* The outcome. */
   FUTURE_CANCELLED = 1 << 16, /* this very future, as opposed to its source */
   FUTURE_FORWARDS = 1 << 17,  /* its value is that of `carrier` */
-  FUTURE_TAKEN = 1 << 18,
+  FUTURE_TAKEN = 1 << 18,     /* the user has taken over its value */
 
-  /* With neither, no other thread can cancel it, wait for it or listener to it. */
+  /* With neither it is unobserved: no other thread can cancel it, wait for it or listen to it. */
   FUTURE_HANDLE = 1 << 19, /* the first handle is out */
   FUTURE_SHARED = 1 << 20, /* it has been retained */
 
@@ -53,7 +57,7 @@ enum {
 
   /* Stages. */
   FUTURE_INLINE = 1 << 23,
-  FUTURE_FOLLOWS = 1 << 24, /* it has composed, and now watches the inner future */
+  FUTURE_FOLLOWS = 1 << 24, /* it has composed, and listens to the inner future */
 };
 
 /* The units of the fields above the flags. */
@@ -72,19 +76,17 @@ struct filch_input_search {
 
 /* What differs between promises, tasks, stages and the rest. Any member may be unset. */
 struct filch_future_kind {
-  /* Of the whole object, if that is fixed and the recycler is to keep it. */
+  /* Of the whole object, if that is fixed and the allocator is to cache it. */
   size_t size;
   /* The source of one of its listeners has settled. */
   void (*notify)(struct filch_listener *listener);
-  /* It has been settled from outside: detach its listeners and disarm its timer. May be repeated.
-   */
+  /* It has been revoked: detach its listeners and disarm its timer. May be called twice. */
   void (*withdraw)(filch_future *future);
   /* It is about to be freed. */
   void (*dispose)(filch_future *future);
-  /* These two are for one with a body. The first is the compare-and-swap that revokes a queued one.
-   */
+  /* Takes the place of the compare-and-swap that revokes it, while its body is queued. */
   bool (*revoke_queued)(filch_future *future, uint64_t *state, uint64_t next);
-  void (*clean_up)(filch_future *future);
+  void (*clean_up)(filch_future *future); /* after a revocation has dropped its body */
   /* Its sources exist for it alone, so detaching from one cancels that. */
   bool owns_sources;
   /* The offset of the listener without whose source it cannot settle, if it has one. */
@@ -101,15 +103,15 @@ struct filch_future_kind {
 
 struct filch_future {
   _Atomic uint64_t state;
-  /* These are the body's, or else the claimer's. A revocation leaves them alone. */
+  /* Written by whoever runs the body, or else by the claimer. A revocation leaves them alone. */
   union {
     void *value;
     int error;
     int64_t scratch; /* until it settles */
   };
-  filch_future *carrier; /* the claimer's */
+  filch_future *carrier; /* owns the value if FUTURE_FORWARDS; written by the claimer */
   void (*destroy_value)(void *);
-  struct filch_listener *listeners; /* a ring, oldest first; see listener.c */
+  struct filch_listener *listeners; /* a ring, oldest first; changed under FUTURE_LOCKED */
   const struct filch_future_kind *kind;
 };
 
@@ -118,17 +120,16 @@ struct filch_future {
 
 /* Sanitizers must see each future's birth and death. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define FILCH_RECYCLES(kind) false
+#define FILCH_IS_CACHED(kind) false
 #else
-#define FILCH_RECYCLES(kind) ((kind)->size > 0)
+#define FILCH_IS_CACHED(kind) ((kind)->size > 0)
 #endif
 
-/* The first member of a block of `size` bytes, whose rest is left unset. NULL if short of memory.
- */
+/* Makes the first member of a block of `size` bytes. NULL if short of memory. */
 static inline void *filch_future_allocate(size_t size, const struct filch_future_kind *kind,
                                           uint64_t flags, uint64_t references,
                                           void (*destroy_value)(void *)) {
-  filch_future *future = FILCH_RECYCLES(kind) ? filch_block_take(size) : malloc(size);
+  filch_future *future = FILCH_IS_CACHED(kind) ? filch_block_take(size) : malloc(size);
   if (UNLIKELY(!future)) return NULL;
   uint64_t generation = filch_process_generation % FUTURE_GENERATIONS;
   atomic_init(&future->state,
@@ -144,21 +145,30 @@ static inline uint64_t filch_future_flags(const filch_future *future) {
 }
 
 /* Whether it was made before a fork() of which this process is the child. */
-static inline bool filch_is_parents(uint64_t state) {
+static inline bool filch_is_from_parent(uint64_t state) {
   return UNLIKELY((state / FUTURE_GENERATION ^ filch_process_generation) % FUTURE_GENERATIONS);
 }
 
 /* For the future that a public call is given as its argument `name`. */
 static inline filch_status filch_future_check(const filch_future *future, const char *name) {
   if (UNLIKELY(!future)) return filch_fail_null(name);
-  return filch_is_parents(LOAD(&future->state, RELAXED)) ? filch_fail(FILCH_INHERITED) : FILCH_OK;
+  return filch_is_from_parent(LOAD(&future->state, RELAXED)) ? filch_fail(FILCH_INHERITED)
+                                                             : FILCH_OK;
+}
+
+static inline bool filch_is_queued(uint64_t state) {
+  return (state & (FUTURE_QUEUED | FUTURE_STARTED)) == FUTURE_QUEUED;
+}
+
+static inline bool filch_is_running(uint64_t state) {
+  return (state & (FUTURE_STARTED | FUTURE_STOPPED)) == FUTURE_STARTED;
 }
 
 static inline bool filch_is_unobserved(uint64_t state) {
   return !(state & (FUTURE_HANDLE | FUTURE_SHARED));
 }
 
-/* For the library's own references, which never settle the future or listener to it. */
+/* For the library's own references, whose holders neither cancel the future nor listen to it. */
 static inline void filch_future_ref(filch_future *future) {
   FETCH_ADD(&future->state, FUTURE_REFERENCE, SEQ_CST);
 }
@@ -166,9 +176,7 @@ void filch_future_unref(filch_future *future);
 
 /* Whether the calling code is its body, or something that its body is waiting for. */
 static inline bool filch_future_is_callers(const filch_future *future) {
-  bool is_running =
-      (filch_future_flags(future) & (FUTURE_STARTED | FUTURE_STOPPED)) == FUTURE_STARTED;
-  return is_running && filch_caller_is_in_task(&future->state);
+  return filch_is_running(filch_future_flags(future)) && filch_caller_is_in_task(&future->state);
 }
 
 static inline filch_status filch_status_in(uint64_t state) {
@@ -182,6 +190,7 @@ static inline filch_future *filch_future_owner_of_value(filch_future *future) {
 
 static inline filch_outcome filch_future_outcome(const filch_future *future) {
   uint64_t state = filch_future_flags(future);
+  assert(state & FUTURE_SETTLED);
   filch_outcome outcome = {.status = filch_status_in(state)};
   if (outcome.status == FILCH_TASK_FAILED) outcome.error = future->error;
   if (!outcome.status) outcome.value = (state & FUTURE_FORWARDS ? future->carrier : future)->value;
@@ -208,10 +217,7 @@ void filch_future_settle(filch_future *future, filch_outcome outcome);
 /* Settles it as `source` has, sharing the value. */
 void filch_future_forward(filch_future *future, filch_future *source);
 
-/*
- * The same in two halves, for the clock thread, which leaves the second to another. A running body
- * is not disturbed.
- */
+/* The same in two halves. The clock thread does the first, which runs no user code. */
 void filch_future_forward_quietly(filch_future *future, filch_future *source);
 void filch_future_notify(filch_future *future);
 
@@ -220,14 +226,47 @@ void filch_future_settle_and_unref(filch_future *future, filch_outcome outcome);
 
 /*
  * For whoever has started a bare body: claims, settles, stops and gives up its reference, as a rule
- * in one exchange. If it was revoked meanwhile, the value is destroyed.
+ * in one compare-and-swap. If it was revoked meanwhile, the value is destroyed.
  */
 void filch_future_finish(filch_future *future, filch_outcome outcome);
 
 /* Says that the body has stopped. */
 void filch_future_stop(filch_future *future);
 
-/* After adding `steps` to what was `state`: wakes the waiters and hands over the listeners. */
-void filch_future_announce(filch_future *future, uint64_t state, uint64_t steps);
+/* Revoking, in cancel.c: settling it from outside, as a cancel or a timeout does. */
+
+/*
+ * Claims the future and sets `flags`. A body that has not started never will, and its place in the
+ * queue is free at once. Runs no user code. False, with nothing changed, if it was claimed already.
+ */
+bool filch_future_revoke(filch_future *future, uint64_t flags);
+
+/* The same, and settles it as cancelled. Also false if its body has started. */
+bool filch_future_cancel_unstarted(filch_future *future);
+
+/* For whoever revoked it, once it is settled: cleans up a dropped body and withdraws the future. */
+void filch_future_wind_up(filch_future *future);
+
+/* All of it: revokes, settles with `status` and winds up. */
+bool filch_future_abort(filch_future *future, filch_status status, uint64_t flags);
+
+/*
+ * For helpers, which also depend on futures other than the one that they sleep at. A changer counts
+ * and then wakes; a helper joins `waiters` and then reads the count. Both are sequentially
+ * consistent, so one sees the other.
+ */
+extern struct filch_graph_changes {
+  struct filch_waitlist waiters;
+  _Atomic uint64_t revocations; /* of futures that are FUTURE_TRACED */
+  _Atomic uint64_t to_searched; /* changes to those that are FUTURE_SEARCHED */
+} filch_graph_changes __attribute__((visibility("hidden")));
+
+/* A future that is FUTURE_AWAITED has been queued, turned to another source or lost an input. */
+void filch_future_note_change(const filch_future *future, uint64_t state);
+
+static inline void filch_graph_count(_Atomic uint64_t *changes) {
+  FETCH_ADD(changes, 1, SEQ_CST);
+  filch_waitlist_wake(&filch_graph_changes.waiters, NULL);
+}
 
 #endif

@@ -1,12 +1,9 @@
 #include "executor/future/listener.h"
 
-#include "executor/future/cancel.h"
-#include "executor/future/changes.h"
 #include "runtime/os/thread.h"
 #include "runtime/sync/spin_lock.h"
 
-/* Only adding and removing listeners take this lock; settling never waits for it. False if too
- * late. */
+/* Only adding and removing listeners take this lock. False if they have been handed over. */
 static bool lock_listeners(filch_future *source) {
   uint64_t state = filch_future_flags(source);
   for (;;) {
@@ -25,21 +22,19 @@ static bool lock_listeners(filch_future *source) {
 static void unlock_listeners(filch_future *source) {
   RACE_POINT("listeners locked");
   struct filch_listener *ring = source->listeners; /* unlocking is the last access to the source */
-  if (FETCH_SUB(&source->state, FUTURE_LOCKED, SEQ_CST) & FUTURE_NOTIFIED) {
-    filch_listeners_enqueue(ring);
-  }
+  uint64_t state = FETCH_SUB(&source->state, FUTURE_LOCKED, SEQ_CST);
+  assert(state & FUTURE_LOCKED);
+  if (state & FUTURE_NOTIFIED) filch_listeners_enqueue(ring);
 }
 
-/* The usual step in a chain. The only handle is being given up, so nobody else can add a listener.
- */
+/* The usual step in a chain. It needs no lock, since the caller gives up the only handle. */
 static bool attach_first(struct filch_listener *listener, filch_future *source) {
   uint64_t state = filch_future_flags(source);
   if (state & (FUTURE_SHARED | FUTURE_HAS_LISTENERS | FUTURE_NOTIFIED)) return false;
   source->listeners = listener;
   STORE(&listener->source, source, RELAXED);
-  if (CAS(&source->state, &state, state - FUTURE_HANDLE + FUTURE_HAS_LISTENERS, SEQ_CST, RELAXED)) {
-    return true;
-  }
+  uint64_t next = state - FUTURE_HANDLE + FUTURE_HAS_LISTENERS;
+  if (CAS(&source->state, &state, next, SEQ_CST, RELAXED)) return true;
   source->listeners = NULL;
   return false;
 }
@@ -54,8 +49,7 @@ static void attach_last(struct filch_listener *listener, filch_future *source) {
     listener->next = listener->previous = listener;
     if (is_pending) source->listeners = listener;
   }
-  STORE(&listener->source, source,
-        SEQ_CST); /* against the owner's claim, in filch_listener_follow */
+  STORE(&listener->source, source, SEQ_CST); /* see filch_listener_follow */
   if (is_pending) {
     unlock_listeners(source);
   } else {
@@ -68,6 +62,7 @@ void filch_listener_attach(struct filch_listener *listener, filch_future *source
   if (!attach_first(listener, source)) attach_last(listener, source);
 }
 
+/* This stores the source and then reads the claim; a revoker claims and then takes the source. */
 void filch_listener_follow(struct filch_listener *listener, filch_future *source) {
   filch_future *owner = listener->owner;
   filch_future_ref(owner);
@@ -86,8 +81,7 @@ filch_future *filch_listener_borrow_source(struct filch_listener *listener) {
     RACE_POINT("listener source lent");
     filch_future_ref(source);
     if (CAS(&listener->source, &lent, source, SEQ_CST, SEQ_CST)) return source;
-    /* It has been taken meanwhile. One reference is too many, but only once the taker has added
-     * its. */
+    /* It was taken meanwhile. Wait for the reference that the taker adds, and drop the spare. */
     while (LOAD(&listener->source, SEQ_CST) == FILCH_LISTENER_TAKING) filch_nap();
     filch_future_unref(source);
     return source;
@@ -100,6 +94,7 @@ bool filch_listener_detach(struct filch_listener *listener) {
   if (!source) return false;
   bool detaches = lock_listeners(source);
   if (detaches) {
+    assert(source->listeners);
     listener->previous->next = listener->next;
     listener->next->previous = listener->previous;
     if (source->listeners == listener)

@@ -1,10 +1,7 @@
 /* A promise is a reference to a future that has no body. */
 #include "executor/future/listener.h"
-#include "runtime/base/status.h"
 
 static const struct filch_future_kind promise_kind = {.size = sizeof(filch_future)};
-
-static filch_future *future_of(filch_promise *promise) { return (filch_future *)promise; }
 
 filch_status filch_promise_create(void (*destroy_value)(void *), filch_promise **promise,
                                   filch_future **future) {
@@ -18,10 +15,10 @@ filch_status filch_promise_create(void (*destroy_value)(void *), filch_promise *
 }
 
 static filch_status fulfil(filch_promise *promise, filch_outcome outcome) {
-  filch_future *future = future_of(promise);
+  filch_future *future = (filch_future *)promise;
   filch_status status = filch_future_check(future, "promise");
   if (status) return status;
-  /* Whoever sees the outcome may release the promise at once. */
+  /* The claim takes a reference, since whoever sees the outcome may release the promise. */
   uint64_t state = filch_future_flags(future);
   do {
     if (state & FUTURE_CLAIMED) return filch_fail(FILCH_ALREADY_SETTLED);
@@ -37,13 +34,13 @@ filch_status filch_promise_complete(filch_promise *promise, void *value) {
 }
 
 filch_status filch_promise_fail(filch_promise *promise, int error) {
-  if (!error) return filch_fail_because(FILCH_INVALID, "error is 0, which means success");
+  if (!error) return INVALID("error is 0, which means success");
   return fulfil(promise, (filch_outcome){.status = FILCH_TASK_FAILED, .error = error});
 }
 
 void filch_promise_release(filch_promise *promise) {
-  filch_future *future = future_of(promise);
-  if (!future || filch_is_parents(filch_future_flags(future))) return;
+  filch_future *future = (filch_future *)promise;
+  if (!future || filch_is_from_parent(filch_future_flags(future))) return;
   if (!(filch_future_flags(future) & FUTURE_CLAIMED) && filch_future_claim(future)) {
     filch_future_settle(future, (filch_outcome){.status = FILCH_ABANDONED});
   }

@@ -7,7 +7,6 @@
 
 #include "executor/future/body_context.h"
 #include "executor/future/listener.h"
-#include "runtime/base/status.h"
 
 struct step {
   int (*fn)(void *arg, void *value, void **result);
@@ -20,8 +19,8 @@ struct step {
 struct series {
   filch_future future; /* its `value` holds the latest result while the lead-in is paused */
   struct filch_listener listener;
-  _Atomic uint32_t length;
-  uint16_t room, done;
+  _Atomic uint32_t length; /* raised by the holder of the handle, sealed by the notifier */
+  uint16_t room, done;     /* `done` counts the steps run before a pause; for the notifier */
   struct step steps[];
 };
 
@@ -48,7 +47,7 @@ static inline void run_step(const struct series *series, const struct step *step
   *baton = (struct baton){filch_outcome_of_call(error, result), NULL};
 }
 
-/* False if it has paused, behind the listeners that a step has made due. */
+/* False if it has paused, to let the listeners that a step has made due go first. */
 static bool run_lead_in(struct series *series, uint32_t last, struct baton *baton) {
   for (uint32_t done = series->done; done < last && !baton->outcome.status;) {
     run_step(series, &series->steps[done++], baton);
@@ -79,7 +78,7 @@ static bool start(filch_future *future, bool skips) {
 }
 
 static uint32_t seal(struct series *series) {
-  /* Both acquire from append. Without a handle there will be no more of that. */
+  /* Both orders acquire the steps from `append`. Without a handle none can be added. */
   bool is_open = (filch_future_flags(&series->future) & FUTURE_HANDLE) && series->done == 0;
   return (is_open ? FETCH_OR(&series->length, SEALED, ACQUIRE) : LOAD(&series->length, ACQUIRE)) %
          SEALED;
@@ -89,6 +88,7 @@ static void notify(struct filch_listener *listener) {
   struct series *series = (struct series *)listener->owner;
   filch_future *future = &series->future;
   uint32_t last = seal(series) - 1;
+  assert(series->done <= last && last < series->room);
   struct baton baton = {0};
   if (series->done > 0) {
     baton.outcome.value = future->value;
@@ -148,7 +148,7 @@ __attribute__((noinline)) static filch_status begin(filch_future **chain,
 static bool append(struct series *series, uint32_t length, struct step step) {
   series->steps[length] = step;
   RACE_POINT("series append");
-  return CAS(&series->length, &length, length + 1, RELEASE, RELAXED); /* to seal */
+  return CAS(&series->length, &length, length + 1, RELEASE, RELAXED); /* releases to `seal` */
 }
 
 filch_status filch_series_extend(filch_future **chain,
@@ -158,7 +158,7 @@ filch_status filch_series_extend(filch_future **chain,
   const struct filch_future_kind *kind = series->future.kind;
   struct step step = {fn, arg};
   uint64_t state = filch_future_flags(*chain);
-  if (filch_is_parents(state)) return filch_fail(FILCH_INHERITED);
+  if (filch_is_from_parent(state)) return filch_fail(FILCH_INHERITED);
   if (kind->notify != notify || series->future.destroy_value != destroy_result ||
       (state & (FUTURE_SHARED | FUTURE_CLAIMED))) {
     return begin(chain, kinds, step, destroy_result);

@@ -3,19 +3,19 @@
 #include <filch/schedule.h>
 #include <string.h>
 
-#include "executor/future/cancel.h"
 #include "executor/future/listener.h"
 #include "runtime/base/list.h"
-#include "runtime/base/status.h"
 #include "runtime/scheduler/callback_pool.h"
 
-/* Its listener and its timer each hold a reference. Whichever takes the listener's source decides.
- */
+/* Its listener and timer each hold a reference. Whichever takes the listener's source decides. */
 struct filch_timeout {
   filch_future future; /* settled from the start, with the outcome to forward */
   struct filch_listener listener;
   struct filch_timer timer;
-  filch_future *target; /* set at expiry, if that came first */
+  union {
+    struct filch_timer_set *set; /* until it expires */
+    filch_future *target;        /* from then on; NULL if the target settled first */
+  };
 };
 
 static struct filch_timeout *timeout_of(struct filch_timer *timer) {
@@ -61,37 +61,18 @@ static void expire(struct filch_timer *timer) {
   timer->expire(timer);
 }
 
-static void notify(struct filch_listener *listener);
+/* Timeouts are kept in sets by their length, so that many long ones do not hold up a short one. */
+static struct filch_timer_set sets[3];
 
-/*
- * Timeouts are kept in sets by their length, so that a multitude of long ones does not hold up a
- * short one. A timeout's kind says which set it belongs in.
- */
-static const struct length_class {
-  struct filch_future_kind kind;
-  int64_t longest;
-} classes[] = {
-    {{.size = sizeof(struct filch_timeout), .notify = notify}, 50 * MILLISECONDS},
-    {{.size = sizeof(struct filch_timeout), .notify = notify}, 2 * SECONDS},
-    {{.size = sizeof(struct filch_timeout), .notify = notify}, FILCH_FOREVER},
-};
-static struct filch_timer_set sets[sizeof classes / sizeof classes[0]];
-
-static const struct filch_future_kind *kind_for(int64_t timeout_ns) {
-  const struct length_class *length = classes;
-  while (timeout_ns > length->longest) length++;
-  return &length->kind;
+static struct filch_timer_set *set_for(int64_t timeout_ns) {
+  return &sets[(timeout_ns > 50 * MILLISECONDS) + (timeout_ns > 2 * SECONDS)];
 }
 
-static struct filch_timer_set *set_of(const struct filch_timeout *timeout) {
-  return &sets[(const struct length_class *)timeout->future.kind - classes];
-}
-
-/* A timer that is armed again after its expiry waits for the callback pool, and is left to that. */
+/* False if it has expired, even if it is armed again in `retries`. */
 static bool disarm(struct filch_timeout *timeout) {
   filch_timers_lock();
   bool is_in_set = timeout->timer.next && timeout->timer.expire == expire;
-  if (is_in_set) filch_timer_set_remove(set_of(timeout), &timeout->timer);
+  if (is_in_set) filch_timer_set_remove(timeout->set, &timeout->timer);
   filch_timers_unlock();
   return is_in_set;
 }
@@ -106,19 +87,21 @@ static void notify(struct filch_listener *listener) {
   filch_future_unref(&timeout->future);
 }
 
-static _Atomic bool is_closed; /* for the last steps of finalising */
+static const struct filch_future_kind kind = {.size = sizeof(struct filch_timeout),
+                                              .notify = notify};
+
+static _Atomic bool is_closed; /* set by the thread that finalises */
 
 filch_status filch_timeout_make(int64_t timeout_ns, struct filch_timeout **timeout) {
   if (LOAD(&is_closed, RELAXED)) return filch_fail(FILCH_SHUT_DOWN);
   filch_status status = filch_callback_pool_prepare();
   if (status) return status;
-  struct filch_timeout *made =
-      filch_future_allocate(sizeof *made, kind_for(timeout_ns), FUTURE_NO_BODY, 2, NULL);
+  struct filch_timeout *made = filch_future_allocate(sizeof *made, &kind, FUTURE_NO_BODY, 2, NULL);
   if (!made) return filch_fail(FILCH_NO_MEMORY);
   filch_listener_init(&made->listener, &made->future);
   made->timer =
       (struct filch_timer){.deadline = filch_clock_add(filch_now(), timeout_ns), .expire = expire};
-  made->target = NULL;
+  made->set = set_for(timeout_ns);
   *timeout = made;
   return FILCH_OK;
 }
@@ -127,7 +110,7 @@ filch_status filch_timeout_make(int64_t timeout_ns, struct filch_timeout **timeo
 static bool arm_if_undecided(struct filch_timeout *timeout) {
   filch_timers_lock();
   bool is_undecided = LOAD(&timeout->listener.source, SEQ_CST) != NULL;
-  if (is_undecided) filch_timer_set_add(set_of(timeout), &timeout->timer);
+  if (is_undecided) filch_timer_set_add(timeout->set, &timeout->timer);
   filch_timers_unlock();
   return is_undecided;
 }
@@ -137,9 +120,8 @@ void filch_timeout_start(struct filch_timeout *timeout, filch_future *target, fi
   timeout->future.destroy_value = destroy_value;
   filch_future_settle(&timeout->future, outcome);
   uint64_t state = FETCH_OR(&target->state, FUTURE_TIMED, SEQ_CST);
-  /* The groups of a running body read a copy of its flag. */
-  if ((state & (FUTURE_STARTED | FUTURE_STOPPED)) == FUTURE_STARTED)
-    filch_waitlist_wake(filch_waitlist_at(target), target);
+  /* A running body's groups keep a copy of its flag, which this wake refreshes. */
+  if (filch_is_running(state)) filch_waitlist_wake(filch_waitlist_at(target), target);
   filch_listener_attach(&timeout->listener, filch_future_retain(target));
   if (!arm_if_undecided(timeout)) filch_future_unref(&timeout->future);
 }

@@ -6,14 +6,10 @@
 
 struct filch_timeout;
 
-/*
- * Counts from now. Until it is started, free() undoes this. Sets the caller's message on
- * failure.
- */
+/* Counts from this call. Until it is started, free() undoes it. Sets the message on failure. */
 filch_status filch_timeout_make(int64_t timeout_ns, struct filch_timeout **timeout);
 
-/* `outcome` is what `target` settles with if time runs out. Leaves listeners for
- * filch_listeners_run. */
+/* `target` settles with `outcome` if time runs out. Call filch_listeners_run afterwards. */
 void filch_timeout_start(struct filch_timeout *timeout, filch_future *target, filch_outcome outcome,
                          void (*destroy_value)(void *));
 

@@ -1,12 +1,11 @@
 /* Waiting for a future, and reading how it settled. */
 #include "executor/future/listener.h"
 #include "executor/get/help.h"
-#include "runtime/base/status.h"
 #include "runtime/pool/wait.h"
 
 /*
- * A thread that is about to sleep has made the eventcount odd, and must then be announced to. If
- * the eventcount has been opened since, it will not sleep before it has asked again.
+ * Sets FUTURE_AWAITED, so that the settler notifies, only once the eventcount is odd: a waiter has
+ * then taken a ticket to sleep. If it is even again, that waiter will ask again before it sleeps.
  */
 static bool has_reached(filch_future *future, uint64_t step) {
   uint64_t state = filch_future_flags(future);
@@ -26,19 +25,16 @@ static filch_status await(filch_future *future, uint64_t step, int64_t timeout_n
   if (filch_future_check(future, "future")) return FILCH_INHERITED;
   if (filch_future_is_callers(future)) return filch_fail(FILCH_WOULD_DEADLOCK);
   filch_listeners_flush(); /* one of them may queue or settle it */
-  filch_status status = FILCH_OK;
-  if (timeout_ns == FILCH_FOREVER && filch_may_help(future) &&
-      (step == FUTURE_SETTLED || !(filch_future_flags(future) & FUTURE_STARTED))) {
-    status = filch_help_until_settled(future);
-  }
-  if (!status) {
-    status = filch_wait(
-        &(struct filch_wait){.is_ready = step == FUTURE_SETTLED ? has_settled : has_stopped,
-                             .arg = future,
-                             .eventcount = filch_eventcount_at(future),
-                             .timeout_ns = timeout_ns,
-                             .is_interruptible = true});
-  }
+  bool helps = timeout_ns == FILCH_FOREVER &&
+               (step == FUTURE_SETTLED || !(filch_future_flags(future) & FUTURE_STARTED));
+  filch_status status = helps ? filch_help_until_settled(future) : FILCH_OK;
+  if (status) return filch_fail(status);
+  status = filch_wait(
+      &(struct filch_wait){.is_ready = step == FUTURE_SETTLED ? has_settled : has_stopped,
+                           .arg = future,
+                           .eventcount = filch_eventcount_at(future),
+                           .timeout_ns = timeout_ns,
+                           .is_interruptible = true});
   return status ? filch_fail(status) : FILCH_OK;
 }
 
@@ -62,7 +58,7 @@ filch_status filch_future_take(filch_future *future, int64_t timeout_ns, void **
     return FILCH_OK;
   }
   *result = NULL;
-  return filch_fail_because(FILCH_INVALID, "the future's value has been taken already");
+  return INVALID("the future's value has been taken already");
 }
 
 filch_status filch_future_await_stop(filch_future *future, int64_t timeout_ns) {
@@ -70,16 +66,15 @@ filch_status filch_future_await_stop(filch_future *future, int64_t timeout_ns) {
 }
 
 int filch_future_error(const filch_future *future) {
-  return future && (filch_future_flags(future) & FUTURE_SETTLED)
-             ? filch_future_outcome(future).error
-             : 0;
+  if (!future || !(filch_future_flags(future) & FUTURE_SETTLED)) return 0;
+  return filch_future_outcome(future).error;
 }
 
 filch_future_state filch_future_state_of(const filch_future *future) {
   if (!future) return FILCH_FUTURE_FAILED;
   uint64_t state = filch_future_flags(future);
   if (!(state & FUTURE_SETTLED))
-    return filch_is_parents(state) ? FILCH_FUTURE_FAILED : FILCH_FUTURE_PENDING;
+    return filch_is_from_parent(state) ? FILCH_FUTURE_FAILED : FILCH_FUTURE_PENDING;
   if (state & FUTURE_CANCELLED) return FILCH_FUTURE_CANCELLED;
   return filch_future_outcome(future).status ? FILCH_FUTURE_FAILED : FILCH_FUTURE_SUCCEEDED;
 }

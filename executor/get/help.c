@@ -1,38 +1,86 @@
 /*
  * A helper traces a path from the awaited future down through the sources that it certainly needs,
- * and runs the task at its end or sleeps there. What that would make late, and the inputs that the
- * path passes by, it leaves to other workers. It turns to those only when there are none.
+ * and runs the task at its end or sleeps there. Tasks under a timeout, and inputs off the path, are
+ * left to other workers. It runs those only as a last resort, when no worker is free to.
  */
 #include "executor/get/help.h"
 
-#include "executor/future/changes.h"
 #include "executor/future/listener.h"
 #include "executor/get/in_place.h"
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/wait.h"
 #include "runtime/time/timers.h"
 
-static _Atomic uint64_t searches;
-
 #define NOWHERE SIZE_MAX
+
+/* It holds a reference to the future of each step. */
+struct path {
+  struct filch_path_step *steps, at_hand[16];
+  size_t length, room;
+  size_t mark; /* the place of a step, until that is cut off; or NOWHERE */
+};
+
+static void path_init(struct path *path) {
+  path->steps = path->at_hand;
+  path->length = 0;
+  path->room = sizeof path->at_hand / sizeof path->at_hand[0];
+  path->mark = NOWHERE;
+}
+
+static void path_cut(struct path *path, size_t length) {
+  while (path->length > length) filch_future_unref(path->steps[--path->length].future);
+  if (path->mark >= length) path->mark = NOWHERE;
+}
+
+static void path_destroy(struct path *path) {
+  path_cut(path, 0);
+  if (path->steps != path->at_hand) free(path->steps);
+}
+
+static bool path_widen(struct path *path) {
+  struct filch_path_step *wider = malloc(2 * path->room * sizeof *wider);
+  if (!wider) return false;
+  for (size_t i = 0; i < path->length; i++) wider[i] = path->steps[i];
+  if (path->steps != path->at_hand) free(path->steps);
+  path->steps = wider;
+  path->room *= 2;
+  return true;
+}
+
+/* Takes over a reference. Short of memory it replaces the last step, and so leaves a gap. */
+static void path_extend(struct path *path, filch_future *future) {
+  if (path->length == path->room && !path_widen(path)) path_cut(path, path->length - 1);
+  path->steps[path->length++] = (struct filch_path_step){future, 0};
+}
+
+/* Composing can close a circle, and a path that goes round one comes to repeat its middle. */
+static bool path_would_circle(const struct path *path, const filch_future *source) {
+  return source == path->steps[path->length / 2].future;
+}
+
+static _Atomic uint64_t searches; /* numbers them; any helper adds to it */
 
 struct helper {
   filch_executor *own;  /* whose worker the thread is; may be NULL */
   filch_executor *home; /* whose task the code is part of, or else `own` */
 
-  struct filch_path path;
-  uint64_t revocations;       /* when it was last traced from the start */
+  struct path path;           /* marked at the first future that has several inputs */
+  uint64_t revocations;       /* their count when the path was last traced from the start */
   const filch_future *source; /* what the listener of its end pointed to */
-  size_t first_fork;          /* the place of the first future that has several inputs */
   filch_future *delegated;    /* to a stand-in; held, so that no other future takes its address */
-  const struct filch_path *found; /* ends in the last resort */
+  const struct path *found;   /* ends in the task to run as a last resort */
 
-  /* A search of all the inputs below that fork. It goes on where it last found a task. */
-  struct filch_path search;
-  bool has_search, is_search_over;
+  /* A depth-first search of the inputs below that mark. It goes on where it last found a task. */
+  filch_future *search_root; /* held; NULL if there is no search */
+  struct path search;        /* marked at the first race; empty once it is over */
   uint64_t search_number, changes_seen;
-  size_t first_race;
 };
+
+static void hold(filch_future **held, filch_future *future) {
+  if (future) filch_future_ref(future);
+  if (*held) filch_future_unref(*held);
+  *held = future;
+}
 
 static bool has_settled(const filch_future *future) {
   return filch_future_flags(future) & FUTURE_SETTLED;
@@ -42,39 +90,38 @@ static bool is_timed(const filch_future *future) {
   return filch_future_flags(future) & FUTURE_TIMED;
 }
 
-static filch_future *end_of(const struct filch_path *path) { return filch_path_last(path)->future; }
+static filch_future *end_of(const struct path *path) {
+  assert(path->length > 0);
+  return path->steps[path->length - 1].future;
+}
 
 /* A timeout must be able to end the wait, so the sources below one are left to other workers. */
 static struct filch_listener *listener_to_follow(filch_future *future) {
   return is_timed(future) ? NULL : filch_needed_listener(future);
 }
 
-static void cut_path(struct helper *helper, size_t length) {
-  filch_path_cut(&helper->path, length);
-  if (helper->first_fork >= length) helper->first_fork = NOWHERE;
-}
-
+/* Extends the path as far as it goes. Its flags make a change to any step wake the helper. */
 static void trace(struct helper *helper) {
-  struct filch_path *path = &helper->path;
+  struct path *path = &helper->path;
   uint64_t revocations_now = LOAD(&filch_graph_changes.revocations, SEQ_CST);
-  if (revocations_now != helper->revocations) cut_path(helper, 1);
+  if (revocations_now != helper->revocations) path_cut(path, 1);
   helper->revocations = revocations_now;
-  while (path->length > 1 && has_settled(end_of(path))) cut_path(helper, path->length - 1);
+  while (path->length > 1 && has_settled(end_of(path))) path_cut(path, path->length - 1);
   for (;;) {
     filch_future *end = end_of(path);
     struct filch_listener *listener = listener_to_follow(end);
     FETCH_OR(&end->state, FUTURE_AWAITED | (listener ? FUTURE_TRACED : 0), SEQ_CST);
-    if (end->kind->next_input && !is_timed(end) && helper->first_fork == NOWHERE) {
-      helper->first_fork = path->length - 1;
+    if (end->kind->next_input && !is_timed(end) && path->mark == NOWHERE) {
+      path->mark = path->length - 1;
     }
     filch_future *source = listener ? filch_listener_borrow_source(listener) : NULL;
     helper->source = source;
     if (!source) return;
-    if (filch_path_would_circle(path, source) || has_settled(source) || has_settled(end)) {
+    if (path_would_circle(path, source) || has_settled(source) || has_settled(end)) {
       filch_future_unref(source);
       return;
     }
-    filch_path_extend(path, source);
+    path_extend(path, source);
   }
 }
 
@@ -120,60 +167,47 @@ static filch_future *next_source(struct filch_path_step *step,
   return listener ? filch_listener_borrow_source(listener) : NULL;
 }
 
-static void cut_search(struct helper *helper, size_t length) {
-  if (length == 0) helper->is_search_over = true;
-  filch_path_cut(&helper->search, length ? length : 1);
-  if (helper->first_race >= length) helper->first_race = NOWHERE;
-}
-
 static bool search_on(struct helper *helper) {
-  struct filch_path *search = &helper->search;
-  while (!helper->is_search_over) {
-    if (helper->first_race == NOWHERE && end_of(search)->kind->is_race) {
-      helper->first_race = search->length - 1;
-    }
+  struct path *search = &helper->search;
+  while (search->length > 0) {
+    if (search->mark == NOWHERE && end_of(search)->kind->is_race) search->mark = search->length - 1;
     filch_future *source = next_source(
-        filch_path_last(search),
+        &search->steps[search->length - 1],
         &(struct filch_input_search){helper->search_number, is_queued_on, helper->home});
     if (!source) {
-      cut_search(helper, search->length - 1);
+      path_cut(search, search->length - 1);
       continue;
     }
     uint64_t state = FETCH_OR(&source->state, FUTURE_AWAITED | FUTURE_SEARCHED, SEQ_CST);
-    if ((state & (FUTURE_SETTLED | FUTURE_TIMED)) || filch_path_would_circle(search, source)) {
+    if ((state & (FUTURE_SETTLED | FUTURE_TIMED)) || path_would_circle(search, source)) {
       filch_future_unref(source);
       continue;
     }
-    filch_path_extend(search, source);
+    path_extend(search, source);
     if (is_last_resort(helper, source)) return true;
   }
   return false;
 }
 
 static void end_search(struct helper *helper) {
-  if (!helper->has_search) return;
-  filch_future *start = helper->search.steps[0].future;
-  filch_path_end(&helper->search);
-  filch_future_unref(start);
-  helper->has_search = false;
+  path_cut(&helper->search, 0);
+  hold(&helper->search_root, NULL);
 }
 
 static bool search_inputs(struct helper *helper) {
-  filch_future *fork = helper->path.steps[helper->first_fork].future;
+  filch_future *root = helper->path.steps[helper->path.mark].future;
   uint64_t changes = LOAD(&filch_graph_changes.to_searched, SEQ_CST);
-  if (helper->has_search && helper->search.steps[0].future == fork) {
+  if (helper->search_root == root) {
     if (search_on(helper)) return true;
     if (changes == helper->changes_seen) return false;
   }
   end_search(helper);
-  filch_future_ref(fork);
-  FETCH_OR(&fork->state, FUTURE_AWAITED | FUTURE_SEARCHED, SEQ_CST);
-  filch_path_begin(&helper->search, fork);
-  helper->has_search = true;
-  helper->is_search_over = false;
+  filch_future_ref(root);
+  FETCH_OR(&root->state, FUTURE_AWAITED | FUTURE_SEARCHED, SEQ_CST);
+  path_extend(&helper->search, root);
+  hold(&helper->search_root, root);
   helper->search_number = FETCH_ADD(&searches, 1, RELAXED) + 1;
   helper->changes_seen = changes;
-  helper->first_race = NOWHERE;
   return search_on(helper);
 }
 
@@ -184,29 +218,22 @@ static bool find_last_resort(void *context) {
   helper->found = NULL;
   if (is_last_resort(helper, end) && (helper->path.length == 1 || !is_timed(end))) {
     helper->found = &helper->path;
-  } else if (helper->first_fork != NOWHERE && search_inputs(helper)) {
+  } else if (helper->path.mark != NOWHERE && search_inputs(helper)) {
     helper->found = &helper->search;
   }
   return helper->found != NULL;
 }
 
-static void set_delegated(struct helper *helper, filch_future *future) {
-  if (future) filch_future_ref(future);
-  if (helper->delegated) filch_future_unref(helper->delegated);
-  helper->delegated = future;
-}
-
-static void run_end_of(struct helper *helper, filch_executor *executor,
-                       const struct filch_path *path) {
+/* On this stack if most of it is left; else on a stand-in; else here, unless it is nearly full. */
+static void run_end_of(struct helper *helper, filch_executor *executor, const struct path *path) {
   bool is_own = executor == helper->own;
-  filch_status status = FILCH_NO_THREAD;
-  if (!is_own || !filch_stack_has_room()) status = filch_run_on_stand_in(executor, end_of(path));
+  bool has_room = is_own && filch_stack_has_quarters(3);
+  filch_status status = has_room ? FILCH_NO_THREAD : filch_run_on_stand_in(executor, end_of(path));
   if (!status) {
-    set_delegated(helper, end_of(path));
-  } else if (status ==
-             FILCH_REJECTED) { /* another piece has started one, which may not get to this */
+    hold(&helper->delegated, end_of(path));
+  } else if (status == FILCH_REJECTED) { /* another piece's stand-in may not get to this */
     end_search(helper);
-  } else if (is_own && !filch_stack_is_nearly_full()) {
+  } else if (is_own && filch_stack_has_quarters(1)) {
     filch_run_in_place(path->steps, path->length);
   } else {
     filch_sleep(FILCH_TIMER_RETRY);
@@ -217,7 +244,7 @@ static void run_end_of(struct helper *helper, filch_executor *executor,
 static filch_status await_change(struct helper *helper) {
   bool is_alone = helper->home == helper->own && filch_pool_would_starve(helper->home->pool);
   if (is_alone && find_last_resort(helper)) return FILCH_WOULD_DEADLOCK;
-  bool looks_further = helper->path.length > 1 || helper->first_fork != NOWHERE;
+  bool looks_further = helper->path.length > 1 || helper->path.mark != NOWHERE;
   return filch_wait(
       &(struct filch_wait){.is_ready = has_changed,
                            .arg = helper,
@@ -240,12 +267,11 @@ static filch_status take_step(struct helper *helper) {
   if (status != FILCH_WOULD_DEADLOCK) return status;
   run_end_of(helper, helper->home, helper->found);
   /* One input may have decided a race, and the others are then not needed. */
-  if (helper->found == &helper->search && helper->has_search && helper->first_race != NOWHERE) {
-    /* The inputs of invoke_any are plain tasks, so a failure leaves the others as stuck as before.
-     */
-    bool goes_on = helper->search.steps[helper->first_race].future->kind->owns_sources &&
+  if (helper->found == &helper->search && helper->search.mark != NOWHERE) {
+    /* invoke_any's inputs are plain tasks, so a failure leaves the others as stuck as before. */
+    bool goes_on = helper->search.steps[helper->search.mark].future->kind->owns_sources &&
                    has_settled(end_of(&helper->search));
-    cut_search(helper, helper->first_race + goes_on);
+    path_cut(&helper->search, helper->search.mark + goes_on);
   }
   return FILCH_OK;
 }
@@ -256,37 +282,31 @@ static filch_executor *home_executor(void) {
               : filch_own_executor();
 }
 
-/* A promise or a plain task has no sources, and is never queued later. */
-bool filch_may_help(filch_future *future) {
-  return (future->kind->withdraw ||
-          (filch_future_flags(future) & (FUTURE_QUEUED | FUTURE_STARTED)) == FUTURE_QUEUED) &&
-         home_executor();
-}
-
 __attribute__((noinline)) static filch_status help_along_path(filch_future *future) {
-  struct helper helper;
-  helper.own = filch_own_executor();
-  helper.home = home_executor();
-  helper.revocations = 0;
-  helper.first_fork = NOWHERE;
-  helper.delegated = NULL;
-  helper.has_search = false;
-  filch_path_begin(&helper.path, future);
+  struct helper helper = {.own = filch_own_executor(), .home = home_executor()};
+  path_init(&helper.path);
+  path_init(&helper.search);
+  filch_future_ref(future);
+  path_extend(&helper.path, future);
 
   filch_status status = FILCH_OK;
   while (!status && !has_settled(future)) {
     trace(&helper);
     if (!has_settled(future)) status = take_step(&helper);
   }
-  end_search(&helper);
-  set_delegated(&helper, NULL);
-  filch_path_end(&helper.path);
+  path_destroy(&helper.search);
+  hold(&helper.search_root, NULL);
+  hold(&helper.delegated, NULL);
+  path_destroy(&helper.path);
   return has_settled(future) ? FILCH_OK : status;
 }
 
 filch_status filch_help_until_settled(filch_future *future) {
+  /* A promise or a plain task has no sources, and is never queued later. */
+  bool is_helpable = future->kind->withdraw || filch_is_queued(filch_future_flags(future));
+  if (!is_helpable || !home_executor()) return FILCH_OK;
   /* The usual case needs no path, which keeps the frames of nested gets small. */
-  if (may_run_at_once(filch_own_executor(), future) && filch_stack_has_room()) {
+  if (may_run_at_once(filch_own_executor(), future) && filch_stack_has_quarters(3)) {
     filch_run_in_place(&(struct filch_path_step){future, 0}, 1);
   }
   return has_settled(future) ? FILCH_OK : help_along_path(future);

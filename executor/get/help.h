@@ -4,12 +4,9 @@
 
 #include "executor/future/future.h"
 
-/* Whether an untimed wait for the future by the calling code could have anything to see to. */
-bool filch_may_help(filch_future *future);
-
 /*
- * Returns FILCH_OK once the future has settled, or FILCH_INTERRUPTED or FILCH_WOULD_DEADLOCK. Sets
- * no message.
+ * FILCH_OK once it has settled, or at once if there can be nothing to see to. Otherwise
+ * FILCH_INTERRUPTED or FILCH_WOULD_DEADLOCK. Sets no message.
  */
 filch_status filch_help_until_settled(filch_future *future);
 

@@ -1,26 +1,19 @@
 #include "executor/get/in_place.h"
 
-#include "executor/future/body_context.h"
-#include "executor/future/handover.h"
 #include "executor/future/listener.h"
 #include "runtime/pool/threads.h"
 
 bool filch_is_queued_on(const filch_executor *executor, filch_future *future) {
   const struct filch_task *task = filch_task_of(future);
-  return (filch_future_flags(future) & (FUTURE_QUEUED | FUTURE_STARTED)) == FUTURE_QUEUED &&
-         task->executor == executor && !filch_task_kind(task)->repeat &&
-         !filch_executor_is_stopping(executor);
+  return filch_is_queued(filch_future_flags(future)) && task->executor == executor &&
+         !filch_task_kind(task)->repeat && !filch_executor_is_stopping(executor);
 }
 
-static bool has_quarters_left(size_t quarters) {
+bool filch_stack_has_quarters(size_t quarters) {
   const struct filch_worker *worker = filch_current_worker;
   return filch_worker_stack_left(worker) >
          filch_pool_stack_size(filch_worker_pool(worker)) / 4 * quarters;
 }
-
-bool filch_stack_has_room(void) { return has_quarters_left(3); }
-
-bool filch_stack_is_nearly_full(void) { return !has_quarters_left(1); }
 
 /* A cleanup comes after its future has settled, so the waiter does not need it. */
 static bool has_cleanup(filch_future *future) {
@@ -34,6 +27,7 @@ struct ascent {
   size_t place;
 };
 
+/* Whether a listener may run on the waiter: it calls no user code, or the waiter needs it. */
 static bool is_harmless(struct filch_listener *listener, void *context) {
   struct ascent *ascent = context;
   filch_future *owner = listener->owner;

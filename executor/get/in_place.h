@@ -3,7 +3,12 @@
 #define FILCH_EXECUTOR_GET_IN_PLACE_H
 
 #include "executor/core/task.h"
-#include "executor/get/path.h"
+
+/* A path is a future, one of its sources, one of that one's, and so on. */
+struct filch_path_step {
+  filch_future *future;
+  size_t next_input; /* for a search: how many of its sources have been visited */
+};
 
 /* The executor whose worker the calling thread is, or NULL. */
 static inline filch_executor *filch_own_executor(void) {
@@ -15,11 +20,8 @@ static inline filch_executor *filch_own_executor(void) {
 /* Whether the future's task is in that executor's queue, and could be run ahead of its turn. */
 bool filch_is_queued_on(const filch_executor *executor, filch_future *future);
 
-/* Whether the calling worker's stack has left most of its room for a task. */
-bool filch_stack_has_room(void);
-
-/* Whether too little is left even for a task that can get no other thread. */
-bool filch_stack_is_nearly_full(void);
+/* Whether more than so many quarters of the calling worker's stack are left. */
+bool filch_stack_has_quarters(size_t quarters);
 
 /*
  * For a worker of its executor. Runs the task at the end of a path, unless it has started, and then
@@ -28,8 +30,7 @@ bool filch_stack_is_nearly_full(void);
  */
 void filch_run_in_place(const struct filch_path_step *steps, size_t length);
 
-/* Starts a worker beyond the executor's limits, which does that instead. See FILCH_START_STAND_IN.
- */
+/* Starts a worker beyond the executor's limits to run it instead. See FILCH_START_STAND_IN. */
 filch_status filch_run_on_stand_in(filch_executor *executor, filch_future *future);
 
 #endif

@@ -1,10 +1,7 @@
 /* Submitting several tasks and waiting for all of them, or for the first to succeed. */
-#include <stdlib.h>
 
 #include "executor/core/admission.h"
-#include "executor/core/submit.h"
 #include "executor/future/combinators.h"
-#include "runtime/base/status.h"
 #include "runtime/os/clock.h"
 
 struct batch {
@@ -16,7 +13,7 @@ struct batch {
 static filch_status check_tasks(const filch_callable *tasks, size_t count) {
   if (count && !tasks) return filch_fail_null("tasks");
   for (size_t i = 0; i < count; i++) {
-    if (!tasks[i].fn) return filch_fail_because(FILCH_INVALID, "tasks[%zu].fn is NULL", i);
+    if (!tasks[i].fn) return INVALID("tasks[%zu].fn is NULL", i);
   }
   return FILCH_OK;
 }
@@ -42,8 +39,7 @@ static int64_t time_left(const struct batch *batch) {
 
 static filch_status admit_next(struct batch *batch) {
   struct filch_task *task = filch_task_of(batch->futures[batch->admitted]);
-  filch_status status =
-      filch_admit_by(task->executor, (struct filch_job){filch_task_job, task}, batch->deadline);
+  filch_status status = filch_admit_by(task->executor, filch_job_of(task), batch->deadline);
   if (!status) batch->admitted++;
   return status;
 }
@@ -112,7 +108,7 @@ filch_status filch_invoke_any(filch_executor *executor, const filch_callable *ta
                               int64_t timeout_ns, void **result, int *error) {
   if (result) *result = NULL;
   if (error) *error = 0;
-  if (!count) return filch_fail_because(FILCH_INVALID, "count is 0, so no task could succeed");
+  if (!count) return INVALID("count is 0, so no task could succeed");
   filch_status status = check_tasks(tasks, count);
   if (status) return status;
 

@@ -66,10 +66,10 @@ filch_status filch_executor_set_alarms(filch_executor *executor, const filch_ala
   if (config && !(config = filch_sized_view(&sized_config, config, &room))) return FILCH_INVALID;
   filch_status status = config ? check(config) : FILCH_OK;
   if (status) return status;
-  filch_executor *watched = filch_executor_or_common(executor);
-  if (filch_pool_check_own(watched->pool)) return FILCH_INHERITED;
+  filch_executor *monitored = executor; /* an alarm names it as it was given */
+  if (filch_executor_resolve(&monitored)) return FILCH_INHERITED;
   if (!config) {
-    filch_monitor_stop(watched, &watched->alarms);
+    filch_monitor_stop(monitored, &monitored->alarms);
     return FILCH_OK;
   }
   struct alarms model = {
@@ -78,5 +78,5 @@ filch_status filch_executor_set_alarms(filch_executor *executor, const filch_ala
       .saved = {{FILCH_ALARM_UTILISATION, executor, .limit = config->utilisation_percent},
                 {FILCH_ALARM_QUEUE_DEPTH, executor, .limit = config->queue_depth},
                 {FILCH_ALARM_REJECTIONS, executor, .limit = config->rejections}}};
-  return filch_monitor_start(watched, &watched->alarms, &model.monitor);
+  return filch_monitor_start(monitored, &monitored->alarms, &model.monitor);
 }

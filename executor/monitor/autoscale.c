@@ -1,10 +1,9 @@
 /*
- * It grows on the utilisation of the present sizes, but shrinks only when the load would leave the
- * starting sizes well short of growing again. That is why it does not flap.
+ * Autoscaling grows on the utilisation of the present sizes, but shrinks only when the load would
+ * leave the starting sizes well short of growing again. That is why it does not flap.
  */
 #include "executor/config/config.h"
 #include "executor/monitor/monitor.h"
-#include "runtime/base/sized_struct.h"
 #include "runtime/scheduler/thread_config.h"
 
 struct scaler {
@@ -99,7 +98,7 @@ filch_status filch_executor_set_autoscale(filch_executor *executor,
                                           const filch_autoscale_config *config) {
   static const struct filch_monitor_kind kind = {sizeof(struct scaler), assess, act};
   if (!executor) return INVALID("the common executor cannot be autoscaled");
-  if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
+  if (filch_executor_resolve(&executor)) return FILCH_INHERITED;
   if (!config) {
     filch_monitor_stop(executor, &executor->scaler);
     resize(executor, NULL);

@@ -1,8 +1,5 @@
 #include "executor/monitor/metrics.h"
 
-#include <stdlib.h>
-
-#include "executor/core/executor.h"
 #include "executor/schedule/schedule.h"
 #include "runtime/base/sized_struct.h"
 #include "runtime/scheduler/common_pool.h"
@@ -35,8 +32,7 @@ static filch_executor_counters counters_of(const filch_executor *executor,
 filch_status filch_executor_get_counters(filch_executor *executor,
                                          filch_executor_counters *counters) {
   if (!counters) return filch_fail_null("counters");
-  executor = filch_executor_or_common(executor);
-  if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
+  if (filch_executor_resolve(&executor)) return FILCH_INHERITED;
   struct filch_snapshot now = filch_pool_snapshot(executor->pool);
   filch_executor_counters whole = counters_of(executor, &now);
   return filch_sized_write(&sized_counters, counters, &whole);
@@ -70,24 +66,25 @@ filch_status filch_executor_metrics(filch_executor *executor, filch_metrics *met
   return filch_pool_metrics(filch_executor_or_common(executor)->pool, metrics);
 }
 
-filch_status filch_metrics_collect(struct filch_snapshots *snapshots) {
+filch_status filch_metrics_collect(filch_metrics **all, size_t *count) {
   filch_pool *first = filch_registry_lock();
-  size_t count = 0;
-  for (const filch_pool *pool = first; pool; pool = filch_registry_next(pool)) count++;
-  filch_metrics *all = count ? malloc(count * sizeof *all) : NULL, *next = all;
-  for (filch_pool *pool = first; pool && all; pool = filch_registry_next(pool))
+  *count = 0;
+  for (const filch_pool *pool = first; pool; pool = filch_registry_next(pool)) ++*count;
+  filch_metrics *next = *all = *count ? malloc(*count * sizeof **all) : NULL;
+  for (filch_pool *pool = first; pool && next; pool = filch_registry_next(pool)) {
     read_pool(pool, next++);
+  }
   filch_registry_unlock();
-  *snapshots = (struct filch_snapshots){all, all ? count : 0};
-  return count && !all ? filch_fail(FILCH_NO_MEMORY) : FILCH_OK;
+  return *count && !*all ? filch_fail(FILCH_NO_MEMORY) : FILCH_OK;
 }
 
 filch_status filch_metrics_each(void (*visit)(void *user, const filch_metrics *metrics),
                                 void *user) {
   if (!visit) return filch_fail_null("visit");
-  struct filch_snapshots snapshots;
-  filch_status status = filch_metrics_collect(&snapshots);
-  for (size_t i = 0; i < snapshots.count; i++) visit(user, &snapshots.all[i]);
-  free(snapshots.all);
+  filch_metrics *all;
+  size_t count;
+  filch_status status = filch_metrics_collect(&all, &count);
+  for (size_t i = 0; all && i < count; i++) visit(user, &all[i]);
+  free(all);
   return status;
 }

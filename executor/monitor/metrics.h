@@ -4,12 +4,7 @@
 
 #include <filch/metrics.h>
 
-struct filch_snapshots {
-  filch_metrics *all; /* for the caller to free */
-  size_t count;
-};
-
-/* Of every pool. Sets the caller's message on failure. */
-filch_status filch_metrics_collect(struct filch_snapshots *snapshots);
+/* Of every pool, for the caller to free. Sets the message on failure. */
+filch_status filch_metrics_collect(filch_metrics **all, size_t *count);
 
 #endif

@@ -1,17 +1,13 @@
 #include "executor/monitor/monitor.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "executor/future/body_context.h"
-#include "runtime/base/list.h"
-#include "runtime/base/status.h"
 #include "runtime/pool/wait.h"
 #include "runtime/scheduler/callback_pool.h"
 #include "runtime/scheduler/snapshot.h"
 
-/* A stopped monitor may still be in the hands of the clock or the callback pool. */
+/* For finalising, which waits for stopped monitors to leave the clock and the callback pool. */
 static _Atomic size_t monitor_count;
 static struct filch_eventcount none_left;
 
@@ -20,11 +16,12 @@ static struct filch_monitor *monitor_of(struct filch_timer *timer) {
 }
 
 static void let_go(struct filch_monitor *monitor, unsigned holds) {
-  if (FETCH_SUB(&monitor->holders, holds, ACQ_REL) > holds) return; /* uses come before the last */
+  unsigned holders = FETCH_SUB(&monitor->holders, holds, ACQ_REL); /* all uses precede the free */
+  assert(holders >= holds);
+  if (holders > holds) return;
   filch_executor_unpin(monitor->executor);
   free(monitor);
-  if (FETCH_SUB(&monitor_count, 1, SEQ_CST) == 1)
-    filch_eventcount_notify(&none_left); /* to await_none */
+  if (FETCH_SUB(&monitor_count, 1, SEQ_CST) == 1) filch_eventcount_notify(&none_left);
 }
 
 static bool is_wanted(struct filch_timer *timer) {
@@ -49,29 +46,24 @@ static void begin_interval(struct filch_monitor *monitor) {
 
 /* A pause keeps the timer's hold, and whoever ends it takes that over. */
 static bool end_pause(struct filch_monitor *monitor) {
-  return EXCHANGE(&monitor->is_paused, false, SEQ_CST); /* from pause_or_go_on */
+  filch_timers_lock();
+  bool was_paused = monitor->is_paused;
+  monitor->is_paused = false;
+  filch_timers_unlock();
+  return was_paused;
 }
 
-static bool may_pause(const struct filch_monitor *monitor) {
-  /* Against a worker's start and against stop_and_let_go, which look at `is_paused` afterwards. */
-  return filch_process_is_unattended() && !filch_pool_thread_count(monitor->executor->pool) &&
-         !LOAD(&monitor->is_stopped, SEQ_CST);
-}
-
-/* Watching an executor that has no threads must not keep an unattended process alive. */
-static void pause_or_go_on(struct filch_monitor *monitor) {
-  if (!may_pause(monitor)) {
-    begin_interval(monitor);
-    return;
-  }
-  FETCH_ADD(&monitor->holders, 1, RELAXED);
-  STORE(&monitor->is_paused, true, SEQ_CST); /* to end_pause */
-  if (may_pause(monitor) || !end_pause(monitor)) {
-    let_go(monitor, 1);
-    return;
-  }
-  FETCH_SUB(&monitor->holders, 1, RELAXED); /* not the last, since it has the timer's back */
-  begin_interval(monitor);
+/*
+ * Monitoring an executor with no threads must not keep an unattended process alive. A new worker
+ * or a stopper first makes the condition false and then calls end_pause, so neither is missed.
+ */
+static bool try_pause(struct filch_monitor *monitor) {
+  filch_timers_lock();
+  bool pauses = monitor->is_paused = filch_process_is_unattended() &&
+                                     !filch_pool_thread_count(monitor->executor->pool) &&
+                                     !LOAD(&monitor->is_stopped, SEQ_CST);
+  filch_timers_unlock();
+  return pauses;
 }
 
 static void resume(filch_executor *executor) {
@@ -87,7 +79,7 @@ static void act(void *context) {
   filch_body_context_enter(&own, monitor->executor, NULL);
   struct filch_context action = filch_context_inherited(monitor);
   filch_context_enter(&action, NULL);
-  STORE(&monitor->is_acting, true, SEQ_CST); /* against is_at_rest */
+  STORE(&monitor->is_acting, true, SEQ_CST); /* see is_at_rest */
   if (!LOAD(&monitor->is_stopped, SEQ_CST)) monitor->kind->act(monitor);
   STORE(&monitor->is_acting, false, SEQ_CST);
   filch_eventcount_notify(filch_eventcount_at(monitor));
@@ -95,7 +87,7 @@ static void act(void *context) {
   begin_interval(monitor);
 }
 
-/* An expiry, since the callback pool may have to try again. */
+/* It is the timer's `expire` too, for the retry if the callback pool has no thread. */
 static void defer_action(struct filch_timer *timer) {
   timer->expire = defer_action;
   if (is_wanted(timer)) {
@@ -110,6 +102,7 @@ static void look(struct filch_timer *timer) {
   struct filch_reading *reading = &monitor->reading;
   struct filch_snapshot now = filch_pool_snapshot(monitor->executor->pool);
   if (now.queued > reading->deepest_queue) reading->deepest_queue = now.queued;
+  assert(monitor->looks < FILCH_MONITOR_LOOKS);
   reading->busy[monitor->looks++] = now.busy_threads;
   if (monitor->looks < FILCH_MONITOR_LOOKS) {
     look_later(monitor);
@@ -120,8 +113,8 @@ static void look(struct filch_timer *timer) {
   reading->ended = filch_now();
   if (monitor->kind->assess(monitor, reading)) {
     defer_action(timer);
-  } else {
-    pause_or_go_on(monitor);
+  } else if (!try_pause(monitor)) {
+    begin_interval(monitor);
   }
 }
 
@@ -137,34 +130,36 @@ unsigned filch_monitor_utilisation(const struct filch_monitor *monitor, unsigned
 
 filch_status filch_monitor_check_times(int64_t interval_ns, const char *field, int64_t duration) {
   if (interval_ns < FILCH_MIN_MONITOR_INTERVAL_NS) {
-    return filch_fail_because(FILCH_INVALID,
-                              "config.interval_ns is %" PRId64 ", and must be at least %" PRId64,
-                              interval_ns, FILCH_MIN_MONITOR_INTERVAL_NS);
+    return INVALID("config.interval_ns is %" PRId64 ", and must be at least %" PRId64, interval_ns,
+                   FILCH_MIN_MONITOR_INTERVAL_NS);
   }
-  return duration < 0 ? filch_fail_because(FILCH_INVALID, "config.%s is negative", field)
-                      : FILCH_OK;
+  return duration < 0 ? INVALID("config.%s is negative", field) : FILCH_OK;
 }
 
-/* This stops the monitor and then looks for an action; `act` does the reverse. */
+/* A stopper sets `is_stopped` and then reads `is_acting`, and `act` does the reverse. */
 static bool is_at_rest(void *monitor) {
   return !LOAD(&((struct filch_monitor *)monitor)->is_acting, SEQ_CST);
 }
 
-static void stop_and_let_go(struct filch_monitor *monitor) {
-  if (!monitor) return;
-  STORE(&monitor->is_stopped, true, SEQ_CST);
-  bool was_armed = filch_timer_disarm(&monitor->timer) || end_pause(monitor);
-  if (!filch_caller_holds_up(monitor))
-    filch_wait_until(is_at_rest, monitor, filch_eventcount_at(monitor));
-  let_go(monitor, was_armed ? 2 : 1);
+/* Stops the monitor in `*field`, and puts `next` there. False if a shutdown has ruled that out. */
+static bool replace(filch_executor *executor, struct filch_monitor **field,
+                    struct filch_monitor *next) {
+  /* Destroying shuts down and then empties the field, so none is left behind in it. */
+  pthread_mutex_lock(&executor->config_lock);
+  bool replaces = !next || filch_executor_is_running(executor);
+  struct filch_monitor *old = replaces ? *field : NULL;
+  if (replaces) *field = next;
+  pthread_mutex_unlock(&executor->config_lock);
+  if (!old) return replaces;
+  STORE(&old->is_stopped, true, SEQ_CST);
+  bool was_armed = filch_timer_disarm(&old->timer) || end_pause(old);
+  if (!filch_caller_holds_up(old)) filch_wait_until(is_at_rest, old, filch_eventcount_at(old));
+  let_go(old, was_armed ? 2 : 1);
+  return true;
 }
 
 void filch_monitor_stop(filch_executor *executor, struct filch_monitor **field) {
-  pthread_mutex_lock(&executor->config_lock);
-  struct filch_monitor *old = *field;
-  *field = NULL;
-  pthread_mutex_unlock(&executor->config_lock);
-  stop_and_let_go(old);
+  replace(executor, field, NULL);
 }
 
 filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor **field,
@@ -175,34 +170,24 @@ filch_status filch_monitor_start(filch_executor *executor, struct filch_monitor 
   if (!made) return filch_fail(FILCH_NO_MEMORY);
   memcpy(made, model, model->kind->size);
   FETCH_ADD(&monitor_count, 1, RELAXED);
-  STORE(&executor->resume_monitors, resume, SEQ_CST); /* before may_pause counts the threads */
+  STORE(&executor->resume_monitors, resume, SEQ_CST); /* before try_pause counts the threads */
   made->executor = executor;
   filch_executor_pin(executor);
   made->rejected_before = LOAD(&executor->rejected, RELAXED);
   atomic_init(&made->holders, 2);
-
-  /* Destroying shuts down and then empties the field, so none is left behind in it. */
-  pthread_mutex_lock(&executor->config_lock);
-  bool is_running = filch_executor_is_running(executor);
-  struct filch_monitor *old = *field;
-  if (is_running) *field = made;
-  pthread_mutex_unlock(&executor->config_lock);
-  if (!is_running) {
+  if (!replace(executor, field, made)) {
     let_go(made, 2);
     return filch_fail(FILCH_SHUT_DOWN);
   }
-  stop_and_let_go(old);
   begin_interval(made);
   return FILCH_OK;
 }
 
 static void forget(void) { STORE(&monitor_count, 0, RELAXED); }
 
-static bool is_none_left(void *unused) {
-  (void)unused;
-  return !LOAD(&monitor_count, SEQ_CST); /* from let_go */
-}
+/* Sequentially consistent: let_go counts down and then looks for a sleeper. */
+static bool is_zero(void *count) { return !LOAD((_Atomic size_t *)count, SEQ_CST); }
 
-static void await_none(void) { filch_wait_until(is_none_left, NULL, &none_left); }
+static void await_none(void) { filch_wait_until(is_zero, &monitor_count, &none_left); }
 
 FILCH_MODULE(MONITORS, .in_child = forget, .stop = await_none)

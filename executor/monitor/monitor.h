@@ -1,4 +1,4 @@
-/* What autoscaling and alarms share: looking at an executor by the clock, and acting off it. */
+/* What autoscaling and alarms share: sampling on the clock thread, acting on the callback pool. */
 #ifndef FILCH_EXECUTOR_MONITOR_MONITOR_H
 #define FILCH_EXECUTOR_MONITOR_MONITOR_H
 
@@ -33,9 +33,9 @@ struct filch_monitor {
   filch_executor *executor; /* pinned */
   int64_t interval_ns;
   _Atomic unsigned holders; /* the executor's field, and the timer or the callback pool */
-  _Atomic bool is_stopped;
-  _Atomic bool is_acting;
-  _Atomic bool is_paused; /* with its timer disarmed, until the executor has a thread again */
+  _Atomic bool is_stopped;  /* set by whoever takes it out of that field */
+  _Atomic bool is_acting;   /* written by the callback pool */
+  bool is_paused;           /* until the executor has a thread again; under the clock's lock */
 
   /* For whichever of the timer and the callback pool has it. */
   struct filch_reading reading;

@@ -9,17 +9,17 @@
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
-enum scope { EVERY_POOL, EXECUTORS };
+enum pools { EVERY_POOL, EXECUTORS };
 
-#define FAMILY(type, name, field, scope, help) \
-  { name, type, help, scope, offsetof(filch_metrics, field), sizeof(((filch_metrics *)0)->field) }
+#define FAMILY(type, name, field, pools, help) \
+  { name, type, help, pools, offsetof(filch_metrics, field), sizeof(((filch_metrics *)0)->field) }
 #define GAUGE(name, ...) FAMILY("gauge", name, __VA_ARGS__)
 #define COUNTER(name, ...) FAMILY("counter", name "_total", __VA_ARGS__)
 #define HISTOGRAM(name, ...) FAMILY("histogram", name "_seconds", __VA_ARGS__)
 
 static const struct family {
   const char *name, *type, *help;
-  enum scope scope;
+  enum pools pools;
   size_t offset, size; /* of its field */
 } families[] = {
     GAUGE("threads", threads, EVERY_POOL, "Worker threads, spares included."),
@@ -133,15 +133,16 @@ static void add_series(struct filch_text *text, const struct family *family,
 }
 
 /* Like snprintf. */
-static size_t print(const struct filch_snapshots *snapshots, char *buffer, size_t size) {
+static size_t print(const filch_metrics *all, size_t count, char *buffer, size_t size) {
   struct filch_text text = filch_text_begin(buffer, size);
   for (size_t i = 0; i < sizeof families / sizeof families[0]; i++) {
     const struct family *family = &families[i];
     filch_text_add(&text, "# HELP filch_%s %s\n# TYPE filch_%s %s\n", family->name, family->help,
                    family->name, family->type);
-    for (size_t pool = 0; pool < snapshots->count; pool++) {
-      const filch_metrics *metrics = &snapshots->all[pool];
-      if (family->scope == EVERY_POOL || metrics->is_executor) add_series(&text, family, metrics);
+    for (size_t pool = 0; pool < count; pool++) {
+      if (family->pools == EVERY_POOL || all[pool].is_executor) {
+        add_series(&text, family, &all[pool]);
+      }
     }
   }
   return text.length;
@@ -149,15 +150,16 @@ static size_t print(const struct filch_snapshots *snapshots, char *buffer, size_
 
 filch_status filch_metrics_prometheus(char **text) {
   if (!text) return filch_fail_null("text");
-  struct filch_snapshots snapshots;
-  filch_status status = filch_metrics_collect(&snapshots);
+  filch_metrics *all;
+  size_t count;
+  filch_status status = filch_metrics_collect(&all, &count);
   if (status) return status;
-  size_t size = print(&snapshots, NULL, 0) + 1;
+  size_t size = print(all, count, NULL, 0) + 1;
   char *buffer = malloc(size);
   if (buffer) {
-    print(&snapshots, buffer, size);
+    print(all, count, buffer, size);
     *text = buffer;
   }
-  free(snapshots.all);
+  free(all);
   return buffer ? FILCH_OK : filch_fail(FILCH_NO_MEMORY);
 }

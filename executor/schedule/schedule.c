@@ -3,7 +3,6 @@
 #include <filch/schedule.h>
 
 #include "executor/core/admission.h"
-#include "executor/core/submit.h"
 #include "executor/future/listener.h"
 #include "executor/schedule/timetable.h"
 #include "runtime/base/sized_struct.h"
@@ -27,6 +26,7 @@ static bool is_swept(const struct filch_delayed *delayed) {
   return is_periodic(delayed) && ((const struct filch_periodic_task *)delayed)->next_swept;
 }
 
+/* The executor is shut down and has no scheduled task left, so its pool may end. */
 static void finish_and_unlock(filch_executor *executor) {
   struct filch_timetable *delayed = executor->timetables[0], *periodic = executor->timetables[1];
   executor->timetables[0] = executor->timetables[1] = NULL;
@@ -38,9 +38,10 @@ static void finish_and_unlock(filch_executor *executor) {
 }
 
 static inline void count_down_and_unlock(filch_executor *executor, size_t amount) {
-  size_t left = LOAD(&executor->scheduled, RELAXED) - amount;
-  STORE(&executor->scheduled, left, RELAXED);
-  if (LIKELY(left > 0)) {
+  size_t count = LOAD(&executor->scheduled, RELAXED);
+  assert(amount == FILCH_ACCEPTING ? count & FILCH_ACCEPTING : count >= amount);
+  STORE(&executor->scheduled, count - amount, RELAXED);
+  if (LIKELY(count > amount)) {
     filch_timers_unlock();
   } else {
     finish_and_unlock(executor);
@@ -66,30 +67,16 @@ static bool is_wanted(const struct filch_delayed *delayed) {
                               : !filch_executor_is_stopping(executor);
 }
 
-void filch_schedule_drop(void *task) {
+/* Uses up the run token of a task that is no longer wanted. */
+static void drop(void *task) {
   bool is_stopping = filch_executor_is_stopping(((struct filch_task *)task)->executor);
   filch_task_drop(task, is_stopping ? FILCH_SHUT_DOWN : FILCH_CANCELLED);
   filch_listeners_run();
 }
 
-void filch_schedule_abandon(struct filch_timer *timer) {
-  filch_callback_pool_run_or_retry(timer, filch_schedule_drop, &filch_delayed_of(timer)->task);
-}
-
-/* For the holder of the run token. Unless the task is wanted, it is left for the caller to drop. */
-static bool arm(struct filch_delayed *delayed,
-                void (*add)(struct filch_timer_set *, struct filch_timer *)) {
-  filch_timers_lock();
-  filch_timetable_unqueue(&delayed->timer);
-  bool arms = is_wanted(delayed);
-  delayed->timer.expire = arms ? filch_schedule_expire : filch_schedule_abandon;
-  if (arms) add(&timetable_of(delayed)->waiting, &delayed->timer);
-  filch_timers_unlock();
-  return arms;
-}
-
-static void arm_or_drop(struct filch_delayed *delayed) {
-  if (!arm(delayed, filch_timer_set_add)) filch_schedule_drop(&delayed->task);
+/* For the clock thread, which must not run the task's cleanup. */
+static void abandon(struct filch_timer *timer) {
+  filch_callback_pool_run_or_retry(timer, drop, &filch_delayed_of(timer)->task);
 }
 
 /* Under the clock's lock, for a task that is due: lets a shutdown find it if it is periodic. */
@@ -103,30 +90,35 @@ static void note_as_queued(struct filch_delayed *delayed) {
   head->previous = timer;
 }
 
-/* A shutdown may have swept since the clock took the timer, and so missed it. */
-static bool may_queue_turn(struct filch_delayed *delayed) {
+enum place { WAITING, RETRYING, QUEUED };
+
+/* For the holder of the run token. False if the task is unwanted, and the caller is to drop it. */
+static bool put(struct filch_delayed *delayed, enum place place) {
+  struct filch_timer *timer = &delayed->timer;
   filch_timers_lock();
-  bool may = is_wanted(delayed);
-  if (may) {
-    note_as_queued(delayed);
-  } else {
-    delayed->timer.expire = filch_schedule_abandon;
-  }
+  filch_timetable_unqueue(timer);
+  assert(!timer->next);
+  bool wanted = is_wanted(delayed);
+  timer->expire = wanted ? filch_schedule_expire : abandon;
+  if (wanted && place == WAITING) filch_timer_set_add(&timetable_of(delayed)->waiting, timer);
+  if (wanted && place == RETRYING) filch_timer_set_retry(&timetable_of(delayed)->waiting, timer);
+  if (wanted && place == QUEUED) note_as_queued(delayed);
   filch_timers_unlock();
-  return may;
+  return wanted;
 }
 
 void filch_schedule_expire(struct filch_timer *timer) {
   struct filch_delayed *delayed = filch_delayed_of(timer);
-  if (is_periodic(delayed) && !may_queue_turn(delayed)) {
-    filch_schedule_abandon(timer);
+  /* A shutdown may have swept since the clock took the timer, and so missed it. */
+  if (is_periodic(delayed) && !put(delayed, QUEUED)) {
+    abandon(timer);
     return;
   }
   filch_executor *executor = delayed->task.executor;
   filch_executor_pin(executor); /* the task may run and the executor end before this returns */
   filch_status status = filch_admit_accepted(&delayed->task);
   filch_executor_unpin(executor);
-  if (status && !arm(delayed, filch_timer_set_retry)) filch_schedule_abandon(timer);
+  if (status && !put(delayed, RETRYING)) abandon(timer);
 }
 
 static void withdraw(filch_future *future) {
@@ -193,7 +185,7 @@ static bool repeat(struct filch_task *task) {
   } while (!CAS(word, &state, state & ~(uint64_t)(FUTURE_STARTED | FUTURE_QUEUED | FUTURE_METERED),
                 SEQ_CST, SEQ_CST));
   RACE_POINT("periodic rearm");
-  arm_or_drop((struct filch_delayed *)task);
+  if (!put((struct filch_delayed *)task, WAITING)) drop(task);
   return true;
 }
 
@@ -203,7 +195,7 @@ static bool repeat(struct filch_task *task) {
 static const struct filch_task_kind delayed_kind =
     SCHEDULED_KIND(sizeof(struct filch_delayed), filch_callable_call, NULL, FILCH_SHOWS_CALL);
 
-/* They are not recycled, since the block that holds one is twice its size. */
+/* They bypass the allocator, whose smallest block for one is twice its size. */
 static const struct periodic_kind periodic_kinds[] = {
     {SCHEDULED_KIND(0, call_periodic, repeat, FILCH_SHOWS_ARG), FILCH_FIXED_RATE},
     {SCHEDULED_KIND(0, call_periodic, repeat, FILCH_SHOWS_ARG), FILCH_FIXED_RATE_CATCHING_UP},
@@ -212,25 +204,26 @@ static const struct periodic_kind periodic_kinds[] = {
 
 /* Scheduling. */
 
+/* Lets go of the clock's lock meanwhile. */
 static struct filch_timetable *make_timetable(void) {
+  filch_timers_unlock();
   struct filch_timetable *made = calloc(1, sizeof *made);
   if (made) made->queued.next = made->queued.previous = &made->queued;
+  filch_timers_lock();
   return made;
 }
 
-/*
- * A shutdown changes the state before it takes the lock, so it refuses the task or finds it.
- * FILCH_NO_MEMORY means that the executor has no timetable for it, and `*spare` holds none.
- */
+/* A shutdown changes the state before it takes the lock, so it refuses the task or finds it. */
 static inline filch_status enter(struct filch_delayed *delayed, bool is_due,
-                                 struct filch_timetable **spare, filch_future **future) {
+                                 filch_future **future) {
   filch_executor *executor = delayed->task.executor;
   struct filch_timetable **timetable = &executor->timetables[is_periodic(delayed)];
   filch_timers_lock();
+  struct filch_timetable *spare = UNLIKELY(!*timetable) ? make_timetable() : NULL;
   filch_status status = filch_executor_is_running(executor) ? FILCH_OK : FILCH_SHUT_DOWN;
   if (UNLIKELY(!*timetable) && !status) {
-    *timetable = *spare;
-    *spare = NULL;
+    *timetable = spare;
+    spare = NULL;
     if (!*timetable) status = FILCH_NO_MEMORY;
   }
   if (!status) {
@@ -243,18 +236,8 @@ static inline filch_status enter(struct filch_delayed *delayed, bool is_due,
     }
   }
   filch_timers_unlock();
-  return status;
-}
-
-static filch_status count_and_arm(struct filch_delayed *delayed, bool is_due,
-                                  filch_future **future) {
-  struct filch_timetable *spare = NULL;
-  filch_status status = enter(delayed, is_due, &spare, future);
-  if (LIKELY(!status)) return FILCH_OK;
-  if (status == FILCH_NO_MEMORY) spare = make_timetable();
-  if (spare) status = enter(delayed, is_due, &spare, future);
-  free(spare);
-  if (status == FILCH_SHUT_DOWN) FETCH_ADD(&delayed->task.executor->rejected, 1, RELAXED);
+  if (UNLIKELY(spare)) free(spare);
+  if (status == FILCH_SHUT_DOWN) FETCH_ADD(&executor->rejected, 1, RELAXED);
   return status ? filch_fail(status) : FILCH_OK;
 }
 
@@ -267,13 +250,13 @@ static inline filch_status accept(struct filch_delayed *delayed, int64_t now, in
   bool is_due = deadline <= now;
   delayed->timer =
       (struct filch_timer){.deadline = is_due ? now : deadline, .expire = filch_schedule_expire};
-  if (!status) status = count_and_arm(delayed, is_due, future);
+  if (!status) status = enter(delayed, is_due, future);
   if (status) {
     filch_task_unmake(task);
     return status;
   }
   /* One that is due keeps its place among the tasks that this thread submits. */
-  if (is_due && filch_admit_accepted(task)) arm_or_drop(delayed);
+  if (is_due && filch_admit_accepted(task) && !put(delayed, WAITING)) drop(task);
   return FILCH_OK;
 }
 
@@ -300,23 +283,17 @@ filch_status filch_schedule_at(filch_executor *executor, const filch_callable *c
 static const struct filch_sized_struct sized_periodic =
     FILCH_SIZED_STRUCT("periodic", filch_periodic, FILCH_PERIODIC_INIT, cadence);
 
-static filch_status check_periodic(const filch_periodic *periodic) {
-  if (!periodic->fn) return filch_fail_null("periodic.fn");
-  if (periodic->period_ns <= 0) {
-    return filch_fail_because(FILCH_INVALID, "periodic.period_ns must be above 0");
-  }
-  if ((unsigned)periodic->cadence <= FILCH_FIXED_DELAY) return FILCH_OK;
-  return filch_fail_because(FILCH_INVALID, "periodic.cadence is %d, which is no filch_cadence",
-                            (int)periodic->cadence);
-}
-
 filch_status filch_schedule_periodic(filch_executor *executor, const filch_periodic *periodic,
                                      filch_future **future) {
   if (!periodic) return filch_fail_null("periodic");
   filch_periodic room;
   periodic = filch_sized_view(&sized_periodic, periodic, &room);
-  filch_status status = periodic ? check_periodic(periodic) : FILCH_INVALID;
-  if (status) return status;
+  if (!periodic) return FILCH_INVALID;
+  if (!periodic->fn) return filch_fail_null("periodic.fn");
+  if (periodic->period_ns <= 0) return INVALID("periodic.period_ns must be above 0");
+  if ((unsigned)periodic->cadence > FILCH_FIXED_DELAY) {
+    return INVALID("periodic.cadence is %d, which is no filch_cadence", (int)periodic->cadence);
+  }
   /* It is shared even without a handle, since a shutdown may cancel it in the queue. */
   struct filch_task_parts parts = {.executor = filch_executor_or_common(executor),
                                    .flags = FUTURE_SHARED | (future ? FUTURE_HANDLE : 0),
@@ -337,14 +314,12 @@ filch_status filch_future_get_delay(filch_future *future, int64_t *delay_ns) {
   if (status) return status;
   if (!delay_ns) return filch_fail_null("delay_ns");
   if (future->kind->withdraw != withdraw) {
-    return filch_fail_because(FILCH_INVALID, "future is not that of a delayed or periodic task");
+    return INVALID("future is not that of a delayed or periodic task");
   }
   if (filch_future_flags(future) & FUTURE_SETTLED) return filch_fail(FILCH_ALREADY_SETTLED);
   const struct filch_timer *timer = &((struct filch_delayed *)future)->timer;
   filch_timers_lock();
-  bool is_deferred =
-      timer->expire == filch_schedule_abandon; /* the deadline is the callback pool's */
-  int64_t due = is_deferred ? filch_now() : timer->deadline;
+  int64_t due = timer->expire == abandon ? filch_now() : timer->deadline; /* not a retry's time */
   filch_timers_unlock();
   *delay_ns = due == FILCH_FOREVER ? FILCH_FOREVER : due - filch_now();
   return FILCH_OK;

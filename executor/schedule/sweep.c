@@ -1,18 +1,61 @@
 /*
- * Dropping the scheduled tasks that a shutdown does not keep. A sweep first collects them, holding
- * the clock's lock for a few at a time, and then drops them all with no lock.
+ * Dropping the tasks that a shutdown does not keep. A cleanup or a stage of one may wait for
+ * another, so a sweep settles all their futures before it runs any of those.
  */
-#include "executor/future/body_context.h"
-#include "executor/future/cancel.h"
+#include "executor/core/backlog.h"
 #include "executor/future/listener.h"
 #include "executor/schedule/schedule.h"
 #include "executor/schedule/timetable.h"
 
 struct sweep {
   filch_executor *executor;
-  struct filch_timer *first, **end;   /* disarmed tasks, with their tickets, listed by `next` */
-  struct filch_periodic_task *queued; /* a reference to each; their tickets stay in the queue */
+  void (*report)(void *user, const filch_task_view *task);
+  void *user;
+  struct filch_timer *first, **end;   /* disarmed tasks, with their run tokens, linked by `next` */
+  struct filch_periodic_task *queued; /* a reference to each; their run tokens stay in the queue */
+  void *dropped, **dropped_end;       /* tasks to clean up, linked by their unused `value` */
+  struct filch_due_listeners listeners; /* of those, kept from flushes by hooks and reports */
 };
+
+static void swap_due_listeners(struct sweep *sweep) {
+  struct filch_due_listeners own = filch_due;
+  filch_due = sweep->listeners;
+  sweep->listeners = own;
+}
+
+/* Reports and settles a job that has left the queue or the clock, unless it has been cancelled. */
+static void drop(struct sweep *sweep, struct filch_job job, filch_status reason) {
+  struct filch_task *task = filch_task_in(job);
+  if (!task) FETCH_ADD(&sweep->executor->written_off, 1, RELAXED);
+  /* Starting it keeps a cancel from running its cleanup while it is being reported. */
+  if (task && !filch_task_start(task)) {
+    filch_task_release(task);
+    return;
+  }
+  if (sweep->report) {
+    filch_task_view view = filch_job_view(job);
+    sweep->report(sweep->user, &view);
+  }
+  filch_executor_note_drop(sweep->executor, job, reason);
+  if (!task) return;
+  swap_due_listeners(sweep);
+  filch_task_settle_unrun(task, reason);
+  swap_due_listeners(sweep);
+  task->future.value = NULL;
+  *sweep->dropped_end = task;
+  sweep->dropped_end = &task->future.value;
+}
+
+static void clean_up_dropped(struct sweep *sweep) {
+  if (sweep->listeners.first) sweep->listeners.first->previous = sweep->listeners.last;
+  filch_listeners_enqueue(sweep->listeners.first);
+  for (struct filch_task *task = sweep->dropped, *next; task; task = next) {
+    next = task->future.value;
+    filch_task_stop(task);
+    filch_task_release(task);
+  }
+  filch_listeners_run();
+}
 
 /* For a task that the sweep holds, and that is to run after all. */
 static void expire_swept(struct filch_timer *timer) {
@@ -45,6 +88,7 @@ static bool take_queued(struct sweep *sweep, struct filch_timetable *timetable) 
   return true;
 }
 
+/* Holds the clock's lock for only a few tasks at a time. */
 static void collect(struct sweep *sweep, bool is_periodic) {
   filch_timers_lock();
   for (size_t taken = 1; !filch_timetable_is_kept(sweep->executor, is_periodic); taken++) {
@@ -83,47 +127,48 @@ __attribute__((noinline)) static void sort(struct sweep *sweep, int64_t now) {
   }
 }
 
-/* Returns those that it has cancelled, to be wound up. A worker that has taken one drops it. */
-static struct filch_periodic_task *cancel_queued(const struct sweep *sweep) {
-  struct filch_periodic_task *cancelled = NULL;
+/* Cancels all, and then winds them up. One that has begun is left for its worker to drop. */
+static void cancel_queued(const struct sweep *sweep) {
+  filch_future *cancelled = NULL; /* linked by `carrier`, which is the claimer's to write */
   for (struct filch_periodic_task *periodic = sweep->queued, *next; periodic; periodic = next) {
     next = periodic->next_swept == periodic ? NULL : periodic->next_swept;
-    struct filch_task *task = &periodic->delayed.task;
-    if (!filch_future_cancel_unstarted(&task->future)) {
-      filch_future_unref(&task->future);
-      continue;
+    filch_future *future = &periodic->delayed.task.future;
+    if (filch_future_cancel_unstarted(future)) {
+      future->carrier = cancelled;
+      cancelled = future;
+    } else {
+      filch_future_unref(future);
     }
-    task->future.carrier = cancelled ? &cancelled->delayed.task.future : NULL; /* its claimer's */
-    cancelled = periodic;
   }
-  return cancelled;
-}
-
-static void wind_up(filch_executor *executor, filch_future *cancelled) {
   for (filch_future *next; cancelled; cancelled = next) {
     next = cancelled->carrier;
-    filch_executor_note_drop(executor, (struct filch_job){filch_task_job, cancelled},
+    filch_executor_note_drop(sweep->executor, filch_job_of(filch_task_of(cancelled)),
                              FILCH_CANCELLED);
     filch_future_wind_up(cancelled);
     filch_future_unref(cancelled);
   }
 }
 
-void filch_schedule_drop_unwanted(struct filch_drops *drops) {
-  filch_executor *executor = drops->executor;
-  struct sweep sweep = {.executor = executor, .end = &sweep.first};
+void filch_sweep(filch_executor *executor, bool drains,
+                 void (*report)(void *user, const filch_task_view *task), void *user) {
+  struct sweep sweep = {executor, report, user, .end = &sweep.first, .dropped_end = &sweep.dropped};
   struct filch_body_context own;
   filch_body_context_enter(&own, executor, NULL);
+  if (drains) {
+    for (struct filch_job job; filch_backlog_take(executor, &job);) {
+      drop(&sweep, job, FILCH_SHUT_DOWN);
+    }
+    filch_eventcount_notify(filch_injector_room(executor->pool)); /* for workers that stood aside */
+  }
   collect(&sweep, false);
   collect(&sweep, true);
   if (sweep.first) sort(&sweep, filch_now());
   filch_status reason = filch_executor_is_stopping(executor) ? FILCH_SHUT_DOWN : FILCH_CANCELLED;
   for (struct filch_timer *timer = sweep.first, *next; timer; timer = next) {
     next = timer->next;
-    filch_drops_add(drops, (struct filch_job){filch_task_job, &filch_delayed_of(timer)->task},
-                    reason);
+    drop(&sweep, filch_job_of(&filch_delayed_of(timer)->task), reason);
   }
-  wind_up(executor, (filch_future *)cancel_queued(&sweep));
-  filch_drops_finish(drops);
+  cancel_queued(&sweep);
+  clean_up_dropped(&sweep);
   filch_body_context_leave(&own);
 }

@@ -21,8 +21,8 @@ struct filch_timetable {
  *   filch_schedule_expire   set      in `waiting`
  *   NULL                    set      in `queued`
  *   either                  NULL     with the clock, a queue or a worker
- *   expire_swept            any      held by a sweep, which uses the listeners without the lock
- *   filch_schedule_abandon  any      being dropped, by a thread that now owns the whole timer
+ *   expire_swept            any      held by a sweep, which uses its links without the lock
+ *   abandon                 any      being dropped, by a thread that now owns the whole timer
  */
 struct filch_delayed {
   struct filch_task task;
@@ -37,13 +37,7 @@ struct filch_periodic_task {
 
 _Static_assert(sizeof(struct filch_periodic_task) <= 128, "as docs/scheduling.md promises");
 
-/* These are in schedule.c, and are called without the lock. */
-void filch_schedule_expire(struct filch_timer *timer);
-void filch_schedule_abandon(struct filch_timer *timer);
-
-/* Uses up the run token of a task that is cancelled, or that its executor will not have any more.
- */
-void filch_schedule_drop(void *task);
+void filch_schedule_expire(struct filch_timer *timer); /* called without the lock */
 
 static inline struct filch_delayed *filch_delayed_of(struct filch_timer *timer) {
   return CONTAINER_OF(timer, struct filch_delayed, timer);
