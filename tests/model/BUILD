@@ -23,6 +23,7 @@ REPLACED = [
     "filch_cpu_count",
     "filch_inheritance_prepare",
     "filch_inheritance_shed",
+    "filch_join_finished_threads",
     "filch_thread_cpu_time",
     "filch_thread_finish",
     "filch_thread_is_asleep",

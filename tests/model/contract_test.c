@@ -78,7 +78,7 @@ PAIR(a_push_that_refuels_and_the_size, PUSH(4) && PUSH(4) && PUSH(4) && TAKE, PU
      filch_queue_size(&queue) == 4)
 PAIR(a_take_and_a_full_queue, 0, TAKE, PUSH(1))
 PAIR(a_take_and_closing, 0, TAKE, filch_queue_close_if_empty(&queue))
-PAIR(a_tombstones_and_a_full_queue, 0, TOMBSTONES, PUSH(1))
+PAIR(a_tombstone_and_a_full_queue, 0, TOMBSTONES, PUSH(1))
 
 #define FLAG filch_bitmap_set(bit)
 #define PENDING_CLEAR filch_bitmap_begin_clear(&bitmap, FILCH_EVERYONE)
@@ -88,12 +88,12 @@ PAIR(a_flag_and_its_count, 0, FLAG, filch_bitmap_count_set(&bitmap) == 1)
 PAIR(a_flag_and_a_waker, 0, FLAG, filch_bitmap_clear_first(&bitmap) != NULL)
 PAIR(an_unflag_and_a_look, FLAG, filch_bitmap_clear(bit), !IS_FLAGGED)
 PAIR(a_waker_and_a_look, FLAG, filch_bitmap_clear_first(&bitmap), !IS_FLAGGED)
-PAIR(a_dismissal_and_a_look, (FLAG, PENDING_CLEAR), filch_bitmap_finish_clear(bit), !IS_FLAGGED)
+PAIR(a_pending_clear_and_a_look, (FLAG, PENDING_CLEAR), filch_bitmap_finish_clear(bit), !IS_FLAGGED)
 PAIR(a_helper_and_a_joiner, 0, filch_bitset_enrol(&bitset, 0), filch_bitset_copy(&bitset).words[0] != 0)
 
 #define RAISE filch_slot_request_steal(&slot)
 
 PAIR(a_request_and_an_owner, 0, RAISE, filch_slot_has_request(&slot))
-PAIR(an_answer_and_an_asker, RAISE, filch_slot_clear_request(&slot), !filch_slot_has_request(&slot))
+PAIR(an_answer_and_a_thief, RAISE, filch_slot_clear_request(&slot), !filch_slot_has_request(&slot))
 
 // clang-format on

@@ -231,25 +231,25 @@ static void complete_against_a_timeout(void) {
 }
 MODEL_TEST(future, complete_against_a_timeout, RANDOM(5000))
 
-static void gathering(void) {
+static void combinators(void) {
   filch_promise *second = NULL;
-  filch_future *sources[] = {make_promise(&promise), make_promise(&second)}, *gathered = NULL;
+  filch_future *sources[] = {make_promise(&promise), make_promise(&second)}, *combined = NULL;
   bool is_any = model_choose(2), is_cancelled = model_choose(2);
   pthread_t completer = start(complete, NULL), canceller = completer;
-  EXPECT((is_any ? filch_future_any_of : filch_future_all_of)(sources, 2, &gathered) == FILCH_OK);
-  if (is_cancelled) canceller = start(cancel, filch_future_retain(gathered));
+  EXPECT((is_any ? filch_future_any_of : filch_future_all_of)(sources, 2, &combined) == FILCH_OK);
+  if (is_cancelled) canceller = start(cancel, filch_future_retain(combined));
   filch_future_release(sources[0]);
   filch_future_release(sources[1]);
   EXPECT(complete_and_release(second) == FILCH_OK);
   void *value = NULL;
-  filch_status outcome = filch_future_get(gathered, FILCH_FOREVER, &value);
+  filch_status outcome = filch_future_get(combined, FILCH_FOREVER, &value);
   if (is_any && !outcome) EXPECT(*(int *)value == ANSWER);
-  filch_future_release(gathered);
+  filch_future_release(combined);
   finish(completer);
   if (is_cancelled) finish(canceller);
   EXPECT(outcome == (is_cancelled && !cancellation ? FILCH_CANCELLED : FILCH_OK));
 }
-MODEL_TESTS(future, gathering, BOUNDED(2, 1), RANDOM(10000))
+MODEL_TESTS(future, combinators, BOUNDED(2, 1), RANDOM(10000))
 
 static int produce(void *stage, void **result) { return copy_value(stage, &(int){ANSWER}, result); }
 

@@ -2,6 +2,8 @@
 // reuse.
 #include "runtime/group/group.h"
 
+#include "runtime/pool/trim.h"
+#include "runtime/sources/posted.h"
 #include "tests/model/scenario.h"
 
 static filch_pool *pool;
@@ -106,8 +108,7 @@ static void *run_tasks(void *unused) {
   return unused;
 }
 
-// Each task that spawns needs a local deque, which another runner or a tidier may just have put
-// down.
+// Each task that spawns needs a local deque, which another runner or a trim may just have let go.
 static void a_local_deque_changes_hands(void) {
   pool = held_pool();
   outer = new_group(pool);
@@ -115,7 +116,7 @@ static void a_local_deque_changes_hands(void) {
     EXPECT(filch_group_spawn(outer, spawn_the_next, pack(&parcels[i]).arg) == FILCH_OK);
   }
   pthread_t runners[] = {start(run_tasks, NULL), start(run_tasks, NULL)};
-  for (int i = 0; i < 3; i++) filch_groups_shrink(pool), sched_yield();
+  for (int i = 0; i < 3; i++) filch_trim_groups(pool, false), sched_yield();
   finish(runners[0]), finish(runners[1]);
   destroy_group(outer);
   destroy_pool(pool);
@@ -133,13 +134,12 @@ static int spawn_and_block(void *parcel) {
 
 static int expect_a_call_for_workers(void *parcel) {
   await_cue(&has_spawned);
-  EXPECT(LOAD(&outer->is_listed, SEQ_CST) && filch_pool_has_pieces(pool));
+  EXPECT(LOAD(&outer->is_listed, SEQ_CST) && filch_posted_estimate(pool) > 0);
   give_cue(&is_checked);
   return spawn_the_next(parcel);
 }
 
-// Whoever takes the last queued task withdraws the group, just as a task goes into a new local
-// deque.
+// Whoever takes the last queued task withdraws the group, just as a new local deque gets a task.
 static void a_spawn_meets_a_withdrawal(void) {
   pool = held_pool();
   outer = new_group(pool);

@@ -75,12 +75,12 @@ static void a_joiner_steals_back(void) {
 }
 MODEL_TESTS(join, a_joiner_steals_back, BOUNDED(1, 1), RANDOM(5000))
 
-static void a_joiner_rescues(void) {
+static void a_joiner_forces_a_steal(void) {
   pool = resting_pool(1);
   RUN(pair, 1, 2);
   destroy_pool(pool);
 }
-MODEL_TESTS(join, a_joiner_rescues, BOUNDED(1, 1), RANDOM(5000))
+MODEL_TESTS(join, a_joiner_forces_a_steal, BOUNDED(1, 1), RANDOM(5000))
 
 static void a_joiner_follows_its_thiefs_thief(void) {
   model_set_cpus(1 + 3 * model_choose(2));

@@ -37,6 +37,9 @@ void model_explore(bool on);
 // Waits until every other thread is asleep. It orders no memory, and lets no deadline pass.
 void model_await_rest(void);
 
+// The next thread to reach the library's RACE_POINT of this name calls `action` there.
+void model_at_race_point(const char *name, void (*action)(void));
+
 // While on, the search may fail any allocation or thread start.
 void model_run_short(bool on);
 

@@ -2,13 +2,14 @@
 // always acquired the memory in some other way, so here external threads take the steps by hand.
 #include <stdlib.h>
 
+#include "runtime/fork/ancestry.h"
 #include "runtime/fork/forced_steal.h"
 #include "runtime/fork/owner_fence.h"
 #include "runtime/fork/publish.h"
 #include "runtime/fork/steal.h"
 #include "runtime/os/memory.h"
 #include "runtime/rcu/rcu.h"
-#include "runtime/sources/hold.h"
+#include "runtime/sources/offers.h"
 #include "tests/model/scenario.h"
 
 static filch_frame ancestor, reused;
@@ -99,7 +100,7 @@ static void grow_under_a_look(void *unused, filch_frame *cursor) {
 static void a_look_meets_a_new_chunk(void) { run_as_external(grow_under_a_look); }
 MODEL_TEST(pointer, a_look_meets_a_new_chunk, BOUNDED(1, 2))
 
-static enum filch_take forced_steal_under(const filch_frame *awaited) {
+static enum filch_take force_steal_under(const filch_frame *awaited) {
   struct filch_job fork;
   filch_rcu_enter();
   enum filch_take outcome = filch_force_steal(filch_current_slot, victim, awaited, true, &fork);
@@ -111,12 +112,12 @@ static enum filch_take forced_steal_under(const filch_frame *awaited) {
 }
 
 // Its last barrier comes before the stack grows, and its last claim after.
-static void forced_steal_a_whole_chunk(void *unused, filch_frame *cursor) {
+static void force_a_whole_chunk(void *unused, filch_frame *cursor) {
   (void)unused, (void)cursor;
   const filch_frame *last = victim->frames.lowest->last;
-  while (filch_stage_of(LOAD(&last->state, RELAXED)) != FILCH_FENCED) forced_steal_under(NULL);
+  while (filch_stage_of(LOAD(&last->state, RELAXED)) != FILCH_FENCED) force_steal_under(NULL);
   await_cue(&has_grown);
-  while (forced_steal_under(NULL) != FILCH_TAKE_EMPTY) {
+  while (force_steal_under(NULL) != FILCH_TAKE_EMPTY) {
   }
   give_cue(&may_look);
 }
@@ -128,26 +129,27 @@ static void grow_under_a_forced_steal(void *unused, filch_frame *first) {
   while (last != filch_chunk_of(first)->last)
     last = filch_frame_fork(last, filch_frame_placeholder);
   STORE(&last->run, filch_frame_placeholder, RELEASE);  // the first half of a fork
-  pthread_t looker = start_external(look_for_work),
-            forcer = start_external(forced_steal_a_whole_chunk);
+  pthread_t looker = start_external(look_for_work), thief = start_external(force_a_whole_chunk);
   model_explore(true);
   filch_frames_advance(last);
   give_cue(&has_grown);
-  finish(forcer);
+  finish(thief);
   finish_looking(looker);
   for (filch_frame *frame = last + 1; frame-- != first;) EXPECT(filch_frame_join(frame));
 }
 
-static void a_forcer_passes_on_a_new_chunk(void) { run_as_external(grow_under_a_forced_steal); }
-MODEL_TEST(pointer, a_forcer_passes_on_a_new_chunk, BOUNDED(1, 1))
+static void a_forced_steal_passes_on_a_new_chunk(void) {
+  run_as_external(grow_under_a_forced_steal);
+}
+MODEL_TEST(pointer, a_forced_steal_passes_on_a_new_chunk, BOUNDED(1, 1))
 
 static bool is_fenced_first;
 
-static void try_to_forced_steal_a_stranger(void *unused, filch_frame *cursor) {
+static void try_to_force_a_stranger(void *unused, filch_frame *cursor) {
   (void)unused, (void)cursor;
-  if (is_fenced_first) EXPECT(forced_steal_under(NULL) == FILCH_TAKE_LOST);
+  if (is_fenced_first) EXPECT(force_steal_under(NULL) == FILCH_TAKE_LOST);
   await_turn_to_look();
-  EXPECT(forced_steal_under(&ancestor) != FILCH_TAKE_JOB);
+  EXPECT(force_steal_under(&ancestor) != FILCH_TAKE_JOB);
 }
 
 static struct filch_chunk *new_chunks[2];
@@ -165,11 +167,11 @@ static void run_new_frames(void *unused, filch_frame *cursor) {
   filch_run_stolen(victim, filch_job_of_fork(run_new_frames, chunk->frames), cursor);
 }
 
-static void change_scope_under_a_forced_steal(void *unused, filch_frame *cursor) {
+static void change_parent_under_a_forced_steal(void *unused, filch_frame *cursor) {
   (void)unused;
   filch_slot_clear_request(filch_current_slot);
   filch_frame_fork(cursor, filch_frame_placeholder);
-  pthread_t looker = start_looking(try_to_forced_steal_a_stranger);
+  pthread_t looker = start_looking(try_to_force_a_stranger);
   EXPECT(!filch_frame_join(cursor));
   run_new_frames(NULL, cursor);
   finish_looking(looker);
@@ -177,16 +179,17 @@ static void change_scope_under_a_forced_steal(void *unused, filch_frame *cursor)
   free(new_chunks[1]);
 }
 
-static void a_forcer_meets_a_new_scope(void) { run_as_external(change_scope_under_a_forced_steal); }
-MODEL_TEST(pointer, a_forcer_meets_a_new_scope, BOUNDED(2, 0))
-
-static void a_claim_meets_a_new_scope(void) {
-  is_fenced_first = true;
-  run_as_external(change_scope_under_a_forced_steal);
+static void a_forced_steal_meets_a_new_parent(void) {
+  run_as_external(change_parent_under_a_forced_steal);
 }
-MODEL_TEST(pointer, a_claim_meets_a_new_scope, BOUNDED(2, 0))
+MODEL_TEST(pointer, a_forced_steal_meets_a_new_parent, BOUNDED(2, 0))
 
-static filch_frame *offered;
+static void a_claim_meets_a_new_parent(void) {
+  is_fenced_first = true;
+  run_as_external(change_parent_under_a_forced_steal);
+}
+MODEL_TEST(pointer, a_claim_meets_a_new_parent, BOUNDED(2, 0))
+
 static unsigned thieves_left = 2;
 
 static void offer_to_a_newcomer(void *unused, filch_frame *cursor);
@@ -194,7 +197,7 @@ static void offer_to_a_newcomer(void *unused, filch_frame *cursor);
 // As a worker takes an offer: the frame looked stolen before it had a thief.
 static void take_offered(void *unused, filch_frame *cursor) {
   (void)unused;
-  filch_frame *frame = offered;
+  filch_frame *frame = EXCHANGE(&pool->offer, NULL, ACQUIRE);
   STORE(&frame->state, (uintptr_t)filch_current_slot | FILCH_STOLEN, RELEASE);
   filch_run_stolen(filch_current_slot, filch_job_of_fork(offer_to_a_newcomer, frame), cursor);
 }
@@ -202,7 +205,7 @@ static void take_offered(void *unused, filch_frame *cursor) {
 static void offer_to_a_newcomer(void *unused, filch_frame *cursor) {
   (void)unused;
   if (thieves_left-- == 0) return;
-  filch_frame_hold(filch_current_slot, offered = cursor, filch_frame_placeholder);
+  EXPECT(filch_offer_make(filch_current_slot, cursor, filch_frame_placeholder));
   filch_frame_fn *root = take_offered;
   pthread_t thief = start(enter, (void *)&root);
   EXPECT(filch_frame_joined(cursor));

@@ -142,7 +142,7 @@ MODEL_TESTS(queue, runs, BOUNDED(1, 1), RANDOM(10000))
 
 static pthread_t start_stalled_producer(void) {
   producers[1].wanted = 1;
-  return start_stalled(&queue, produce, &producers[1]);
+  return start_stalled(produce, &producers[1]);
 }
 
 static void a_stalled_producer_stops_nobody(void) {

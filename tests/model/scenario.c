@@ -35,17 +35,13 @@ void wait_for_cue(void *flag) { await_cue(flag); }
 
 static cue has_stalled, may_resume;
 
-// The queue calls it between a reservation and its filling.
-static void stall_once(struct filch_queue *queue, uint64_t position) {
-  (void)queue, (void)position;
-  if (LOAD(&has_stalled, RELAXED)) return;
+static void stall(void) {
   give_cue(&has_stalled);
   await_cue(&may_resume);
 }
 
-pthread_t start_stalled(struct filch_queue *queue, void *(*main)(void *), void *arg) {
-  queue->on_mark = stall_once;
-  STORE(&queue->mark, LOAD(&queue->head, RELAXED), RELAXED);
+pthread_t start_stalled(void *(*main)(void *), void *arg) {
+  model_at_race_point("queue fill", stall);
   pthread_t stalled = start(main, arg);
   await_cue(&has_stalled);
   return stalled;

@@ -43,8 +43,8 @@ void await_cue(cue *flag);
 // An untimed wait outside the library, as a task's body.
 void wait_for_cue(void *flag);
 
-// Returns once the new thread has reserved a slot of `queue`. It fills that only after end_stall.
-pthread_t start_stalled(struct filch_queue *queue, void *(*main)(void *), void *arg);
+// Returns once the new thread has reserved an entry of a queue. It fills that after end_stall.
+pthread_t start_stalled(void *(*main)(void *), void *arg);
 void end_stall(void);
 
 // Lets every alarm that is set for less than a minute ahead go off, and the threads come to rest.

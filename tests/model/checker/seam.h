@@ -84,12 +84,18 @@
   model_leaves_out(MODEL_SITE(MODEL_BARRIER, , memory_order_seq_cst, memory_order_relaxed))
 
 // The same for the function around it, whose declaration's parameter begins with `struct`.
-#define filch_fence_owners(pool) MODEL_PICK(MODEL_DECLARES_##pool, MODEL_FENCE_OWNERS, )(pool)
+#define filch_fence_owners(arena) MODEL_PICK(MODEL_DECLARES_##arena, MODEL_FENCE_OWNERS, )(arena)
 #define MODEL_PICK(...) MODEL_SECOND(__VA_ARGS__)
 #define MODEL_SECOND(first, second, ...) second
 #define MODEL_DECLARES_struct , (filch_fence_owners),
-#define MODEL_FENCE_OWNERS(pool) (MODEL_IS_LEFT_OUT ? (void)0 : (filch_fence_owners)(pool))
+#define MODEL_FENCE_OWNERS(arena) (MODEL_IS_LEFT_OUT ? (void)0 : (filch_fence_owners)(arena))
 
 // clang-format on
+
+// Defining FILCH_RACE_POINTS instead would also bring in the timers' virtual clock.
+#include "deque/atomics/atomics.h"
+#undef RACE_POINT
+void model_pass_race_point(const char *name);
+#define RACE_POINT(name) model_pass_race_point(name)
 
 #endif

@@ -6,6 +6,7 @@
 #include <linux/membarrier.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -29,6 +30,8 @@ static struct {
   unsigned cpus, keys;
   bool refuses_membarrier, demotes_threads, hides_sleep;
   void (*destructors[8])(void *);
+  const char *race_point;
+  void (*at_race_point)(void);
   size_t locks;
   unsigned read_depth[MODEL_THREADS];
   struct past sections_ended, grace_periods_begun;
@@ -41,6 +44,17 @@ void model_set_cpus(unsigned cpus) { state.cpus = cpus; }
 void model_refuse_membarrier(void) { state.refuses_membarrier = true; }
 void model_demote_threads(void) { state.demotes_threads = true; }
 void model_blind_stall_watch(void) { state.hides_sleep = true; }
+
+void model_at_race_point(const char *name, void (*action)(void)) {
+  state.race_point = name;
+  state.at_race_point = action;
+}
+
+void model_pass_race_point(const char *name) {
+  if (!state.race_point || strcmp(state.race_point, name) != 0) return;
+  state.race_point = NULL;
+  state.at_race_point();
+}
 
 // The kernel.
 
@@ -246,8 +260,9 @@ bool __wrap_filch_inheritance_shed(void) { return !state.demotes_threads; }
 void __wrap__pthread_cleanup_push(void) {}
 void __wrap__pthread_cleanup_pop(void) {}
 
-// The real one lists threads by their thread-local variables, which fibres have at one address.
-void __wrap_filch_thread_finish(void) { threads_detach(threads_running); }
+// The real ones list threads by their thread-local variables, which fibres have at one address.
+void __wrap_filch_thread_finish(const void *owner) { threads_finish(owner); }
+void __wrap_filch_join_finished_threads(const void *owner) { threads_await_finished(owner); }
 
 // liburcu: a read section ends before a grace period does, or else begins after that one has begun.
 

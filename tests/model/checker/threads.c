@@ -12,6 +12,7 @@ enum { MOST_STEPS = 200000, MOST_PAUSES_IN_A_TURN = 24, MOST_KEYS = 4 };
 static struct thread {
   bool is_joinable;
   void *(*main)(void *), *arg;
+  const void *owner;    // set once it has finished
   const void *channel;  // what it sleeps on
   int64_t deadline;
   struct {
@@ -149,6 +150,20 @@ void threads_join(int thread) {
   while (live & bit(thread)) threads_sleep(&threads[thread], NEVER);
   threads_acquire(&threads[thread].at_exit);
   threads_detach(thread);
+}
+
+void threads_finish(const void *owner) {
+  threads_detach(threads_running);
+  threads[threads_running].owner = owner;
+}
+
+// A thread that has ended may give its fibre to a new one meanwhile, which clears `owner`.
+void threads_await_finished(const void *owner) {
+  for (int i = 0; i < MODEL_THREADS; i++) {
+    if (i == threads_running) continue;
+    while (threads[i].owner == owner && live & bit(i)) threads_sleep(&threads[i], NEVER);
+    if (threads[i].owner == owner) threads_acquire(&threads[i].at_exit);
+  }
 }
 
 bool threads_has_started(int thread) { return used & bit(thread); }

@@ -33,6 +33,9 @@ void threads_wake(const void *channel);
 int threads_start(void *(*main)(void *), void *arg);
 void threads_join(int thread);
 void threads_detach(int thread);
+// Detaches the running thread, whose end `owner` can still wait for.
+void threads_finish(const void *owner);
+void threads_await_finished(const void *owner);
 bool threads_has_started(int thread);
 bool threads_is_asleep(int thread);
 

@@ -174,8 +174,8 @@ static void *execute_one(void *index) {
   return NULL;
 }
 
-// The worker sleeps throughout, so only the thread that skips the slot can say that there is room.
-static void a_skipped_slot_admits_a_waiting_submitter(void) {
+// The worker sleeps throughout, so only the thread that skips the entry can say that there is room.
+static void a_skipped_entry_admits_a_waiting_submitter(void) {
   filch_executor_config config = filch_preset_single();
   config.queue_capacity = 1;
   config.policy = FILCH_POLICY_WAIT;
@@ -183,7 +183,7 @@ static void a_skipped_slot_admits_a_waiting_submitter(void) {
   model_explore(false);
   execute_and_await(0);
   model_await_rest();
-  pthread_t stalled = start_stalled(&executor->pool->queue, execute_one, (void *)1);
+  pthread_t stalled = start_stalled(execute_one, (void *)1);
   pthread_t waiting = start(execute_one, (void *)2);
   model_await_rest();
   struct filch_job taken;
@@ -195,4 +195,4 @@ static void a_skipped_slot_admits_a_waiting_submitter(void) {
   model_run_short(false);
   destroy_and_count(3);
 }
-MODEL_TEST(threads, a_skipped_slot_admits_a_waiting_submitter, BOUNDED(0, 0))
+MODEL_TEST(threads, a_skipped_entry_admits_a_waiting_submitter, BOUNDED(0, 0))

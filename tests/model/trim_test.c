@@ -1,5 +1,5 @@
-// An external thread asks for its slot to be tidied just as the last worker goes to sleep.
-#include "runtime/pool/idle.h"
+// An external thread asks for its slot to be trimmed just as the last worker goes to sleep.
+#include "runtime/pool/trim.h"
 #include "tests/model/scenario.h"
 
 static cue has_run;
@@ -14,7 +14,7 @@ static void a_request_meets_a_sleeper(void) {
   filch_pool *pool = resting_pool(1);
   EXPECT(filch_spawn(pool, announce, NULL) == FILCH_OK);
   await_cue(&has_run);
-  filch_idle_request_trim(pool);
+  filch_trim_later(pool);
   model_explore(false);
   let_time_pass();
   EXPECT(!LOAD(&pool->wants_trim, SEQ_CST));

@@ -52,7 +52,7 @@ static void *add_work_and_confirm(void *unused) {
   return unused;
 }
 
-static void a_member_with_work_is_never_dismissed(void) {
+static void a_member_with_work_is_never_cleared(void) {
   filch_bitmap_add(&bitmap, &bitmap, &own_bit);
   if (model_choose(2)) filch_bitmap_set(own_bit);
   pthread_t member = start(add_work_and_confirm, NULL);
@@ -63,4 +63,4 @@ static void a_member_with_work_is_never_dismissed(void) {
   finish(member);
   EXPECT(filch_bitmap_is_set(own_bit));
 }
-MODEL_TEST(bitmap, a_member_with_work_is_never_dismissed, BOUNDED(3, 2))
+MODEL_TEST(bitmap, a_member_with_work_is_never_cleared, BOUNDED(3, 2))

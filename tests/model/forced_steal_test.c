@@ -1,5 +1,5 @@
-// An owner's forks and joins against thieves that ask, steal and forced steal. The thieves are
-// external threads that call the steal themselves, so that no step goes on the worker loop.
+// An owner's forks and joins against thieves that request, steal and force steals. The thieves
+// are external threads that call the steal themselves, so that no step goes on the worker loop.
 #include "runtime/fork/steal.h"
 #include "tests/model/scenario.h"
 
