@@ -19,7 +19,8 @@ struct word {
   struct word *next_in_bucket, *next_in_block;
   struct access *accesses;
   struct block *block;
-  uint64_t original;  // of a static variable
+  char original[WORD];  // of a static variable
+  uint8_t touched;      // a bit for each byte
   struct relacy_atomic *atomics[WORD];
 };
 
@@ -36,10 +37,17 @@ static bool is_static(const struct word *word) {
          word->address < (uintptr_t)_end;
 }
 
+// The rest of the word may be a variable of the checker's, which the linker has put next to it.
+static void restore(const struct word *word) {
+  for (int i = 0; i < WORD; i++) {
+    if (word->touched >> i & 1) ((char *)word->address)[i] = word->original[i];
+  }
+}
+
 void shadow_reset(void) {
   for (struct word *word = words; word < words + words_used; word++) {
     *bucket_of(word->address) = NULL;
-    if (is_static(word)) memcpy((void *)word->address, &word->original, WORD);
+    if (is_static(word)) restore(word);
   }
   words_used = accesses_used = 0;
   spare_accesses = NULL;
@@ -95,7 +103,7 @@ static struct word *word_at(uintptr_t address) {
     word->block->words = word;
     remember(word, &word->block->allocation);
   }
-  if (is_static(word)) memcpy(&word->original, (void *)address, WORD);
+  if (is_static(word)) memcpy(word->original, (void *)address, WORD);
   return word;
 }
 
@@ -157,6 +165,7 @@ static struct word *touch(uintptr_t address, size_t size, enum access_kind kind,
                  (void *)address, shadow_describe(&now));
     }
     now.bytes = (uint8_t)(((1U << part) - 1) << address % WORD);
+    word->touched |= now.bytes;
     touch_word(word, &now);
   }
   return word;
