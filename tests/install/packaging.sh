@@ -194,7 +194,7 @@ test_bazel_7_builds_installs_and_tests() {
   enter_fresh_clone
   bazel_7 build --config=bazel7 --nobuild //... //:deb
   bazel_7 test --config=bazel7 --config=werror --compilation_mode=opt //tests/install/... \
-    //tests/unit:{join_test,executor_future_test,task_in_cxx,oversized_task_test}
+    //tests/unit/{runtime/fork:join,executor/core:task,include:task_cxx,include:task_oversized}_test
 }
 
 # leave_out PREFIX REASON

@@ -9,7 +9,7 @@ static const unsigned sizes[] = {2, 16, 64, 256, 1024};
 int main(void) {
   puts("Per task, with 2 / 16 / 64 / 256 / 1,024 workers:\n");
   puts(
-      "| workload | steal attempts | lanes visited | wake-ups | barriers |\n|---|---|---|---|---|");
+      "| workload | steal attempts | slots visited | wake-ups | barriers |\n|---|---|---|---|---|");
   for (const struct workload *workload = workloads; workload->name; workload++) {
     struct costs costs[LENGTH(sizes)];
     for (size_t i = 0; i < LENGTH(sizes); i++) costs[i] = measure(workload, sizes[i], 4 * sizes[i]);

@@ -33,7 +33,7 @@ FILCH_TASK(void, fork_children, (struct node *, children), (unsigned, count)) {
   for (unsigned i = 0; i < count; i++) {
     FILCH_FORK_INTO(forks[i], visit_task, &children[i], children[i].seed);
   }
-  // An owner that is slow to join, and answers no calls meanwhile, has its forks rescued.
+  // An owner that is slow to join, and answers no calls meanwhile, has its forks forced.
   if (children->seed % 32 == 0) sleep_for(MICROSECOND);
   for (unsigned i = count; i-- > 0;)
     CHECK(FILCH_JOIN_FROM(forks[i], visit_task) == children[i].size);
@@ -120,7 +120,7 @@ Test(fork_tree, on_one_cpu) {
   check_trees(3, 0, 2);
 }
 
-// Tiny jobs make the joins that race with a rescue as frequent as they can be.
+// Tiny jobs make the joins that race with a forced steal as frequent as they can be.
 Test(fork_tree, of_bare_forks) {
   race_delay_randomly(8);
   filch_pool *pool = pool_of(3);

@@ -213,7 +213,7 @@ static void witness(filch_future *future) {
   filch_future_release(future);
 }
 
-static void gather(filch_future **future) {
+static void add_combinator(filch_future **future) {
   filch_future *inputs[] = {*future, pick(), pick()};
   size_t count = 1 + below(3);
   CHECK_OK((below(2) ? filch_future_all_of : filch_future_any_of)(inputs, count, future));
@@ -249,7 +249,7 @@ static void step(void) {
   } else if (choice == 12) {
     CHECK_OK(filch_future_timeout_or(future, short_time(), box(1), box_destroy));
   } else if (choice < 15) {
-    gather(&future);
+    add_combinator(&future);
   } else if (choice == 15) {
     put(filch_future_retain(future));
   } else if (choice == 16) {
