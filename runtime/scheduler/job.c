@@ -4,8 +4,7 @@
 #include "runtime/context/user_call.h"
 #include "runtime/fork/publish.h"
 #include "runtime/pool/external.h"
-#include "runtime/pool/pool.h"
-#include "runtime/scheduler/common_pool.h"
+#include "runtime/scheduler/registry.h"
 
 struct job {
   /* Thieves read it while the owner writes the stack around it. */
@@ -21,7 +20,7 @@ static inline void run_in(struct filch_slot *slot, const struct job *job, filch_
   STORE(&slot->context, &job->context, RELEASE); /* to forcing thieves */
   CALL_USER(job->root, job->payload, cursor);
   filch_check_nesting(cursor);
-  STORE(&slot->context, slots_context, RELEASE);
+  STORE(&slot->context, slots_context, RELEASE); /* likewise */
   filch_context_leave(outer);
 }
 
