@@ -81,9 +81,12 @@ static inline void join_at(struct filch_slot *slot, filch_frame *frame, struct f
   filch_frame *cursor = slot->frames.hint = filch_frame_fork(frame, run_second);
   CALL_USER(a.fn, a.arg);
   filch_check_nesting(cursor);
-  bool stolen = filch_frame_join(frame);
+  if (filch_frame_join(frame)) { /* with one shared store, gcc takes all that follows for cold */
+    slot->frames.hint = frame;
+    return;
+  }
   slot->frames.hint = frame;
-  if (!stolen) CALL_USER(b.fn, b.arg);
+  CALL_USER(b.fn, b.arg);
 }
 
 static void join_pair(void *payload, filch_frame *cursor) {
