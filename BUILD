@@ -28,7 +28,7 @@ cc_binary(
     ],
     linkshared = True,
     visibility = ["//:__subpackages__"],
-    deps = ["//executor"],
+    deps = ["//executor:shared"],
 )
 
 merged_archive(

@@ -39,6 +39,7 @@ def filch_layer(name, layers = [], deps = []):
     """A folder of libfilch, built on `layers`. Only what the public headers mark is exported.
 
     Its target `race_points` is the same code with the hooks at which tests pause threads.
+    `shared` is the same code for libfilch.so, whose thread-locals need not suit a plugin.
     `files` is its files and those below, which the model checker compiles in its own way.
     """
     native.filegroup(
@@ -49,6 +50,7 @@ def filch_layer(name, layers = [], deps = []):
     variants = [
         (name, layers, []),
         ("race_points", [layer + ":race_points" for layer in layers], ["FILCH_RACE_POINTS"]),
+        ("shared", [layer + ":shared" for layer in layers], ["FILCH_SHARED_LIBRARY"]),
     ]
     for target, below, defines in variants:
         cc_library(
@@ -60,7 +62,7 @@ def filch_layer(name, layers = [], deps = []):
             linkopts = ["-pthread"],
             alwayslink = True,
             linkstatic = True,
-            testonly = bool(defines),
+            testonly = target == "race_points",
             deps = below + deps,
             visibility = ["//:__subpackages__"],
         )

@@ -50,8 +50,19 @@
 
 #define CACHE_LINE 64
 
-/* An access is one load from the thread pointer, and never calls the loader or allocates. */
+/*
+ * Initial-exec is one load, but dlopen must then fit all of the module's thread-locals into a small
+ * reserve. So code that may end up in a plugin calls the loader, and the linker of a program turns
+ * that call back into a load. On x86-64, TLS descriptors would be cheaper, but before glibc 2.40
+ * their first use on a thread can overwrite vector registers.
+ */
+#if defined(FILCH_SHARED_LIBRARY)
 #define FILCH_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#elif defined(__PIC__) && !defined(__PIE__)
+#define FILCH_THREAD_LOCAL _Thread_local __attribute__((tls_model("local-dynamic")))
+#else
+#define FILCH_THREAD_LOCAL _Thread_local
+#endif
 
 /* Marks a place where a thread's pause matters. Tests supply the function and pause there. */
 #ifdef FILCH_RACE_POINTS

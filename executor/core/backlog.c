@@ -3,7 +3,7 @@
 #include "runtime/rcu/rcu.h"
 #include "runtime/scheduler/callback_pool.h"
 
-_Thread_local unsigned filch_submissions __attribute__((tls_model("initial-exec")));
+FILCH_THREAD_LOCAL unsigned filch_submissions;
 
 void filch_backlog_compact(filch_executor *executor) {
   if (!filch_injector_is_cluttered(executor->pool) || filch_pool_is_inherited(executor->pool))

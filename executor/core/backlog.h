@@ -20,7 +20,7 @@ void filch_backlog_compact(filch_executor *executor);
 /* Looking for tombstones reads a cache line that workers write, so it is done this rarely. */
 #define FILCH_TENDING_GAP CAPACITY(64, 1)
 
-extern _Thread_local unsigned filch_submissions __attribute__((tls_model("initial-exec")));
+extern FILCH_THREAD_LOCAL unsigned filch_submissions;
 
 /* For submitters of futures, since spent entries would pile up while every worker is stuck. */
 static inline void filch_backlog_tend(filch_executor *executor) {

@@ -19,8 +19,7 @@
 static const size_t sizes[] = {FILCH_BLOCK_SMALL, FILCH_BLOCK_MEDIUM, FILCH_BLOCK_LARGE,
                                FILCH_BLOCK_HUGE};
 
-_Thread_local struct filch_thread_cache *filch_thread_caches
-    __attribute__((tls_model("initial-exec")));
+FILCH_THREAD_LOCAL struct filch_thread_cache *filch_thread_caches;
 
 /* One size in the global cache. Under `lock`. */
 struct stack {
@@ -160,7 +159,7 @@ static pthread_key_t key;
 static bool has_key;
 
 /* Set once its caches are dissolved, since new ones would never be. */
-static _Thread_local bool is_exiting __attribute__((tls_model("initial-exec")));
+static FILCH_THREAD_LOCAL bool is_exiting;
 
 static void dissolve(struct owner *owner) {
   *owner->pointer = NULL;

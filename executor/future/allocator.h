@@ -27,8 +27,7 @@ struct filch_thread_cache {
 };
 
 /* One for each size. NULL until the thread has a block to keep. */
-extern _Thread_local struct filch_thread_cache *filch_thread_caches
-    __attribute__((tls_model("initial-exec")));
+extern FILCH_THREAD_LOCAL struct filch_thread_cache *filch_thread_caches;
 
 static inline unsigned filch_block_grade(size_t size) {
   return (unsigned)((size > FILCH_BLOCK_SMALL) + (size > FILCH_BLOCK_MEDIUM) +

@@ -6,7 +6,7 @@
 #include "runtime/pool/wait.h"
 #include "runtime/scheduler/callback_pool.h"
 
-_Thread_local struct filch_due_listeners filch_due __attribute__((tls_model("initial-exec")));
+FILCH_THREAD_LOCAL struct filch_due_listeners filch_due;
 
 /* The listeners that wait their turn behind a running callback. */
 struct filch_held_listeners {

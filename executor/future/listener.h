@@ -65,8 +65,7 @@ struct filch_due_listeners {
   struct filch_listener *first, *last;
   bool is_running;
 };
-extern _Thread_local struct filch_due_listeners filch_due
-    __attribute__((tls_model("initial-exec")));
+extern FILCH_THREAD_LOCAL struct filch_due_listeners filch_due;
 
 /* Puts a ring of listeners, which may be NULL, on that list. */
 void filch_listeners_enqueue(struct filch_listener *ring);

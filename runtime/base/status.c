@@ -3,8 +3,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static _Thread_local const char *last_error;
-static _Thread_local char message[160];
+#include "deque/atomics/atomics.h"
+
+static FILCH_THREAD_LOCAL const char *last_error;
+static FILCH_THREAD_LOCAL char message[160];
 
 const char *filch_status_text(filch_status status) {
 #define TEXT(name, text) text,

@@ -2,9 +2,8 @@
 
 #include "runtime/context/flag.h"
 
-_Thread_local const struct filch_context *filch_current_context
-    __attribute__((tls_model("initial-exec")));
-_Thread_local struct filch_slot *filch_current_slot __attribute__((tls_model("initial-exec")));
+FILCH_THREAD_LOCAL const struct filch_context *filch_current_context;
+FILCH_THREAD_LOCAL struct filch_slot *filch_current_slot;
 
 bool filch_caller_is_under_a_group(void) {
   const struct filch_context *context = filch_current_context;

@@ -25,15 +25,13 @@ struct filch_context {
 };
 
 /* NULL on a thread of the host that is outside the library. */
-extern _Thread_local const struct filch_context *filch_current_context
-    __attribute__((tls_model("initial-exec")));
+extern FILCH_THREAD_LOCAL const struct filch_context *filch_current_context;
 
 /*
  * The slot that forks go to. NULL from each change of context until a job begins in the new one,
  * so the fast paths that test it need no other test.
  */
-extern _Thread_local struct filch_slot *filch_current_slot
-    __attribute__((tls_model("initial-exec")));
+extern FILCH_THREAD_LOCAL struct filch_slot *filch_current_slot;
 
 /* What a thread goes back to. */
 struct filch_outer_context {

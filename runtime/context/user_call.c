@@ -24,7 +24,7 @@ _Unwind_Reason_Code filch_personality(int version, int actions) {
 /* pthread_exit skips the routine above if it meets a frame with no table, but not a destructor. */
 static pthread_key_t key;
 static _Atomic bool has_key;
-static _Thread_local bool is_watched __attribute__((tls_model("initial-exec")));
+static FILCH_THREAD_LOCAL bool is_watched;
 
 static void on_thread_end(void *unused) {
   (void)unused;

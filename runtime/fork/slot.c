@@ -12,7 +12,7 @@
 #define MIN_CHUNK CAPACITY(96, 3)
 #define MAX_CHUNK CAPACITY(8192, 4)
 
-_Thread_local struct filch_slot *filch_held_slots __attribute__((tls_model("initial-exec")));
+FILCH_THREAD_LOCAL struct filch_slot *filch_held_slots;
 filch_signal filch_always_raised = 1;
 
 void filch_frame_placeholder(void *payload, filch_frame *cursor) { (void)payload, (void)cursor; }

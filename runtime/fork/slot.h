@@ -86,7 +86,7 @@ struct filch_slot {
 };
 
 /* The slots that the calling thread holds, as a rule one for each pool that it is inside. */
-extern _Thread_local struct filch_slot *filch_held_slots __attribute__((tls_model("initial-exec")));
+extern FILCH_THREAD_LOCAL struct filch_slot *filch_held_slots;
 
 static inline struct filch_slot *filch_slot_held_in(const filch_pool *pool) {
   struct filch_slot *slot = filch_held_slots;

@@ -31,7 +31,7 @@ struct runner {
   struct filch_context context;
 };
 
-static _Thread_local struct runner *current_runner __attribute__((tls_model("initial-exec")));
+static FILCH_THREAD_LOCAL struct runner *current_runner;
 
 static struct filch_local_deque *add_local_deque(filch_group *group) {
   struct filch_local_deque *local = filch_allocate_lines(sizeof *local);

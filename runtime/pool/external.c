@@ -14,10 +14,10 @@
 enum loan { FREE, LENT, AWAITED /* lent, and filch_externals_await wants to hear of its return */ };
 
 /* The slot that this thread had last, which is still in its cache. */
-static _Thread_local struct {
+static FILCH_THREAD_LOCAL struct {
   uint64_t pool_serial;
   struct filch_slot *slot;
-} last_loan __attribute__((tls_model("initial-exec")));
+} last_loan;
 
 static struct filch_slot *first_external(const filch_pool *pool) {
   return LOAD(&pool->externals, ACQUIRE); /* from add_slot */

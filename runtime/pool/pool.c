@@ -31,7 +31,7 @@ filch_status filch_pool_check_own(const filch_pool *pool) {
   return filch_pool_is_inherited(pool) ? filch_fail(FILCH_INHERITED) : FILCH_OK;
 }
 
-_Thread_local struct filch_worker *filch_current_worker __attribute__((tls_model("initial-exec")));
+FILCH_THREAD_LOCAL struct filch_worker *filch_current_worker;
 
 const struct filch_worker *filch_worker_under(const struct filch_context *context) {
   while (context && context->outer) context = context->outer;

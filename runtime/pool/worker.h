@@ -63,8 +63,7 @@ struct filch_worker {
 };
 
 /* NULL on a thread of the host. A worker keeps it while it borrows a slot in another pool. */
-extern _Thread_local struct filch_worker *filch_current_worker
-    __attribute__((tls_model("initial-exec")));
+extern FILCH_THREAD_LOCAL struct filch_worker *filch_current_worker;
 
 /* The worker whose task the context is part of, or NULL if that runs on a thread of the host. */
 const struct filch_worker *filch_worker_under(const struct filch_context *context);

@@ -24,6 +24,13 @@ Test(shared, exports_only_filch_names) { expect_only_filch_names("--dynamic", SH
 
 Test(archive, defines_only_filch_names) { expect_only_filch_names("--no-sort", ARCHIVE); }
 
+Test(shared, finds_its_thread_locals_without_the_loader) {
+  struct ending listing =
+      run_child((const char *const[]){"nm", "--dynamic", "--undefined-only", SHARED_LIBRARY, NULL});
+  cr_assert(listing.status == 0 && strstr(listing.output, "pthread_create"), "%s", listing.output);
+  cr_assert(strstr(listing.output, "__tls_get_addr") == NULL);
+}
+
 Test(shared, works_from_python_and_its_children) {
   expect_ending((const char *const[]){"python3", "tests/host/from_python.py", SHARED_LIBRARY, NULL},
                 0);

@@ -8,7 +8,11 @@
 
 static bool finalises_on_unload;
 
+// Far more than the loader keeps in reserve for initial-exec storage.
+static _Thread_local volatile char scratch[16384];
+
 ENTRY(plugin_use) {
+  scratch[0]++;
   use_everything();
   free_a_burst_of_futures();
 }

@@ -1,17 +1,24 @@
 // A host that knows nothing of the library. PLUGIN in its environment names the file to load.
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
 
 #include "tests/host/scenario.h"
 
 static void *plugin;
 
-static void load(void) {
-  plugin = dlopen(getenv("PLUGIN"), RTLD_NOW);
+static void load_from(const char *path) {
+  plugin = dlopen(path, RTLD_NOW);
   if (!plugin) check_fail(__FILE__, __LINE__, dlerror());
 }
+
+static void load(void) { load_from(getenv("PLUGIN")); }
 
 static void call(const char *name) {
   union {
@@ -83,4 +90,24 @@ SCENARIO(the_loading_thread_may_end_first) {
 SCENARIO(the_shared_library_needs_no_finalising) {
   for (unsigned i = rounds(20); i > 0; i--) run_a_round(NULL);
   CHECK(thread_count("filch-common") > 0);
+}
+
+// The loader takes a copy for another plugin. Its descriptor stays open, so each has its own name.
+static void load_a_copy(void) {
+  int original = open(getenv("PLUGIN"), O_RDONLY), copy = memfd_create("plugin", 0);
+  CHECK(original >= 0 && copy >= 0);
+  for (ssize_t sent; (sent = sendfile(copy, original, NULL, 1 << 20));) CHECK(sent > 0);
+  close(original);
+  char path[32];
+  snprintf(path, sizeof path, "/proc/self/fd/%d", copy);
+  load_from(path);
+}
+
+SCENARIO(many_plugins_load_side_by_side) {
+  for (int i = 0; i < 32; i++) {
+    void *previous = plugin;
+    load_a_copy();
+    CHECK(plugin != previous);
+    call("plugin_use");
+  }
 }

@@ -16,3 +16,7 @@ static void run_with(const char *plugin, const char *scenario) {
 PLUGIN_TEST(a_finalised_plugin_leaves_nothing_behind)
 PLUGIN_TEST(the_loading_thread_may_end_first)
 SHARED_TEST(the_shared_library_needs_no_finalising)
+
+Test(archive, many_plugins_load_side_by_side) {
+  run_with("tests/host/plugin_static.so", "many_plugins_load_side_by_side");
+}
