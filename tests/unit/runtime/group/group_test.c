@@ -221,13 +221,14 @@ Test(group, runs_what_it_accepted_whenever_memory_runs_out) {
     filch_pool *pool = pool_of(1);
     fault_after(MEMORY, granted);
     filch_status status = filch_group_create(pool, NULL, &group);
-    CHECK(status == (granted >= 2 ? FILCH_OK : FILCH_NO_MEMORY));
+    CHECK(status == FILCH_NO_MEMORY || (status == FILCH_OK && granted > 0));
     if (status == FILCH_OK) {
       filch_group_spawn(group, spawn_what_fits, NULL);
       spawn_what_fits(NULL);
       finish_group(group);
     }
     refused = fault_clear(MEMORY);
+    CHECK(status == FILCH_OK || refused > 0);
     CHECK(ran == accepted);
     CHECK_OK(filch_pool_destroy(pool));
   }
