@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 #include "bench/common/progress.h"
+#include "bench/driver/neighbours.h"
 
 enum { TURN_MS = 40, MAX_RUNS_PER_TURN = 50, START_TIMEOUT_SECONDS = 120 };
 
@@ -83,12 +84,16 @@ static void take_turn(const trial *self, entry *player, bool counts) {
   if (player->state == ENTRY_OK) process_pause(&player->child);
 }
 
+static const bench_workload *job_of(const bench_workload *workload) {
+  return workload->same_job_as ? workload_find(workload->same_job_as) : workload;
+}
+
 static void start_and_warm_up(const trial *self, entry *player) {
   char size[24];
   char threads[12];
   (void)snprintf(size, sizeof size, "%" PRId64, self->size);
   (void)snprintf(threads, sizeof threads, "%u", player->threads);
-  char *argv[] = {player->runner->path, (char *)self->workload->name, size, threads, NULL};
+  char *argv[] = {player->runner->path, (char *)job_of(self->workload)->name, size, threads, NULL};
   player->child = process_start(argv);
 
   json_t *greeting = process_read(&player->child, START_TIMEOUT_SECONDS);
@@ -119,11 +124,12 @@ bool trial_run(trial *self, const bench_options *options, const bench_workload *
   self->options = options;
   self->workload = workload;
   self->size = options->size ? options->size : workload->default_size;
-  self->answer = workload->expected(self->size);
+  self->answer = job_of(workload)->expected(self->size);
   self->threads = workload->threads ? &workload->threads : options->threads;
   self->thread_count = workload->threads ? 1 : options->thread_count;
   for (size_t i = 0; i < options->runner_count; i++) add_entries(self, &options->runners[i]);
 
+  if (workload->has_neighbours) neighbours_start();
   for (int round = 0; round <= options->samples; round++) {
     for (size_t i = 0; i < self->entry_count; i++) {
       entry *player = &self->entries[i];
@@ -136,6 +142,7 @@ bool trial_run(trial *self, const bench_options *options, const bench_workload *
       }
     }
   }
+  neighbours_stop();
   progress_clear();
 
   bool sound = true;

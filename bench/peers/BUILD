@@ -51,6 +51,8 @@ peer(
     linkopts = ["-lpthreadpool"],
 )
 
+peer("pthreads.c")
+
 peer("rayon.rs")
 
 peer("rayon-spawn.rs")

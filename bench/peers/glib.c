@@ -30,6 +30,8 @@ static int64_t flood(int64_t tasks, void *data) { return flood_from_one_thread(s
 static int64_t crowd(int64_t tasks, void *data) { return flood_from_four_threads(submit, tasks); }
 static int64_t busy_trips(int64_t trips, void *data) { return trips_back_to_back(trip, trips); }
 static int64_t idle_trips(int64_t trips, void *data) { return trips_after_idling(trip, trips); }
+static int64_t pinned_trips(int64_t trips, void *data) { return trips_on_one_cpu(trip, trips); }
+static int64_t timed_trips(int64_t ms, void *data) { return trips_for(trip, ms); }
 
 bench_job *contender_start(const char *workload, unsigned threads) {
   static const named_job jobs[] = {
@@ -39,6 +41,8 @@ bench_job *contender_start(const char *workload, unsigned threads) {
       {"execute-4x4-bounded", crowd},
       {"round-trip", busy_trips},
       {"round-trip-idle", idle_trips},
+      {"round-trip-pinned", pinned_trips},
+      {"round-trip-busy", timed_trips},
       {NULL, NULL},
   };
   bench_job *job = find_job(jobs, workload);

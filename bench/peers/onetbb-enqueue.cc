@@ -27,11 +27,18 @@ int64_t flood(int64_t tasks, void *data) { return flood_from_one_thread(submit, 
 int64_t crowd(int64_t tasks, void *data) { return flood_from_four_threads(submit, tasks); }
 int64_t busy_trips(int64_t trips, void *data) { return trips_back_to_back(trip, trips); }
 int64_t idle_trips(int64_t trips, void *data) { return trips_after_idling(trip, trips); }
+int64_t pinned_trips(int64_t trips, void *data) { return trips_on_one_cpu(trip, trips); }
+int64_t timed_trips(int64_t ms, void *data) { return trips_for(trip, ms); }
 
 const named_job jobs[] = {
-    {"execute", flood},         {"execute-bounded", flood},
-    {"execute-4x4", crowd},     {"execute-4x4-bounded", crowd},
-    {"round-trip", busy_trips}, {"round-trip-idle", idle_trips},
+    {"execute", flood},
+    {"execute-bounded", flood},
+    {"execute-4x4", crowd},
+    {"execute-4x4-bounded", crowd},
+    {"round-trip", busy_trips},
+    {"round-trip-idle", idle_trips},
+    {"round-trip-pinned", pinned_trips},
+    {"round-trip-busy", timed_trips},
     {nullptr, nullptr},
 };
 

@@ -16,6 +16,8 @@ extern "C" {
     fn runs_elsewhere() -> bool;
     fn trips_back_to_back(trip: extern "C" fn() -> bool, trips: i64) -> i64;
     fn trips_after_idling(trip: extern "C" fn() -> bool, trips: i64) -> i64;
+    fn trips_on_one_cpu(trip: extern "C" fn() -> bool, trips: i64) -> i64;
+    fn trips_for(trip: extern "C" fn() -> bool, ms: i64) -> i64;
 }
 
 /// Set once, before any job runs.
@@ -52,6 +54,14 @@ unsafe extern "C" fn idle_trips(trips: i64, _: Data) -> i64 {
     trips_after_idling(trip, trips)
 }
 
+unsafe extern "C" fn pinned_trips(trips: i64, _: Data) -> i64 {
+    trips_on_one_cpu(trip, trips)
+}
+
+unsafe extern "C" fn timed_trips(ms: i64, _: Data) -> i64 {
+    trips_for(trip, ms)
+}
+
 #[no_mangle]
 unsafe extern "C" fn contender_start(workload: *const c_char, threads: c_uint) -> Option<Job> {
     let builder = ThreadPoolBuilder::new().num_threads(threads as usize);
@@ -61,6 +71,8 @@ unsafe extern "C" fn contender_start(workload: *const c_char, threads: c_uint) -
         b"execute-4x4" | b"execute-4x4-bounded" => Some(crowd),
         b"round-trip" => Some(busy_trips),
         b"round-trip-idle" => Some(idle_trips),
+        b"round-trip-pinned" => Some(pinned_trips),
+        b"round-trip-busy" => Some(timed_trips),
         _ => None,
     }
 }

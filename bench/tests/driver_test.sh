@@ -155,6 +155,22 @@ test_executor_and_future_workloads_get_their_answers() {
     | length == 8'
 }
 
+test_neighbours_workloads_get_their_answers_and_figures() {
+  exits 0 --json --samples 1 --cap 60 --threads 2 --size 21 neighbours \
+    --runner=filch:static:bench/runner/static
+  json_says '[.workloads[].results[].state] | length == 7 and all(. == "ok")'
+  json_says '[.workloads[].results[].metrics | .core_percent // .mean_us | .median | numbers]
+    | length == 7'
+}
+
+test_only_busy_workloads_have_a_thread_on_every_cpu() {
+  exits 0 --json --cap 60 --size 55 round-trip-busy round-trip-pinned \
+    "$(fake filch counts-neighbours)"
+  # shellcheck disable=SC2016 # a jq variable
+  json_says --argjson cpus "$(nproc)" '[.workloads[].results[].metrics.time_ms.median]
+    | .[0] - .[1] == $cpus'
+}
+
 failures=0
 for name in $(compgen -A function test_); do
   # In the background, because a condition would switch `set -e` off inside the test.

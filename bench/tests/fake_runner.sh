@@ -20,6 +20,7 @@ run_once() {
     wrong-later) reply $(($1 < 2 ? 55 : 56)) 1 ;;
     wrong-in-warm-up) reply $(($1 > 0 ? 55 : 56)) 1 ;;
     wants-to-be-alone) if others_are_stopped; then reply 55 1; else reply 0 1; fi ;;
+    counts-neighbours) reply 55 "$(awk '/^Threads:/ { print $2 }' "/proc/$PPID/status")" ;;
     babbles) echo "hello" ;;
     hangs) read -r ;;
     dies) exit 1 ;;

@@ -1,7 +1,7 @@
 #include "bench/workloads/workload.h"
 
 #include <err.h>
-#include <stdbool.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,4 +43,17 @@ void *bench_allocate(size_t count, size_t size) {
   void *memory = calloc(count, size);
   if (!memory) err(1, "allocating %zu items of %zu bytes", count, size);
   return memory;
+}
+
+pthread_t bench_start_thread(void *(*run)(void *), void *argument) {
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, run, argument) != 0) errx(1, "cannot start a thread");
+  return thread;
+}
+
+void bench_pin_thread(int cpu) {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET((size_t)cpu, &one);
+  if (sched_setaffinity(0, sizeof one, &one) != 0) err(1, "pinning a thread to CPU %d", cpu);
 }

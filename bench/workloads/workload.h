@@ -3,6 +3,8 @@
 #define BENCH_WORKLOAD_H
 
 #include <filch/filch.h>
+#include <pthread.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,9 +21,13 @@ typedef struct bench_workload {
   const char *summary; /* says what SIZE means */
   int64_t default_size;
   int64_t max_size;
-  unsigned threads; /* optional: so many workers, whatever --threads says */
+  unsigned threads;    /* optional: so many workers, whatever --threads says */
+  bool has_neighbours; /* optional: the driver keeps every CPU busy meanwhile */
   /* The figures that the table shows. Lower is better. */
   const char *metrics[MAX_METRICS];
+
+  /* Optional, in place of all below: the runners are asked for the workload of this name. */
+  const char *same_job_as;
 
   /* The right answer, found without running the jobs under test. */
   int64_t (*expected)(int64_t size);
@@ -55,9 +61,11 @@ extern filch_pool *bench_pool;
 /* The thread count that the run asks for. */
 extern unsigned bench_threads;
 
-/* These two exit with a message when they fail. The memory is zeroed. */
+/* These exit with a message when they fail. The memory is zeroed. */
 filch_pool *bench_create_pool(unsigned workers);
 void *bench_allocate(size_t count, size_t size);
+pthread_t bench_start_thread(void *(*run)(void *), void *argument);
+void bench_pin_thread(int cpu); /* the calling one */
 
 /* Stops the compiler from merging or hoisting calls of the function that contains it. */
 static inline void keep_every_call(void) { __asm__ volatile(""); }

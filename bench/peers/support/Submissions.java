@@ -1,5 +1,7 @@
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -20,6 +22,7 @@ final class Submissions {
   static final int CALLS_TO_COMPILE = 30_000;
 
   private static final int SUBMITTERS = 4;
+  private static final int MAX_CALLS_PER_MS = 10_000;
   private static final int PATIENT_POLLS = 20_000;
   private static final long POLL_NANOS = 50_000;
   private static final long IDLE_NANOS = 2_000_000;
@@ -52,8 +55,32 @@ final class Submissions {
         Runner.call(() -> trips(pool, CALLS_TO_COMPILE, 0));
         yield Runner.Job.of(() -> trips(pool, size, IDLE_NANOS));
       }
+      case "round-trip-pinned" -> {
+        Runner.call(() -> pinClientAndWorker(pool));
+        yield Runner.Job.of(() -> trips(pool, size, 0));
+      }
+      case "round-trip-busy" -> {
+        Runner.call(() -> trips(pool, CALLS_TO_COMPILE, 0));
+        yield Runner.Job.of(
+            () -> size - measure(trip(pool, 0), size * MAX_CALLS_PER_MS, size * 1_000_000L));
+      }
       default -> null;
     };
+  }
+
+  /** Java has no call for this. Returns the CPU. */
+  private static long pinThread(long cpu) throws Exception {
+    String thread = Path.of("/proc/thread-self").toRealPath().getFileName().toString();
+    Process taskset = new ProcessBuilder("taskset", "-pc", Long.toString(cpu), thread).start();
+    if (taskset.waitFor() != 0) throw new IllegalStateException("taskset failed");
+    return cpu;
+  }
+
+  /** The compilers and the collector stay unpinned. */
+  private static long pinClientAndWorker(ExecutorService pool) throws Exception {
+    String status = Files.readString(Path.of("/proc/thread-self/status"));
+    long cpu = Long.parseLong(status.replaceAll("(?s).*Cpus_allowed_list:\\s*(\\d+).*", "$1"));
+    return pinThread(pool.submit(() -> pinThread(cpu)).get());
   }
 
   private static void countTask() {
@@ -106,35 +133,52 @@ final class Submissions {
     for (long left = nanos; left > 0; left = end - System.nanoTime()) LockSupport.parkNanos(left);
   }
 
-  /** The process's own figure has steps of 10 ms. This leaves out the collector and compilers. */
   private static long settledCpuTime() {
     sleep(SETTLE_NANOS);
+    return cpuTime();
+  }
+
+  /** The process's own figure has steps of 10 ms. This leaves out the collector and compilers. */
+  static long cpuTime() {
     long total = 0;
     for (long thread : THREADS.getAllThreadIds()) total += THREADS.getThreadCpuTime(thread);
     return total;
   }
 
-  static long reportLatencies(Probe probe, int count) throws Exception {
-    long[] latencies = new long[count];
+  /** Stops after so many calls, or once latencies add up to the budget. Returns the wrong ones. */
+  private static long measure(Probe probe, int most, long budgetNanos) throws Exception {
+    long[] latencies = new long[most];
+    int count = 0;
+    long total = 0;
     long cpuStart = settledCpuTime();
-    for (int i = 0; i < count; i++) latencies[i] = probe.latency();
+    for (; count < most && total < budgetNanos; count++) {
+      latencies[count] = probe.latency();
+      total += latencies[count];
+    }
     Runner.report("cpu_us", (settledCpuTime() - cpuStart) / 1e3 / count);
 
-    Arrays.sort(latencies);
+    Arrays.sort(latencies, 0, count);
+    Runner.report("mean_us", total / 1e3 / count);
     Runner.report("p50_us", latencies[count / 2] / 1e3);
     Runner.report("p99_us", latencies[(int) (count * 99L / 100)] / 1e3);
-    return Arrays.stream(latencies).filter(latency -> latency >= 0).count();
+    return Arrays.stream(latencies).filter(latency -> latency < 0).count();
+  }
+
+  static long reportLatencies(Probe probe, int count) throws Exception {
+    return count - measure(probe, count, Long.MAX_VALUE);
   }
 
   private static long trips(ExecutorService pool, int trips, long idleNanos) throws Exception {
+    return reportLatencies(trip(pool, idleNanos), trips);
+  }
+
+  private static Probe trip(ExecutorService pool, long idleNanos) {
     Thread waiter = Thread.currentThread();
     Callable<Boolean> runsElsewhere = () -> Thread.currentThread() != waiter;
-    Probe trip =
-        () -> {
-          sleep(idleNanos);
-          long start = System.nanoTime();
-          return pool.submit(runsElsewhere).get() ? System.nanoTime() - start : -1;
-        };
-    return reportLatencies(trip, trips);
+    return () -> {
+      sleep(idleNanos);
+      long start = System.nanoTime();
+      return pool.submit(runsElsewhere).get() ? System.nanoTime() - start : -1;
+    };
   }
 }

@@ -1,6 +1,4 @@
 /* Empty tasks, submitted as fast as they can be. A run ends when the last has run. */
-#include <stdlib.h>
-
 #include "bench/workloads/executor/executors.h"
 #include "bench/workloads/executor/kernels.h"
 #include "bench/workloads/workload.h"
@@ -56,12 +54,6 @@ EXECUTE_WORKLOAD(batched, .name = "execute-batch", .summary = "execute, 256 task
 
 EXECUTE_WORKLOAD(hooked, .name = "execute-hooks", .summary = "execute, with an empty hooks struct",
                  .threads = 1, .filch_create = start_executor_with_empty_hooks, .filch = flood);
-
-/* The common pool reads this when it starts. */
-static void *size_common_pool(int64_t tasks) {
-  if (setenv("FILCH_PARALLELISM", "1", true) != 0) err(1, "setenv");
-  return NULL;
-}
 
 EXECUTE_WORKLOAD(common, .name = "execute-common", .summary = "execute, on the common executor",
                  .threads = 1, .filch_create = size_common_pool, .filch = flood);

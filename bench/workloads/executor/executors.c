@@ -1,5 +1,6 @@
 #include "bench/workloads/executor/executors.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "bench/workloads/executor/kernels.h"
@@ -38,6 +39,11 @@ void *start_executor_with_handles(int64_t count) {
   void *handles = bench_allocate((size_t)count, sizeof(filch_future *));
   explicit_bzero(handles, (size_t)count * sizeof(filch_future *));
   return handles;
+}
+
+void *size_common_pool(int64_t size) {
+  if (setenv("FILCH_PARALLELISM", "1", true) != 0) err(1, "setenv");
+  return NULL;
 }
 
 void execute_tasks(int64_t count) {

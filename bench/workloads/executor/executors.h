@@ -25,6 +25,9 @@ void *start_executor_with_empty_hooks(int64_t size);
 /* start_executor, whose data is resident room for `count` handles to futures. */
 void *start_executor_with_handles(int64_t count);
 
+/* Gives the common pool one worker, provided that it has not started yet. */
+void *size_common_pool(int64_t size);
+
 /* A submit_tasks for bench_executor. */
 void execute_tasks(int64_t count);
 

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -28,13 +29,21 @@ bool runs_elsewhere(void);
 /* Submits runs_elsewhere, waits for it and returns its result. */
 typedef bool round_trip(void);
 
-/* Both report latencies, and return how many trips returned true. */
+/* All report latencies, and return how many trips returned true. */
 int64_t trips_back_to_back(round_trip *trip, int64_t trips);
 int64_t trips_after_idling(round_trip *trip, int64_t trips);
+int64_t trips_on_one_cpu(round_trip *trip, int64_t trips);
 
-/* Reports p50_us, p99_us and cpu_us over so many calls of `probe`, each of which returns a latency
- * in nanoseconds, or a negative number if it went wrong. Returns how many went right. */
+/* Reports mean_us, p50_us, p99_us and cpu_us over so many calls of `probe`, each of which returns a
+ * latency in nanoseconds, or a negative number if it went wrong. Returns how many went right. */
 int64_t report_latencies(int64_t (*probe)(void), int64_t count);
+
+/* These two go on for a time and not for a count, since on a busy machine contenders differ a
+ * thousandfold. They return `ms` if every call went right. */
+int64_t report_latencies_for(int64_t (*probe)(void), int64_t ms);
+int64_t trips_for(round_trip *trip, int64_t ms);
+
+int64_t nanoseconds(clockid_t clock);
 
 #ifdef __cplusplus
 }

@@ -19,6 +19,8 @@ static bool trip(void) {
 
 static int64_t busy_trips(int64_t trips, void *data) { return trips_back_to_back(trip, trips); }
 static int64_t idle_trips(int64_t trips, void *data) { return trips_after_idling(trip, trips); }
+static int64_t pinned_trips(int64_t trips, void *data) { return trips_on_one_cpu(trip, trips); }
+static int64_t timed_trips(int64_t ms, void *data) { return trips_for(trip, ms); }
 
 BENCH_WORKLOAD(back_to_back) = {
     .suite = "executor",
@@ -44,4 +46,31 @@ BENCH_WORKLOAD(after_idling) = {
     .expected = one_for_each,
     .filch_create = start_executor,
     .filch = idle_trips,
+};
+
+BENCH_WORKLOAD(on_one_cpu) = {
+    .suite = "neighbours",
+    .name = "round-trip-pinned",
+    .summary = "round-trip, with the client and the worker on one CPU",
+    .default_size = 2000,
+    .max_size = 10000000,
+    .threads = 1,
+    .metrics = {"p50_us", "mean_us"},
+    .expected = one_for_each,
+    .filch_create = start_executor,
+    .filch = pinned_trips,
+};
+
+BENCH_WORKLOAD(beside_neighbours) = {
+    .suite = "neighbours",
+    .name = "round-trip-busy",
+    .summary = "round-trip for SIZE ms, beside a computing thread on every CPU",
+    .default_size = 100,
+    .max_size = 1000,
+    .threads = 1,
+    .has_neighbours = true,
+    .metrics = {"mean_us", "p99_us"},
+    .expected = one_for_each,
+    .filch_create = start_executor,
+    .filch = timed_trips,
 };

@@ -3,10 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/workloads/executor/kernels.h"
 #include "bench/workloads/loops/runners.h"
 
 enum {
   CHEAP_UPDATES = 1 << 26, /* in one run, however many calls that takes */
+  TIMED_CELLS = 1 << 14,
   NESTED_ROWS = 1024,
   NESTED_CALLS = 64,
   MANDELBROT_STEPS = 256,
@@ -19,10 +21,27 @@ typedef struct {
   size_t cell_count;
   float factor; /* 1, so that a missed update shows, but the compiler cannot know */
   size_t width;
+  int64_t timed_ms; /* if not 0, calls are timed one by one and go on for so long */
 } grid;
 
+static loop_runner *timed_runner;
+static grid *timed_grid;
+
+static int64_t time_call(void) {
+  timed_grid->calls++;
+  int64_t start = nanoseconds(CLOCK_MONOTONIC);
+  timed_runner(&timed_grid->loop);
+  return nanoseconds(CLOCK_MONOTONIC) - start;
+}
+
 int64_t repeat_loop(loop_runner *run, void *data) {
-  const grid *self = data;
+  grid *self = data;
+  if (self->timed_ms) {
+    timed_runner = run;
+    timed_grid = self;
+    self->calls = 0;
+    return report_latencies_for(time_call, self->timed_ms);
+  }
   for (size_t call = 0; call < self->calls; call++) run(&self->loop);
   return 0;
 }
@@ -34,7 +53,7 @@ bool is_plain_loop(const char *workload) {
 static grid *create_grid(bench_loop loop, size_t calls, size_t width) {
   grid *self = bench_allocate(1, sizeof *self);
   size_t count = loop.count * width;
-  *self = (grid){loop, calls, aligned_alloc(64, (count + 15) / 16 * 64), count, 1, width};
+  *self = (grid){loop, calls, aligned_alloc(64, (count + 15) / 16 * 64), count, 1, width, 0};
   if (!self->cells) err(1, "allocating %zu floats", count);
   self->loop.ctx = self;
   return self;
@@ -105,6 +124,37 @@ static int64_t expected_cheap(int64_t count) {
 CHEAP_WORKLOAD(small, "for-1k", 1 << 10);
 CHEAP_WORKLOAD(medium, "for-16k", 1 << 14);
 CHEAP_WORKLOAD(large, "for-1m", 1 << 20);
+
+static void *create_timed(int64_t ms) {
+  grid *self = create_grid((bench_loop){.count = TIMED_CELLS, .body = update}, 0, 1);
+  self->timed_ms = ms;
+  return self;
+}
+
+static int64_t all_timed_cells(int64_t ms) { return TIMED_CELLS; }
+
+static int64_t cells_with_every_update(int64_t ms, const void *data) {
+  const grid *self = data;
+  int64_t right = 0;
+  for (size_t i = 0; i < self->cell_count; i++) right += (size_t)self->cells[i] == self->calls;
+  return right;
+}
+
+BENCH_WORKLOAD(beside_neighbours) = {
+    .suite = "neighbours",
+    .name = "for-busy",
+    .summary = "the loop of for-16k for SIZE ms, beside a computing thread on every CPU",
+    .default_size = 100,
+    .max_size = 1000, /* a float counts exactly only up to 2^24 */
+    .has_neighbours = true,
+    .metrics = {"mean_us", "p99_us"},
+    .expected = all_timed_cells,
+    .create = create_timed,
+    .reset = reset,
+    .digest = cells_with_every_update,
+    .serial = serial,
+    .filch = parallel,
+};
 
 /* Loops in a loop. */
 
