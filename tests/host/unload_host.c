@@ -94,7 +94,9 @@ SCENARIO(the_shared_library_needs_no_finalising) {
 
 // The loader takes a copy for another plugin. Its descriptor stays open, so each has its own name.
 static void load_a_copy(void) {
-  int original = open(getenv("PLUGIN"), O_RDONLY), copy = memfd_create("plugin", 0);
+  const char *name = getenv("PLUGIN");
+  CHECK(name != NULL);
+  int original = open(name, O_RDONLY), copy = memfd_create("plugin", 0);
   CHECK(original >= 0 && copy >= 0);
   for (ssize_t sent; (sent = sendfile(copy, original, NULL, 1 << 20));) CHECK(sent > 0);
   close(original);
