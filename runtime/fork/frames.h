@@ -33,7 +33,7 @@ struct filch_chunk {
   size_t base;                         /* how many frames the chunks below hold */
   filch_frame *last;
   alignas(2 * CACHE_LINE) filch_frame floor; /* looks in use only under the lowest frame of all */
-  filch_frame frames[];
+  filch_frame frames[]; /* and one that stays free, so that `last + 1` can be read */
 };
 
 /* NULL for a slot's spare frame and for a group's root. */

@@ -26,7 +26,8 @@ filch_signal *filch_frame_usual_signal(const filch_frame *frame) {
 /* Aligned by hand: with aligned_alloc, glibc grows the heap for each deep job. */
 static struct filch_chunk *allocate_chunk(size_t count) {
   const size_t alignment = alignof(struct filch_chunk);
-  char *block = calloc(1, alignment + sizeof(struct filch_chunk) + count * sizeof(filch_frame));
+  size_t frame_bytes = (count + 1) * sizeof(filch_frame);
+  char *block = calloc(1, alignment + sizeof(struct filch_chunk) + frame_bytes);
   if (!block) return NULL;
   struct filch_chunk *chunk = (void *)(block + alignment - (uintptr_t)block % alignment);
   chunk->block = (void *)block;

@@ -41,8 +41,8 @@ enum filch_steal_request {
 struct filch_frames {
   struct filch_chunk *lowest; /* NULL until the first fork */
   filch_frame *hint;          /* where the cursor was last seen */
-  /* Without memory, forks go to spare[1], which no thief sees. spare[0] is its floor. */
-  filch_frame spare[2];
+  /* Without memory, forks go to spare[1], which no thief sees. The others stay free. */
+  filch_frame spare[3];
 };
 
 struct filch_slot {

@@ -78,10 +78,10 @@ static void run_second(void *payload, filch_frame *cursor) {
 static inline void join_at(struct filch_slot *slot, filch_frame *frame, struct filch_job a,
                            struct filch_job b) {
   __builtin_memcpy(frame->payload, &b, sizeof b);
-  filch_frame *cursor = slot->frames.hint = filch_frame_fork(frame, run_second);
+  slot->frames.hint = filch_frame_fork(frame, run_second);
   CALL_USER(a.fn, a.arg);
-  filch_check_nesting(cursor);
-  if (filch_frame_join(frame)) { /* with one shared store, gcc takes all that follows for cold */
+  filch_check_nesting(frame + 1); /* for a chunk's last frame, the join's slow path checks */
+  if (filch_frame_join(frame)) {  /* with one shared store, gcc takes all that follows for cold */
     slot->frames.hint = frame;
     return;
   }
