@@ -80,7 +80,7 @@ static struct filch_thread_limits limits_of(const filch_executor_config *config,
 
 void filch_config_apply(filch_executor *executor, const filch_executor_config *config) {
   filch_pool *pool = executor->pool;
-  struct filch_thread_limits limits = limits_of(config, filch_pool_cpus(pool));
+  struct filch_thread_limits limits = limits_of(config, filch_cpus_seen());
   filch_signal_set open_signals = executor->config.open_signals;
   executor->config = *config;
   executor->config.core_threads = limits.core;
@@ -173,6 +173,7 @@ static filch_status reconfigure(filch_executor *executor, const filch_executor_c
                                 const char *text) {
   if (!executor) return INVALID("the common executor cannot be reconfigured");
   if (filch_pool_check_own(executor->pool)) return FILCH_INHERITED;
+  filch_cpu_watch_poll(filch_clock_now()); /* for an automatic core */
   pthread_mutex_lock(&executor->config_lock);
   filch_status status =
       config ? check_and_change(executor, config, false) : change_by_text(executor, text);
@@ -196,8 +197,9 @@ filch_status filch_executor_apply_settings(filch_executor *executor, const char 
   return reconfigure(executor, NULL, text);
 }
 
-/* The common executor's spares are its pool's, and are set there. */
-static void read_spares(const filch_pool *pool, filch_executor_config *config) {
+/* The common executor's size and spares are its pool's, and change there. */
+static void read_common(const filch_pool *pool, filch_executor_config *config) {
+  config->core_threads = config->max_threads = filch_pool_workers(pool);
   struct filch_snapshot now = filch_pool_snapshot(pool);
   config->max_spares = now.max_spares;
   config->stall_watch = now.has_stall_watch;
@@ -210,6 +212,6 @@ filch_status filch_executor_get_config(filch_executor *executor, filch_executor_
   pthread_mutex_lock(&executor->config_lock);
   filch_executor_config whole = executor->config;
   pthread_mutex_unlock(&executor->config_lock);
-  if (executor->is_common) read_spares(executor->pool, &whole);
+  if (executor->is_common) read_common(executor->pool, &whole);
   return filch_sized_write(&filch_sized_config, config, &whole);
 }

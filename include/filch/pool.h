@@ -58,25 +58,29 @@ FILCH_API filch_status filch_pool_destroy(filch_pool *pool);
 
 /**
  * The process's shared pool, started on first use with one worker less than `filch_cpu_count()`
- * and at least one, or as many as the environment variable `FILCH_PARALLELISM` says. It runs until
- * `filch_finalise`, and never delays exit. The pointer stays good after that, and after `fork()`.
- * Any thread; never NULL.
+ * and at least one, or as many as the environment variable `FILCH_PARALLELISM` says. Without that,
+ * its size follows the count within a second of use. It runs until `filch_finalise`, and never
+ * delays exit. The pointer stays good after that, and after `fork()`. Any thread; never NULL.
  */
 FILCH_API filch_pool *filch_common_pool(void);
 
 /**
- * A sentence on where the common pool's size came from, and on what was wrong with
+ * A sentence on where the common pool's first size came from, and on what was wrong with
  * `FILCH_PARALLELISM` if that was ignored. Starts the common pool. The text is static.
  */
 FILCH_API const char *filch_common_pool_sizing(void);
 
 /**
- * The CPUs that the process can use: its affinity, capped by its cgroup quotas as they were at most
- * 20 ms ago. At least 1.
+ * The CPUs that the process can use: those that any of the host's threads may run on, capped by
+ * its cgroup quotas as they were at most 20 ms ago. A change of the main thread's affinity is seen
+ * at once, and another thread's a little later. At least 1.
  */
 FILCH_API unsigned filch_cpu_count(void);
 
-/** How many workers `pool` is meant to have, not counting callers that join in. Any thread. */
+/**
+ * How many workers `pool` is meant to have, not counting callers that join in. The common pool's
+ * number changes with the CPUs. Any thread.
+ */
 FILCH_API unsigned filch_pool_workers(const filch_pool *pool);
 
 /** What one worker has done so far. Start from `FILCH_WORKER_COUNTERS_INIT`. */

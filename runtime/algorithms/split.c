@@ -66,6 +66,7 @@ __attribute__((noinline)) static void adapt_grain(struct sweep *sweep, size_t co
   timing->untimed += count;
   if (++timing->pieces < STEADY_PIECES && timing->busy > STEADY_TIME) return;
   int64_t now = filch_clock_now();
+  filch_cpu_watch_poll(now);
   int64_t took = now - timing->clock;
   timing->clock = now;
   timing->busy += took;

@@ -126,6 +126,7 @@ static bool run_for_a_turn(struct runner *runner, struct filch_job task) {
     run_task(runner, task);
     if (--left == 0) {
       int64_t now = filch_clock_now();
+      filch_cpu_watch_poll(now);
       if (now - start >= TURN) return true;
       batch = now - last > batch * BRIEF_TASK ? 1 : batch < MAX_UNTIMED ? 4 * batch : batch;
       left = batch;

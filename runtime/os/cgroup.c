@@ -1,10 +1,14 @@
 #include "runtime/os/cgroup.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "runtime/os/proc.h"
 
 /* One line of /proc/self/mountinfo, as proc(5) describes it. */
 struct mount {
@@ -14,12 +18,15 @@ struct mount {
   char *options;
 };
 
+static bool has_run_short; /* of descriptors or memory, in this call */
+
 static unsigned min(unsigned a, unsigned b) { return a < b ? a : b; }
 
 static FILE *open_in(const char *directory, const char *name) {
   char *path = NULL;
-  if (asprintf(&path, "%s/%s", directory, name) < 0) return NULL;
-  FILE *file = fopen(path, "re");
+  if (asprintf(&path, "%s/%s", directory, name) < 0) path = NULL;
+  FILE *file = path ? fopen(path, "re") : NULL;
+  if (!file && (!path || filch_is_shortage(errno))) has_run_short = true;
   free(path);
   return file;
 }
@@ -93,7 +100,7 @@ static const char *path_below(const char *subtree, const char *cgroup) {
 
 static unsigned quota_on_path(const char *root, const char *point, const char *path, bool unified) {
   char *directory = NULL;
-  if (asprintf(&directory, "%s%s%s", root, point, path) < 0) return UINT_MAX;
+  if (asprintf(&directory, "%s%s%s", root, point, strcmp(path, "/") == 0 ? "" : path) < 0) return 0;
   char *below = directory + strlen(root) + strlen(point);
   unsigned quota = quota_in(directory, unified);
   for (char *slash; (slash = strrchr(below, '/'));) {
@@ -102,6 +109,66 @@ static unsigned quota_on_path(const char *root, const char *point, const char *p
   }
   free(directory);
   return quota;
+}
+
+/* How often a path begins with "/..". It is left at what follows. */
+static int skip_ups(const char **path) {
+  int ups = 0;
+  for (; strncmp(*path, "/..", 3) == 0 && strchr("/", (*path)[3]); ups++) *path += 3;
+  return ups;
+}
+
+static bool holds_process(const char *directory) {
+  FILE *processes = open_in(directory, "cgroup.procs");
+  if (!processes) return false;
+  pid_t own = getpid();
+  bool holds = false;
+  for (char line[24]; !holds && fgets(line, sizeof line, processes);) {
+    holds = strtol(line, NULL, 10) == own;
+  }
+  fclose(processes);
+  return holds;
+}
+
+/* Writes two texts at `length` in a buffer of PATH_MAX bytes. False if they do not fit. */
+static bool put_at(char *path, size_t length, const char *a, const char *b) {
+  return (size_t)snprintf(path + length, PATH_MAX - length, "%s%s", a, b) < PATH_MAX - length;
+}
+
+/* Extends `path` by `levels` unknown names and then by `rest`, to the cgroup of this process. */
+static bool search(char *path, int levels, const char *rest) {
+  size_t length = strlen(path);
+  if (levels == 0) return put_at(path, length, "", rest) && holds_process(path);
+  DIR *children = opendir(path);
+  if (!children && filch_is_shortage(errno)) has_run_short = true;
+  if (!children) return false;
+  bool found = false;
+  for (const struct dirent *child; !found && (child = readdir(children));) {
+    const char *name = child->d_name;
+    if (child->d_type == DT_REG || strcmp(name, ".") == 0 || strcmp(name, "..") == 0) continue;
+    found = put_at(path, length, "/", name) && search(path, levels - 1, rest);
+  }
+  closedir(children);
+  return found;
+}
+
+/*
+ * A mount from outside the process's cgroup namespace shows "/../.." or the like, which tells only
+ * how far down the namespace begins. The search may read many files, so its result is kept.
+ */
+static const char *path_in_outer_mount(const char *root, const struct mount *mount,
+                                       const char *cgroup, bool unified) {
+  static char found[2][PATH_MAX];
+  const char *subtree = mount->subtree;
+  int levels = skip_ups(&subtree) - skip_ups(&cgroup);
+  char top[PATH_MAX], *path = found[unified];
+  if (levels <= 0 || *subtree || !put_at(top, 0, root, mount->point)) return NULL;
+  size_t length = strlen(top);
+  if (strncmp(path, top, length) == 0 && path[length] == '/' && holds_process(path)) {
+    return path + length;
+  }
+  memcpy(path, top, length + 1);
+  return search(path, levels, strcmp(cgroup, "/") == 0 ? "" : cgroup) ? path + length : NULL;
 }
 
 static unsigned quota_of_cgroup(const char *root, const char *thread, const char *cgroup,
@@ -116,6 +183,7 @@ static unsigned quota_of_cgroup(const char *root, const char *thread, const char
     if (strcmp(mount.type, unified ? "cgroup2" : "cgroup") != 0) continue;
     if (!unified && !lists_cpu(mount.options)) continue;
     const char *path = path_below(mount.subtree, cgroup);
+    if (!path) path = path_in_outer_mount(root, &mount, cgroup, unified);
     if (path) quota = min(quota, quota_on_path(root, mount.point, path, unified));
   }
   free(line);
@@ -147,13 +215,14 @@ static unsigned quota_of_thread(const char *root, const char *thread) {
 }
 
 unsigned filch_cgroup_cpu_quota(const char *root) {
+  has_run_short = false;
   /* Once the main thread has ended, its mounts cannot be opened and its cgroups are not kept. */
   FILE *mounts = open_in(root, "proc/self/mountinfo");
   const char *name = mounts ? "self" : "thread-self";
   if (mounts) fclose(mounts);
   char *thread = NULL;
-  if (asprintf(&thread, "%s/proc/%s", root, name) < 0) return UINT_MAX;
+  if (asprintf(&thread, "%s/proc/%s", root, name) < 0) return 0;
   unsigned quota = quota_of_thread(root, thread);
   free(thread);
-  return quota;
+  return has_run_short ? 0 : quota;
 }

@@ -1,9 +1,10 @@
 #include "runtime/os/cpus.h"
 
 #include <filch/pool.h>
+#include <limits.h>
 #include <unistd.h>
 
-#include "deque/atomics/atomics.h"
+#include "runtime/os/affinity.h"
 #include "runtime/os/cancel_guard.h"
 #include "runtime/os/cgroup.h"
 #include "runtime/os/clock.h"
@@ -12,16 +13,17 @@
 /* Reading the quota takes longer than starting a thread, so pools made together share a reading. */
 #define QUOTA_LIFE (20 * MILLISECONDS)
 
-static _Atomic int64_t expiry;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static unsigned last_quota = UINT_MAX;
+static int64_t expiry;
 
 /* A child is often moved to a cgroup of its own at once. */
-static void forget_quota(void) { STORE(&expiry, 0, RELAXED); }
+static void forget_quota(void) {
+  pthread_mutex_init(&lock, NULL);
+  expiry = 0;
+}
 
 FILCH_MODULE(CPUS, .in_child = forget_quota)
-
-bool filch_cpus_of_process(struct filch_cpus *cpus) {
-  return sched_getaffinity(getpid(), sizeof cpus->set, cpus->set) == 0;
-}
 
 struct filch_cpus *filch_cpus_from_list(struct filch_cpus *cpus, const unsigned *list,
                                         size_t count) {
@@ -31,20 +33,23 @@ struct filch_cpus *filch_cpus_from_list(struct filch_cpus *cpus, const unsigned 
 }
 
 static unsigned recent_quota(void) {
-  static _Atomic unsigned last;
+  pthread_mutex_lock(&lock);
   int64_t now = filch_clock_now();
-  if (now < LOAD(&expiry, ACQUIRE)) return LOAD(&last, RELAXED); /* from the store below */
-  unsigned quota = filch_cgroup_cpu_quota("");
-  STORE(&last, quota, RELAXED);
-  STORE(&expiry, now + QUOTA_LIFE, RELEASE); /* to the load above */
+  unsigned quota = now < expiry ? 0 : filch_cgroup_cpu_quota("");
+  if (quota) {
+    last_quota = quota;
+    expiry = now + QUOTA_LIFE;
+  }
+  quota = last_quota;
+  pthread_mutex_unlock(&lock);
   return quota;
 }
 
 unsigned filch_cpu_count(void) {
   struct filch_cancel_guard cancel_guard = filch_cancel_guard_enter();
   struct filch_cpus cpus;
-  long allowed = filch_cpus_of_process(&cpus) ? CPU_COUNT_S(sizeof cpus.set, cpus.set)
-                                              : sysconf(_SC_NPROCESSORS_ONLN);
+  long allowed =
+      filch_affinity_refresh(&cpus) ? filch_cpus_size(&cpus) : sysconf(_SC_NPROCESSORS_ONLN);
   unsigned quota = recent_quota();
   filch_cancel_guard_leave(cancel_guard);
   if (allowed < 1) return 1;

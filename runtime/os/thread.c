@@ -10,11 +10,13 @@
 #include <sys/prctl.h>
 #include "deque/atomics/atomics.h"
 #include "runtime/base/list.h"
+#include "runtime/os/affinity.h"
 #include "runtime/os/cancel_guard.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/futex.h"
 #include "runtime/os/inheritance.h"
 #include "runtime/os/memory.h"
+#include "runtime/os/roster.h"
 #include "runtime/process/hooks.h"
 
 /* A thread that causes one of these while it is blocked kills the process, handler or not. */
@@ -56,9 +58,8 @@ static int set_signal_mask(pthread_attr_t *attributes, filch_signal_set open) {
 /* Inheriting is quicker, so the process's CPUs are set only where the caller's differ. */
 static bool differ_from_callers(struct filch_cpus *of_process) {
   struct filch_cpus of_caller;
-  return filch_cpus_of_process(of_process) &&
-         sched_getaffinity(0, sizeof of_caller.set, of_caller.set) == 0 &&
-         !CPU_EQUAL_S(sizeof of_caller.set, of_caller.set, of_process->set);
+  return filch_affinity_known(of_process) && filch_cpus_of_thread(0, &of_caller) &&
+         !filch_cpus_equal(&of_caller, of_process);
 }
 
 static int start(pthread_t *thread, size_t stack_size, struct filch_thread_traits traits,
@@ -71,7 +72,7 @@ static int start(pthread_t *thread, size_t stack_size, struct filch_thread_trait
   if (!error && traits.cpus) {
     error = pthread_attr_setaffinity_np(&attributes, sizeof traits.cpus->set, traits.cpus->set);
   }
-  if (!error) error = pthread_create(thread, &attributes, main, arg);
+  if (!error) error = filch_roster_start(thread, &attributes, main, arg);
   pthread_attr_destroy(&attributes);
   return error;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "runtime/os/clock.h"
+#include "runtime/os/proc.h"
 
 int64_t filch_thread_cpu_time(pthread_t thread) {
   clockid_t clock;
@@ -26,4 +27,4 @@ bool filch_thread_is_asleep(pid_t id) {
   return name_end && name_end[1] && (name_end[2] == 'S' || name_end[2] == 'D');
 }
 
-pid_t filch_thread_id(void) { return gettid(); }
+pid_t filch_thread_id(void) { return filch_proc_own_entry(); }

@@ -13,7 +13,7 @@ int64_t filch_thread_cpu_time(pthread_t thread);
 /* Asleep, as opposed to running or waiting for a CPU. False if /proc will not say. */
 bool filch_thread_is_asleep(pid_t id);
 
-/* The kernel's number for the calling thread. */
+/* The calling thread's number in /proc, which in a PID namespace may not be gettid's. */
 pid_t filch_thread_id(void);
 
 #endif

@@ -53,7 +53,7 @@ static void end_lending(filch_pool *pool, _Atomic unsigned *count) {
 static bool may_lend_cpu(void) {
   const filch_pool *common = &filch_the_common_pool;
   return filch_once_is_done(&filch_common_pool_once) && !filch_process_is_finalising() &&
-         LOAD(&common->threads.core, RELAXED) < common->cpus;
+         LOAD(&common->threads.core, RELAXED) < filch_cpus_seen();
 }
 
 void filch_blocked_begin(struct filch_blocked *blocked, const filch_pool *joins_in,

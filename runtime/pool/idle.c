@@ -31,9 +31,10 @@ void filch_idle_wake_all(filch_pool *pool) {
 }
 
 enum filch_spin_style filch_idle_spin_style(const filch_pool *pool) {
-  if (pool->cpus == 1) return FILCH_SPIN_NEVER;
+  unsigned cpus = filch_cpus_seen();
+  if (cpus == 1) return FILCH_SPIN_NEVER;
   /* One CPU is left for whoever feeds the pool. */
-  return LOAD(&pool->awake, RELAXED) >= pool->cpus ? FILCH_SPIN_YIELDING : FILCH_SPIN_PAUSING;
+  return LOAD(&pool->awake, RELAXED) >= cpus ? FILCH_SPIN_YIELDING : FILCH_SPIN_PAUSING;
 }
 
 void filch_idle_count_out(filch_pool *pool) {

@@ -4,6 +4,7 @@
 
 #include "runtime/os/thread.h"
 #include "runtime/pool/client.h"
+#include "runtime/pool/cpu_watch.h"
 #include "runtime/pool/worker.h"
 #include "runtime/process/hooks.h"
 #include "runtime/process/once.h"
@@ -67,6 +68,7 @@ struct filch_thread_set {
   _Atomic int64_t keep_alive_ns;
   _Atomic int64_t lowered_at; /* when `min` or the keep-alive last fell, which restarts that */
   bool spares_are_extra;      /* it never changes in a pool that has workers */
+  bool follows_cpus;          /* the common pool's size does, unless the environment sets it */
   _Atomic bool hands_off, grows_first;
   _Atomic uint32_t phase;
   _Atomic bool
@@ -138,8 +140,7 @@ struct filch_pool {
   /* Seldom written. */
   alignas(2 * CACHE_LINE) _Atomic uint64_t serial; /* never reused, and renewed as the pool ends */
   _Atomic unsigned reserves;
-  bool is_executors; /* it was made for an executor, and ends when that does */
-  unsigned cpus;
+  bool is_executors;   /* it was made for an executor, and ends when that does */
   uint32_t generation; /* of the process that made it */
   const struct filch_scheduler *scheduler;
   _Atomic(struct filch_client *) client; /* NULL unless an executor feeds the pool */
@@ -220,13 +221,6 @@ static inline bool filch_pool_is_inherited(const filch_pool *pool) {
 
 /* Fails with FILCH_INHERITED if it is. */
 filch_status filch_pool_check_own(const filch_pool *pool);
-
-static inline unsigned filch_pool_cpus(const filch_pool *pool) { return pool->cpus; }
-
-/* One less than the CPUs, since a caller joins in, but at least one. */
-static inline unsigned filch_pool_default_workers(const filch_pool *pool) {
-  return pool->cpus > 1 ? pool->cpus - 1 : 1;
-}
 
 static inline struct filch_client *filch_pool_client(const filch_pool *pool) {
   return LOAD(&pool->client, ACQUIRE); /* from the executor that installs it */

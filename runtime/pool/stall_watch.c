@@ -87,6 +87,7 @@ static bool goes_dormant(filch_pool *pool) {
 
 static void tick(struct filch_timer *expired) {
   (void)expired;
+  filch_cpu_watch_poll(filch_clock_now()); /* every worker may be in a long task */
   bool looks_again_soon = false;
   pthread_mutex_lock(&lock);
   for (struct filch_list_node *node = watched.first; node; node = node->next) {

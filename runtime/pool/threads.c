@@ -5,6 +5,7 @@
 
 #include <filch/blocking.h>
 #include "runtime/os/memory.h"
+#include "runtime/os/roster.h"
 #include "runtime/os/thread_state.h"
 #include "runtime/pool/idle.h"
 #include "runtime/pool/spares.h"
@@ -38,7 +39,7 @@ void filch_threads_set_limits(filch_pool *pool, const struct filch_thread_limits
   STORE(&threads->core, limits->core, SEQ_CST);
   STORE(&threads->max, limits->max, SEQ_CST);
   STORE(&threads->keep_alive_ns, limits->keep_alive_ns, SEQ_CST);
-  if (limits->spares_are_extra) threads->spares_are_extra = true;
+  if (limits->spares_are_extra && !threads->spares_are_extra) threads->spares_are_extra = true;
   STORE(&threads->grows_first, limits->grows_first, SEQ_CST);
   STORE(&threads->hands_off, limits->hands_off, SEQ_CST);
   update_reserves(pool);
@@ -128,8 +129,8 @@ static bool keeps_cpus_busy(const filch_pool *pool, unsigned size) {
   unsigned stalled = LOAD(&spares->stalled, SEQ_CST); /* more threads may only queue for one lock */
   unsigned blocked = LOAD(&spares->declared, SEQ_CST) +
                      (stalled < FILCH_DEFAULT_MAX_SPARES ? stalled : FILCH_DEFAULT_MAX_SPARES);
-  unsigned core = LOAD(&pool->threads.core, RELAXED);
-  return size >= blocked + (core > pool->cpus ? core : pool->cpus) &&
+  unsigned core = LOAD(&pool->threads.core, RELAXED), cpus = filch_cpus_seen();
+  return size >= blocked + (core > cpus ? core : cpus) &&
          size > blocked + LOAD(&spares->joiners, SEQ_CST);
 }
 
@@ -231,8 +232,11 @@ void filch_threads_arrive(struct filch_worker *worker) {
   filch_thread_name(pthread_self(), threads->name, worker->number);
   pthread_mutex_unlock(&threads->name_lock);
   filch_thread_begin(NULL);
+  struct filch_cpus before_hooks;
+  bool follows = !threads->traits.cpus && filch_cpus_of_thread(0, &before_hooks);
   filch_pool_announce(worker->slot.pool, FILCH_THREAD_STARTED);
   call_hook(worker->slot.pool, threads->thread_start);
+  if (follows) filch_roster_follow(&before_hooks);
 }
 
 bool filch_threads_are_over_ceiling(const filch_pool *pool) {

@@ -7,7 +7,6 @@
 #include "runtime/fork/joiner.h"
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/idle.h"
-#include "runtime/process/once.h"
 #include "runtime/time/timers.h"
 
 /* After this long, the thread that is waited for may well be waiting for this CPU. */
@@ -21,18 +20,10 @@
 
 bool (*filch_release_callbacks)(const struct filch_wait *wait, bool is_long);
 
-static unsigned cpus;
-static struct filch_once once = FILCH_ONCE_INIT;
-
-static void count_cpus(void) { cpus = filch_cpu_count(); }
-
-static void forget_cpus(void) { filch_once_reset(&once); }
-
-FILCH_MODULE(SPINNING, .in_child = forget_cpus)
-
 static enum filch_spin_style spin_style(const struct filch_wait *wait) {
   if (wait->joins_in) return filch_idle_spin_style(wait->joins_in);
-  filch_once(&once, count_cpus);
+  unsigned cpus = filch_cpus_seen();
+  if (UNLIKELY(!cpus)) cpus = filch_cpu_watch_count();
   return cpus > 1 ? FILCH_SPIN_PAUSING : FILCH_SPIN_NEVER;
 }
 
@@ -152,6 +143,7 @@ filch_status filch_wait(const struct filch_wait *wait) {
   if (!wait->poll && wait->is_ready(wait->arg)) return FILCH_OK;
   struct filch_spin spin = filch_spin_begin(spin_style(wait));
   if (wait->timeout_ns > 0 && spin_until_ready(wait, &spin)) return FILCH_OK;
+  if (wait->timeout_ns > 0) filch_cpu_watch_poll(spin.start);
   return sleep_until(wait, filch_clock_add(spin.start, wait->timeout_ns));
 }
 

@@ -26,10 +26,11 @@ struct filch_worker {
   struct filch_queue_reader posted_reader;
   uint64_t random;
   const char *stack_base;
-  unsigned turns;   /* of its busy loop */
-  bool took_offer;  /* as its latest search ended */
-  bool is_in_child; /* its task has called fork(), and this is the copy */
-  int64_t trim_at;  /* when to give back the memory of a burst; 0 if there is none */
+  unsigned turns;    /* of its busy loop */
+  bool took_offer;   /* as its latest search ended */
+  bool is_in_child;  /* its task has called fork(), and this is the copy */
+  int64_t polled_at; /* when its busy loop last read the clock */
+  int64_t trim_at;   /* when to give back the memory of a burst; 0 if there is none */
   _Atomic uint64_t sleeps, outside_tasks;
   _Atomic uint64_t tasks_completed; /* these two are kept by the front */
   _Atomic bool is_active;

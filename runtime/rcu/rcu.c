@@ -3,6 +3,7 @@
 
 #include "runtime/os/clock.h"
 #include "runtime/os/memory.h"
+#include "runtime/os/roster.h"
 #include "runtime/os/thread.h"
 #include "runtime/process/hooks.h"
 #include "runtime/rcu/grace_period.h"
@@ -52,6 +53,7 @@ static void stop_collecting(void) {
 /* Runs for as long as there is something to free. */
 static void *collect(void *unused) {
   filch_thread_begin("filch-reclaim");
+  filch_roster_follow(NULL);
   filch_thread_finish(NULL);
   do {
     filch_park(&hurry, filch_clock_now() + BATCH_TIME);

@@ -37,9 +37,11 @@ static unsigned choose_workers(void) {
     snprintf(sizing, sizeof sizing, "workers: %u, from FILCH_PARALLELISM", workers);
     return workers;
   }
-  workers = filch_pool_default_workers(common);
-  size_t used = (size_t)snprintf(sizing, sizeof sizing, "workers: %u, from a CPU count of %u",
-                                 workers, common->cpus);
+  common->threads.follows_cpus = true;
+  unsigned cpus = filch_cpus_seen();
+  workers = filch_default_workers(cpus);
+  size_t used =
+      (size_t)snprintf(sizing, sizeof sizing, "workers: %u, from a CPU count of %u", workers, cpus);
   if (setting) {
     snprintf(sizing + used, sizeof sizing - used,
              "; FILCH_PARALLELISM was ignored: \"%.32s\" is not a whole number from 1 to %u",

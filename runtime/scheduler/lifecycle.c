@@ -56,7 +56,7 @@ void filch_pool_init(filch_pool *pool, const struct filch_thread_config *config)
   atomic_init(&pool->home.pins, 1);
   pool->home.free = free_unpinned;
   pool->generation = filch_process_generation;
-  pool->cpus = filch_cpu_count();
+  filch_cpu_watch_count();
   filch_thread_config_apply(pool, config);
   pthread_mutex_init(&pool->lock, NULL);
   atomic_init(&pool->spares.cap, FILCH_DEFAULT_MAX_SPARES);
@@ -103,8 +103,8 @@ static filch_status create(const filch_pool_config *config, filch_pool **pool) {
   made->threads.thread_start = config->thread_start;
   made->threads.thread_exit = config->thread_exit;
   made->threads.user = config->user;
-  struct filch_thread_limits limits =
-      filch_pool_fixed_size(config->workers ? config->workers : filch_pool_default_workers(made));
+  struct filch_thread_limits limits = filch_pool_fixed_size(
+      config->workers ? config->workers : filch_default_workers(filch_cpus_seen()));
   filch_threads_set_limits(made, &limits);
   status = filch_threads_start_core(made);
   if (status) {

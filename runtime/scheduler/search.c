@@ -8,7 +8,7 @@
 #include "runtime/sources/sources.h"
 
 bool filch_search_begin(filch_pool *pool) {
-  return FETCH_ADD(&pool->searching, 1, SEQ_CST) * 2 < pool->cpus;
+  return FETCH_ADD(&pool->searching, 1, SEQ_CST) * 2 < filch_cpus_seen();
 }
 
 /* Producers woke nobody while it searched, so if they may have left more, it passes the role on. */

@@ -59,7 +59,9 @@ void filch_pool_read_metrics(filch_pool *pool, const struct filch_snapshot *snap
 }
 
 unsigned filch_pool_workers(const filch_pool *pool) {
-  return LOAD(&filch_pool_or_default(pool)->threads.core, RELAXED);
+  pool = filch_pool_or_default(pool);
+  if (pool->threads.follows_cpus) filch_cpu_watch_poll(filch_clock_now());
+  return LOAD(&pool->threads.core, RELAXED);
 }
 
 static const struct filch_sized_struct sized_counters = FILCH_SIZED_STRUCT(

@@ -10,6 +10,9 @@
 #include "runtime/sources/sources.h"
 #include "runtime/time/timers.h"
 
+/* Of short tasks, so that reading the clock costs them nothing. */
+#define ROUNDS_PER_POLL 64
+
 static inline void call_outside(struct filch_worker *worker, struct filch_job job) {
   COUNT(&worker->outside_tasks);
   struct filch_client *client = filch_pool_client(worker->slot.pool);
@@ -63,11 +66,23 @@ static inline __attribute__((always_inline)) bool run_next(const struct filch_so
   return true;
 }
 
+/* For a worker that never runs out of work. Returns how many rounds may pass until the next call.
+ */
+__attribute__((cold, noinline)) static unsigned poll_while_busy(struct filch_worker *worker) {
+  int64_t now = filch_clock_now();
+  bool are_short = now - worker->polled_at < MILLISECONDS;
+  worker->polled_at = now;
+  filch_cpu_watch_poll(now);
+  return are_short ? ROUNDS_PER_POLL : 1;
+}
+
 /* The sources take turns, so that none starves. False if it has retired; either way it has no spawn
  * left. */
 static bool run_until_idle(struct filch_worker *worker) {
   filch_pool *pool = worker->slot.pool;
+  unsigned rounds_left = 2;
   for (bool has_run = true; has_run;) {
+    if (UNLIKELY(--rounds_left == 0)) rounds_left = poll_while_busy(worker);
     if (UNLIKELY(filch_threads_may_be_too_many(pool)) && !filch_spawns_in(&worker->slot) &&
         filch_worker_retire(pool, FILCH_FOREVER))
       return false;
@@ -82,6 +97,7 @@ static bool run_until_idle(struct filch_worker *worker) {
 static bool await_work(struct filch_worker *worker, struct filch_work *work) {
   filch_pool *pool = worker->slot.pool;
   int64_t idle_since = filch_clock_now();
+  filch_cpu_watch_poll(idle_since);
   filch_sampler_refresh(&pool->sampler, FILCH_NOW_GIVEN(idle_since));
   filch_hand_off_sampler_refresh(&worker->hand_offs, FILCH_NOW_GIVEN(idle_since));
   filch_slot_withdraw(&worker->slot);

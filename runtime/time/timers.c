@@ -1,6 +1,7 @@
 #include "runtime/time/timers.h"
 
 #include "runtime/base/list.h"
+#include "runtime/os/roster.h"
 #include "runtime/os/thread.h"
 #include "runtime/process/hooks.h"
 #include "runtime/sync/parker.h"
@@ -70,6 +71,7 @@ static void expire_until(int64_t now) {
 
 static void *keep_time(void *unused) {
   filch_thread_begin("filch-clock");
+  filch_roster_follow(NULL);
   filch_thread_want_exact_sleeps();
   filch_timers_lock();
   while (!is_stopping) {

@@ -76,7 +76,20 @@ filch_test_library(
     "fork",
     "independence",
     "properties",
+    "resize",
     "signals",
+]]
+
+# A sanitizer has a thread of its own, which is one of the host's.
+[filch_host_test(
+    name = name,
+    size = "medium",
+    linkopts = linkopts,
+    tags = ["no-sanitizer"],
+    deps = [":workout"],
+) for name, linkopts in [
+    ("affinity", []),
+    ("openmp", ["-l:libgomp.so.1"]),
 ]]
 
 filch_host_test(

@@ -14,6 +14,9 @@
 // Longer than the program's own checks wait, since those can say where it hung.
 #define PATIENCE_MS 120000
 
+// The status that skip_scenario gives.
+#define SKIPPED 77
+
 static pid_t start(const char *const *command, int output) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -65,6 +68,7 @@ struct ending run_child(const char *const *command) {
 void expect_ending(const char *const *command, int status) {
   struct ending ending = run_child(command);
   cr_assert(!ending.hung, "it hung, having printed:\n%s", ending.output);
+  if (ending.status == SKIPPED) cr_skip_test("%s", ending.output);
   cr_assert(ending.status == status, "it ended with %d, not %d:\n%s", ending.status, status,
             ending.output);
   cr_assert(ending.output[0] == '\0', "it printed:\n%s", ending.output);

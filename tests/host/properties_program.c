@@ -60,7 +60,7 @@ static void spoil_floating_point(void) {
 
 // Changes that a thread needs no privilege to undo.
 static void become_odd(void) {
-  confine_to_cpus(1);
+  confine_thread_to_cpus(1);
   CHECK(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}) == 0);
   CHECK(prctl(PR_SET_TIMERSLACK, 3000000UL) == 0);
   CHECK(syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, IOPRIO_PRIO_VALUE(IOPRIO_CLASS_IDLE, 0)) ==
@@ -91,6 +91,7 @@ static void start_plainly(void *main_has_changed, unsigned index) {
 
 SCENARIO(the_main_thread_speaks_for_the_process) {
   struct latch changed = {1};
+  confine_to_cpus(1);  // in this alone, every thread of the host has a say
   struct team *starter = team_start(1, start_plainly, &changed);
   become_odd();
   CHECK(setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 1) == 0);

@@ -21,6 +21,11 @@ void scenario_enrol(const char *name, void (*run)(void)) {
   scenarios[scenario_count++].run = run;
 }
 
+void skip_scenario(const char *why) {
+  fputs(why, stderr);
+  _exit(77);
+}
+
 int status_of(pid_t child) {
   CHECK(child > 0);
   int status;

@@ -16,6 +16,9 @@
 
 void scenario_enrol(const char *name, void (*run)(void));
 
+// Ends the program so that its test counts as skipped.
+_Noreturn void skip_scenario(const char *why);
+
 // Waits for a child. Gives its exit status, or 128 plus the signal that killed it.
 int status_of(pid_t child);
 

@@ -19,12 +19,16 @@ UNDER_THE_CHECKER = [
 REPLACED = [
     "_pthread_cleanup_pop",
     "_pthread_cleanup_push",
+    "filch_affinity_known",
     "filch_barrier_slowly",
     "filch_cpu_count",
     "filch_inheritance_prepare",
     "filch_inheritance_shed",
+    "filch_roster_follow",
+    "filch_roster_start",
     "filch_thread_cpu_time",
     "filch_thread_finish",
+    "filch_thread_id",
     "filch_thread_is_asleep",
 ]
 

@@ -101,10 +101,24 @@ static bool are_asleep(const char *prefix) {
 
 void await_asleep(const char *prefix) { AWAIT(are_asleep(prefix)); }
 
-bool confine_to_cpus(unsigned count) {
+bool confine_thread_to_cpus(unsigned count) {
   cpu_set_t cpus;
   CHECK(sched_getaffinity(0, sizeof cpus, &cpus) == 0);
   for (int cpu = 0; (unsigned)CPU_COUNT(&cpus) > count; cpu++) CPU_CLR(cpu, &cpus);
   CHECK(sched_setaffinity(0, sizeof cpus, &cpus) == 0);
   return (unsigned)CPU_COUNT(&cpus) == count;
+}
+
+bool confine_to_cpus(unsigned count) {
+  bool has_enough = confine_thread_to_cpus(count);
+  cpu_set_t cpus;
+  CHECK(sched_getaffinity(0, sizeof cpus, &cpus) == 0);
+  DIR *threads = opendir("/proc/self/task");
+  CHECK(threads != NULL);
+  for (struct dirent *entry; (entry = readdir(threads)) != NULL;) {
+    pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+    if (id > 0) sched_setaffinity(id, sizeof cpus, &cpus);  // fails if it has just ended
+  }
+  closedir(threads);
+  return has_enough;
 }

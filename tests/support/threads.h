@@ -16,6 +16,8 @@ unsigned long context_switches(const char *prefix);
 void await_asleep(const char *prefix);
 
 // Confines the calling thread, and those it starts, to `count` CPUs. False if it has fewer.
+bool confine_thread_to_cpus(unsigned count);
+// The same, and then every other thread to those CPUs.
 bool confine_to_cpus(unsigned count);
 
 #endif

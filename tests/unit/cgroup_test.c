@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "tests/support/check.h"
 
@@ -138,6 +140,54 @@ Test(cgroup, takes_no_quota_from_a_namespace_that_the_process_is_outside_of) {
   cr_assert_eq(quota(), NO_QUOTA);
   describe_process("0::/..name\n", V2_MOUNT);
   cr_assert_eq(quota(), 1);
+}
+
+static void put_own_id(const char *name) {
+  char ids[32];
+  snprintf(ids, sizeof ids, "0\n%d\n", (int)getpid());
+  put(name, ids);
+}
+
+Test(cgroup, finds_its_cgroup_in_a_mount_from_outside_its_namespace) {
+  const char *mount = "30 22 0:26 /../.. /cg rw - cgroup2 none rw\n";
+  describe_process("0::/\n", mount);
+  const char *others[] = {"cg/pods/a/", "cg/pods/z/", "cg/system/b/"};
+  for (size_t i = 0; i < LENGTH(others); i++) {
+    char name[64];
+    snprintf(name, sizeof name, "%scpu.max", others[i]);
+    put(name, "100000 100000\n");
+    snprintf(name, sizeof name, "%scgroup.procs", others[i]);
+    put(name, "0\n");
+  }
+  cr_assert_eq(quota(), NO_QUOTA);
+  put("cg/pods/m/cpu.max", "500000 100000\n");
+  put_own_id("cg/pods/m/cgroup.procs");
+  cr_assert_eq(quota(), 5);
+  put("cg/pods/cpu.max", "400000 100000\n");
+  cr_assert_eq(quota(), 4);
+
+  describe_process("0::/inner\n", mount);
+  put("cg/pods/m/cgroup.procs", "");
+  put("cg/pods/m/inner/cpu.max", "300000 100000\n");
+  put_own_id("cg/pods/m/inner/cgroup.procs");
+  cr_assert_eq(quota(), 3);
+
+  describe_process("0::/../n\n", mount);
+  put("cg/pods/m/inner/cgroup.procs", "");
+  put("cg/pods/n/cpu.max", "200000 100000\n");
+  put_own_id("cg/pods/n/cgroup.procs");
+  cr_assert_eq(quota(), 2);
+}
+
+Test(cgroup, tells_a_shortage_of_descriptors_from_having_no_quota) {
+  cr_assert_eq(quota_with_cpu_max("400000 100000\n"), 4);
+  struct rlimit usual;
+  CHECK(getrlimit(RLIMIT_NOFILE, &usual) == 0);
+  CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max}) == 0);
+  unsigned in_shortage = quota();
+  CHECK(setrlimit(RLIMIT_NOFILE, &usual) == 0);
+  cr_assert_eq(in_shortage, 0);
+  cr_assert_eq(quota(), 4);
 }
 
 Test(cgroup, asks_the_calling_thread_once_the_main_one_has_ended) {

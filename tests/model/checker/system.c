@@ -234,6 +234,13 @@ int pthread_once(pthread_once_t *once, void (*function)(void)) {
 // The linker puts these in place of functions that no macro can rename.
 
 unsigned __wrap_filch_cpu_count(void) { return state.cpus; }
+bool __wrap_filch_affinity_known(void) { return false; }
+void __wrap_filch_roster_follow(void) {}
+int __wrap_filch_roster_start(pthread_t *thread, const pthread_attr_t *attributes,
+                              void *(*main)(void *), void *arg) {
+  return pthread_create(thread, attributes, main, arg);
+}
+pid_t __wrap_filch_thread_id(void) { return gettid(); }
 void __wrap_filch_barrier_slowly(void) { fence_every_thread(); }
 int64_t __wrap_filch_thread_cpu_time(void) { return 0; }
 bool __wrap_filch_thread_is_asleep(pid_t id) {

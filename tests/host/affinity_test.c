@@ -1,0 +1,14 @@
+#include "tests/host/child.h"
+
+HOST_TEST(a_cpu_counts_while_any_thread_of_the_host_has_it)
+HOST_TEST(workers_follow_the_main_thread_in_and_out)
+HOST_TEST(repinning_every_thread_is_respected)
+HOST_TEST(workers_with_cpus_of_their_own_neither_follow_nor_count)
+HOST_TEST(nor_do_they_count_as_they_start_and_end)
+HOST_TEST(a_thread_of_the_kernel_does_not_count)
+HOST_TEST(a_worker_that_never_rests_follows)
+HOST_TEST(so_does_one_in_a_long_loop)
+HOST_TEST(a_shortage_of_descriptors_loses_no_cpu)
+HOST_TEST(many_threads_are_not_surveyed_at_each_call)
+HOST_TEST(threads_are_found_through_an_outer_proc)
+HOST_TEST(the_stall_watch_sees_through_an_outer_proc)

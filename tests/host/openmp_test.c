@@ -1,0 +1,7 @@
+#include "tests/host/child.h"
+
+HOST_TEST(every_cpu_is_used_after_a_parallel_region)
+HOST_TEST(and_before_the_first)
+HOST_TEST(a_launchers_binding_is_respected)
+HOST_TEST(so_is_repinning_every_thread_to_the_first_place)
+HOST_TEST(and_moving_the_main_thread_to_another)

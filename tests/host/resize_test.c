@@ -1,0 +1,9 @@
+#include "tests/host/child.h"
+
+HOST_TEST(the_common_pool_follows_the_affinity_and_the_quota)
+HOST_TEST(asking_for_the_common_size_is_a_use)
+HOST_TEST(so_is_a_wait)
+HOST_TEST(a_pool_that_never_rests_follows)
+HOST_TEST(so_does_one_whose_tasks_never_end)
+HOST_TEST(an_idle_pool_does_not_look)
+HOST_TEST(every_other_size_stays)
