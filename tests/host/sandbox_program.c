@@ -1,10 +1,13 @@
 // The system calls that docs/embedding.md lists are all that the library needs.
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <seccomp.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/host/scenario.h"
@@ -12,8 +15,10 @@
 
 static void name_the_call(int number, siginfo_t *info, void *context) {
   (void)number, (void)context;
-  dprintf(STDERR_FILENO, "system call %d is not listed, or lacks O_CLOEXEC\n", info->si_syscall);
-  _exit(1);
+  char text[80];  // dprintf would make further calls
+  snprintf(text, sizeof text, "system call %d is not listed, or lacks O_CLOEXEC\n",
+           info->si_syscall);
+  _exit(write(STDERR_FILENO, text, strlen(text)) < 0 ? 2 : 1);
 }
 
 static void add_rule(scmp_filter_ctx filter, uint32_t action, const char *name) {
@@ -71,9 +76,57 @@ SCENARIO(the_optional_calls_may_be_refused) {
   CHECK(filch_finalise() == FILCH_OK);
 }
 
+static void sleep_in_a_wait(void) {
+  enter_sandbox(SCMP_ACT_ALLOW);
+  CHECK(filch_sleep(SECOND) == FILCH_OK);
+}
+
+// As after Ctrl-Z and `fg`, when the kernel makes a timed wait go on through another call.
+SCENARIO(they_are_enough_to_be_stopped_and_continued) {
+  pid_t child = fork();
+  if (child == 0) sleep_in_a_wait(), _exit(0);
+  siginfo_t info = {0};
+  do {
+    sleep_for(50 * MILLISECOND);
+    CHECK(kill(child, SIGSTOP) == 0);
+    CHECK(waitid(P_PID, (id_t)child, &info, WSTOPPED | WEXITED | WNOWAIT) == 0);
+    CHECK(kill(child, SIGCONT) == 0);
+  } while (info.si_code == CLD_STOPPED);
+  CHECK(status_of(child) == 0);
+}
+
+static void use_timers_and_linger(void) {
+  use_timers();
+  filch_sleep(200 * MILLISECOND);
+}
+
+// An exit handler that uses the library then has it start a thread that only keeps the process.
+SCENARIO(and_to_end_after_the_main_thread) {
+  use_timers();
+  CHECK(atexit(use_timers_and_linger) == 0);
+  enter_sandbox(SCMP_ACT_ALLOW);
+  pthread_exit(NULL);
+}
+
+static void stay(void *release, unsigned index) {
+  (void)index;
+  latch_wait(release);
+}
+
+SCENARIO(and_to_follow_a_change_of_cpus) {
+  static struct latch release = {1};
+  team_start(1, stay, &release);
+  use_timers();
+  enter_sandbox(SCMP_ACT_ALLOW);
+  confine_thread_to_cpus(1);
+  filch_cpu_count();
+  confine_to_cpus(1);
+  CHECK(filch_sleep(SECOND) == FILCH_OK && filch_cpu_count() == 1);
+}
+
 static void start_while_confined(void *unused, unsigned index) {
   (void)unused, (void)index;
-  confine_to_cpus(1);
+  confine_thread_to_cpus(1);
   scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
   add_rule(filter, SCMP_ACT_ERRNO(EPERM), "sched_setaffinity");
   CHECK(seccomp_load(filter) == 0);

@@ -2,4 +2,7 @@
 
 HOST_TEST(the_listed_calls_are_enough)
 HOST_TEST(the_optional_calls_may_be_refused)
+HOST_TEST(they_are_enough_to_be_stopped_and_continued)
+HOST_TEST(and_to_end_after_the_main_thread)
+HOST_TEST(and_to_follow_a_change_of_cpus)
 HOST_TEST(a_confined_thread_can_start_workers_without_setting_their_cpus)
