@@ -1,5 +1,4 @@
-#include "runtime/scheduler/common_pool.h"
-
+/* The pool that the whole process shares. */
 #include <filch/blocking.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,10 +6,9 @@
 
 #include "runtime/pool/phase.h"
 #include "runtime/pool/threads.h"
-#include "runtime/process/once.h"
+#include "runtime/scheduler/idle.h"
 #include "runtime/scheduler/lifecycle.h"
 #include "runtime/scheduler/registry.h"
-#include "runtime/scheduler/sleep.h"
 
 #define BLANKS " \t\r\n"
 
