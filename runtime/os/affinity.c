@@ -9,7 +9,7 @@
 #include "runtime/os/openmp.h"
 #include "runtime/os/proc.h"
 #include "runtime/os/roster.h"
-#include "runtime/os/thread_state.h"
+#include "runtime/os/thread.h"
 #include "runtime/process/hooks.h"
 
 /* A survey lasts this long, and this many times the CPU time that it took, which caps its share. */
@@ -71,7 +71,7 @@ static void survey(const struct filch_cpus *of_main) {
 }
 
 static bool read_affinity(struct filch_cpus *cpus, bool may_expire) {
-  struct filch_cancel_guard cancel_guard = filch_cancel_guard_enter();
+  FILCH_CANCEL_GUARD();
   pthread_mutex_lock(&lock);
   bool is_known = filch_cpus_of_thread(getpid(), cpus);
   if (is_known) {
@@ -80,7 +80,6 @@ static bool read_affinity(struct filch_cpus *cpus, bool may_expire) {
     *cpus = last.of_process;
   }
   pthread_mutex_unlock(&lock);
-  filch_cancel_guard_leave(cancel_guard);
   return is_known;
 }
 

@@ -46,12 +46,11 @@ static unsigned recent_quota(void) {
 }
 
 unsigned filch_cpu_count(void) {
-  struct filch_cancel_guard cancel_guard = filch_cancel_guard_enter();
+  FILCH_CANCEL_GUARD();
   struct filch_cpus cpus;
   long allowed =
       filch_affinity_refresh(&cpus) ? filch_cpus_size(&cpus) : sysconf(_SC_NPROCESSORS_ONLN);
   unsigned quota = recent_quota();
-  filch_cancel_guard_leave(cancel_guard);
   if (allowed < 1) return 1;
   return (unsigned)allowed < quota ? (unsigned)allowed : quota;
 }

@@ -1,6 +1,7 @@
 #include "runtime/pool/cpu_watch.h"
 
 #include "runtime/os/cancel_guard.h"
+#include "runtime/os/clock.h"
 #include "runtime/pool/supply.h"
 #include "runtime/pool/threads.h"
 
@@ -30,10 +31,9 @@ static void resize_common_pool(unsigned workers) {
 
 __attribute__((cold)) void filch_cpu_watch_look(int64_t now) {
   if (pthread_mutex_trylock(&lock) != 0) return;
-  struct filch_cancel_guard cancel_guard = filch_cancel_guard_enter();
+  FILCH_CANCEL_GUARD();
   STORE(&filch_cpu_watch.due, now + LOOK_GAP, RELAXED);
   resize_common_pool(filch_default_workers(filch_cpu_watch_count()));
-  filch_cancel_guard_leave(cancel_guard);
   pthread_mutex_unlock(&lock);
 }
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "runtime/os/memory.h"
+#include "runtime/os/thread.h"
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/supply.h"
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/base/sized_struct.h"
+#include "runtime/os/clock.h"
 #include "runtime/scheduler/registry.h"
 
 struct filch_snapshot filch_pool_snapshot(const filch_pool *pool) {

@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "runtime/os/roster.h"
-#include "runtime/os/thread_state.h"
+#include "runtime/os/thread.h"
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/phase.h"
 #include "runtime/pool/threads.h"

@@ -24,6 +24,7 @@ REPLACED = [
     "filch_cpu_count",
     "filch_inheritance_prepare",
     "filch_inheritance_shed",
+    "filch_join_finished_threads",
     "filch_roster_follow",
     "filch_roster_start",
     "filch_thread_cpu_time",
