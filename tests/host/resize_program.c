@@ -56,6 +56,7 @@ static void start_without_spares(void) {
   CHECK(unsetenv("FILCH_PARALLELISM") == 0);
   CHECK(filch_pool_set_spares(NULL, 0, false) == FILCH_OK);
   CHECK(common_size() == 2);
+  AWAIT(thread_count("filch-common") == 2);
 }
 
 static void check_runs_at_once(int tasks) {
