@@ -1,6 +1,7 @@
 #include "runtime/pool/threads.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <filch/blocking.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -92,13 +93,14 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first,
   FETCH_ADD(&pool->awake, 1, SEQ_CST);
   size_t extra_stack = beginning == FILCH_BEGIN_STANDING_IN ? STAND_IN_STACK : 0;
   worker->stack_size = threads->stack_size + extra_stack;
-  if (filch_thread_start(&worker->thread, worker->stack_size, &threads->traits,
-                         pool->scheduler->worker_main, worker)) {
+  int error = filch_thread_start(&worker->thread, worker->stack_size, &threads->traits,
+                                 pool->scheduler->worker_main, worker);
+  if (error) {
     worker->number = 0;
     FETCH_SUB(&threads->size, 1, SEQ_CST);
     update_reserves(pool);
     filch_idle_count_out(pool);
-    return FILCH_NO_THREAD;
+    return error == ENOMEM ? FILCH_NO_MEMORY : FILCH_NO_THREAD;
   }
   threads->vacant = worker->next_vacant;
   threads->started++;

@@ -69,7 +69,7 @@ SCENARIO(and_moving_the_main_thread_to_another) {
   int cpu;
   omp_get_place_proc_ids(1, &cpu);
   CPU_ZERO(&other);
-  CPU_SET(cpu, &other);
+  CPU_SET((size_t)cpu, &other);
   CHECK(sched_setaffinity(0, sizeof other, &other) == 0 && filch_cpu_count() == 1);
   CHECK(sched_setaffinity(0, sizeof own, &own) == 0 && filch_cpu_count() == 1);
 }

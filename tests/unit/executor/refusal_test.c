@@ -145,15 +145,15 @@ Test(refusal, periodic_tasks_name_the_bad_field) {
   CHECK_INVALID(start_series(), "FILCH_PERIODIC_INIT");
 }
 
-// Fails each allocation of the call in turn, until it succeeds.
-#define CHECK_SHORT_OF_MEMORY(call)                   \
-  for (long granted = 0;; granted++) {                \
-    fault_after(MEMORY, granted);                     \
-    filch_status status = (call);                     \
-    fault_clear(MEMORY);                              \
-    if (status == FILCH_OK && granted > 0) break;     \
-    CHECK(status == FILCH_NO_MEMORY && granted < 20); \
-    check_nothing_changed();                          \
+// Fails each allocation of the call in turn, until it succeeds. Starting the clock makes one too.
+#define CHECK_SHORT_OF_MEMORY(call)                                                  \
+  for (long granted = 0;; granted++) {                                               \
+    fault_after(MEMORY, granted);                                                    \
+    filch_status status = (call);                                                    \
+    fault_clear(MEMORY);                                                             \
+    if (status == FILCH_OK && granted > 0) break;                                    \
+    CHECK((status == FILCH_NO_MEMORY || status == FILCH_NO_THREAD) && granted < 20); \
+    check_nothing_changed();                                                         \
   }
 
 Test(refusal, a_promise_or_queue_without_memory) {
