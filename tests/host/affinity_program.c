@@ -77,12 +77,13 @@ SCENARIO(workers_follow_the_main_thread_in_and_out) {
   take_two_cpus();
   use_timers();
   filch_executor *executor = executor_of(1);
-  pid_t common = worker_of(NULL);
+  pid_t idle = worker_of(executor_of(1));
   const cpu_set_t *steps[] = {&first, &second, &both};
   for (size_t i = 0; i < LENGTH(steps); i++) {
     pin(steps[i]);
     AWAIT(has(worker_of(executor), steps[i]));
-    CHECK(filch_cpu_count() == (unsigned)CPU_COUNT(steps[i]) && has(common, steps[i]));
+    CHECK(filch_cpu_count() == (unsigned)CPU_COUNT(steps[i]));
+    CHECK(has(idle, steps[i]));
   }
 }
 
