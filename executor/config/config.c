@@ -70,7 +70,7 @@ static struct filch_thread_limits limits_of(const filch_executor_config *config,
 
 static void apply(filch_executor *executor, const filch_executor_config *config) {
   filch_pool *pool = executor->pool;
-  struct filch_thread_limits limits = limits_of(config, filch_pool_cpus(pool));
+  struct filch_thread_limits limits = limits_of(config, filch_cpus_seen());
   filch_signal_set open_signals = executor->config.open_signals;
   assert(limits.core <= limits.max && limits.max > 0);
   executor->config = *config;
@@ -176,6 +176,7 @@ static filch_status reconfigure(filch_executor *executor, const filch_executor_c
                                 const char *text) {
   if (!executor) return INVALID("the common executor cannot be reconfigured");
   if (filch_executor_resolve(&executor)) return FILCH_INHERITED;
+  filch_cpu_watch_poll(filch_clock_now()); /* for an automatic core */
   pthread_mutex_lock(&executor->config_lock);
   filch_status status =
       config ? check_and_change(executor, config, false) : change_by_text(executor, text);
@@ -204,7 +205,8 @@ filch_status filch_executor_get_config(filch_executor *executor, filch_executor_
   pthread_mutex_lock(&executor->config_lock);
   filch_executor_config whole = executor->config;
   pthread_mutex_unlock(&executor->config_lock);
-  if (executor->is_common) { /* its spares are its pool's, and are set there */
+  if (executor->is_common) { /* its size and spares are its pool's, and change there */
+    whole.core_threads = whole.max_threads = filch_pool_workers(executor->pool);
     struct filch_snapshot now = filch_pool_snapshot(executor->pool);
     whole.max_spares = now.max_spares;
     whole.stall_watch = now.has_stall_watch;

@@ -1,6 +1,7 @@
 #include "runtime/pool/threads.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <filch/blocking.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,7 +39,7 @@ void filch_threads_set_limits(filch_pool *pool, const struct filch_thread_limits
   STORE(&threads->core, limits->core, SEQ_CST);
   STORE(&threads->max, limits->max, SEQ_CST);
   STORE(&threads->keep_alive_ns, limits->keep_alive_ns, SEQ_CST);
-  if (limits->spares_are_extra) threads->spares_are_extra = true;
+  if (limits->spares_are_extra && !threads->spares_are_extra) threads->spares_are_extra = true;
   STORE(&threads->grows_first, limits->grows_first, SEQ_CST);
   STORE(&threads->hands_off, limits->hands_off, SEQ_CST);
   update_reserves(pool);
@@ -93,13 +94,14 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first,
   FETCH_ADD(&pool->awake, 1, SEQ_CST);
   size_t extra_stack = beginning == FILCH_BEGIN_STANDING_IN ? STAND_IN_STACK : 0;
   worker->stack_size = threads->stack_size + extra_stack;
-  if (filch_thread_start(&worker->thread, worker->stack_size, &threads->traits,
-                         pool->scheduler->worker_main, worker)) {
+  int error = filch_thread_start(&worker->thread, worker->stack_size, &threads->traits,
+                                 pool->scheduler->worker_main, worker);
+  if (error) {
     worker->number = 0;
     FETCH_SUB(&threads->size, 1, SEQ_CST);
     update_reserves(pool);
     filch_idle_count_out(pool);
-    return FILCH_NO_THREAD;
+    return error == ENOMEM ? FILCH_NO_MEMORY : FILCH_NO_THREAD;
   }
   threads->vacant = worker->next_vacant;
   threads->started++;
@@ -132,8 +134,8 @@ static bool keeps_cpus_busy(const filch_pool *pool, unsigned size) {
   unsigned stalled = LOAD(&spares->stalled, SEQ_CST); /* more threads may only queue for one lock */
   unsigned blocked = LOAD(&spares->declared, SEQ_CST) +
                      (stalled < FILCH_DEFAULT_MAX_SPARES ? stalled : FILCH_DEFAULT_MAX_SPARES);
-  unsigned core = LOAD(&pool->threads.core, RELAXED);
-  return size >= blocked + (core > pool->cpus ? core : pool->cpus) &&
+  unsigned core = LOAD(&pool->threads.core, RELAXED), cpus = filch_cpus_seen();
+  return size >= blocked + (core > cpus ? core : cpus) &&
          size > blocked + LOAD(&spares->joiners, SEQ_CST);
 }
 

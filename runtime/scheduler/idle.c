@@ -72,7 +72,7 @@ bool filch_worker_retire(filch_pool *pool, int64_t idle_since) {
 
 /* Returns whether the new searcher may spin, or enough others do. */
 static bool begin_search(filch_pool *pool) {
-  return FETCH_ADD(&pool->searching, 1, SEQ_CST) * 2 < pool->cpus;
+  return FETCH_ADD(&pool->searching, 1, SEQ_CST) * 2 < filch_cpus_seen();
 }
 
 /* Returns whether the caller was the last searcher. */
@@ -199,6 +199,7 @@ static bool go_to_sleep(struct filch_worker *worker, int64_t idle_since, bool *s
 bool filch_idle_await_work(struct filch_worker *worker, struct filch_work *work) {
   filch_pool *pool = worker->slot.pool;
   int64_t idle_since = filch_clock_now();
+  filch_cpu_watch_poll(idle_since);
   filch_sampler_refresh(&pool->sampler, FILCH_NOW_GIVEN(idle_since));
   filch_hand_off_sampler_refresh(&worker->hand_offs, FILCH_NOW_GIVEN(idle_since));
   assert(!filch_spawns_in(&worker->slot)); /* thieves skip a slot that has withdrawn */

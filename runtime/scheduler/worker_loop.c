@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "runtime/context/user_call.h"
+#include "runtime/os/roster.h"
 #include "runtime/os/thread.h"
 #include "runtime/pool/blocking.h"
 #include "runtime/pool/phase.h"
@@ -11,6 +12,9 @@
 #include "runtime/scheduler/lifecycle.h"
 #include "runtime/sources/sources.h"
 #include "runtime/time/timers.h"
+
+/* Of short tasks, so that reading the clock costs them nothing. */
+#define ROUNDS_PER_POLL 64
 
 static inline void call_outside(struct filch_worker *worker, struct filch_job job) {
   COUNT(&worker->outside_tasks);
@@ -66,10 +70,21 @@ static inline __attribute__((always_inline)) bool run_next(const struct filch_so
   return true;
 }
 
+/* For a worker that never runs out of work. Returns the rounds until its next call. */
+__attribute__((cold, noinline)) static unsigned poll_while_busy(struct filch_worker *worker) {
+  int64_t now = filch_clock_now();
+  bool are_short = now - worker->polled_at < MILLISECONDS;
+  worker->polled_at = now;
+  filch_cpu_watch_poll(now);
+  return are_short ? ROUNDS_PER_POLL : 1;
+}
+
 /* The sources take turns, so that none starves. False if the worker has retired. */
 static bool run_until_idle(struct filch_worker *worker) {
   filch_pool *pool = worker->slot.pool;
+  unsigned rounds_left = 2;
   for (bool has_run = true; has_run;) {
+    if (UNLIKELY(--rounds_left == 0)) rounds_left = poll_while_busy(worker);
     if (UNLIKELY(filch_threads_may_be_too_many(pool)) && !filch_spawns_in(&worker->slot) &&
         filch_worker_retire(pool, FILCH_FOREVER))
       return false;
@@ -124,6 +139,14 @@ static void serve_pool(struct filch_worker *worker) {
   filch_context_leave(outer);
 }
 
+/* An affinity that a hook sets is the host's choice, and stays. */
+__attribute__((noinline)) static void run_start_hooks(filch_pool *pool) {
+  struct filch_cpus before;
+  bool follows = !pool->threads.traits.cpus && filch_cpus_of_thread(0, &before);
+  filch_pool_announce(pool, FILCH_THREAD_STARTED);
+  if (follows) filch_roster_follow(&before);
+}
+
 static void *worker_main(void *context) {
   struct filch_worker *worker = context;
   filch_pool *pool = worker->slot.pool;
@@ -133,7 +156,7 @@ static void *worker_main(void *context) {
   filch_thread_name(pthread_self(), pool->threads.name, worker->number);
   pthread_mutex_unlock(&pool->threads.name_lock);
   filch_thread_begin(NULL);
-  filch_pool_announce(pool, FILCH_THREAD_STARTED);
+  run_start_hooks(pool);
   filch_rcu_begin_thread();
   serve_pool(worker);
   filch_slot_release(&worker->slot);

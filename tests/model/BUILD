@@ -17,13 +17,17 @@ UNDER_THE_CHECKER = [
 
 # checker/system.c stands in for these.
 REPLACED = [
+    "filch_affinity_known",
     "filch_barrier_slowly",
     "filch_cpu_count",
     "filch_inheritance_prepare",
     "filch_inheritance_shed",
     "filch_join_finished_threads",
+    "filch_roster_follow",
+    "filch_roster_start",
     "filch_thread_cpu_time",
     "filch_thread_finish",
+    "filch_thread_id",
     "filch_thread_is_asleep",
 ]
 
