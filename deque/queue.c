@@ -154,7 +154,7 @@ static bool is_full(struct filch_queue *queue, uint64_t tail, size_t limit) {
     if (limit == 0) return true;
     /* Jobs that were taken meanwhile took their tombstones with them, so the head must hold. */
     if (head & FILCH_HEAD_MOVING) {
-      filch_cpu_relax();
+      queue->reclaimer->nap();
     } else if (LOAD(&queue->head, SEQ_CST) == head) {
       return true;
     }

@@ -13,6 +13,9 @@ struct filch_reclaimer {
   void (*leave)(void);
   /* Frees the block once every read section that is open now has ended. Never waits for that. */
   void (*defer_free)(struct filch_rcu_head *block);
+  /* Sleeps for a moment, so that a thread that is freeing entries can finish, whatever its
+   * priority. */
+  void (*nap)(void);
 };
 
 #endif

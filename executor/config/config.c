@@ -98,6 +98,7 @@ static void apply(filch_executor *executor, const filch_executor_config *config)
 
 void filch_config_init(filch_executor *executor, const filch_executor_config *config) {
   filch_sized_read(&sized_hooks, config->hooks, &executor->hooks);
+  executor->client.has_start_hook = executor->hooks.thread_start != NULL;
   executor->max_follows_core = config->max_threads == FILCH_AUTO_THREADS;
   executor->config.open_signals = config->open_signals;
   apply(executor, config);

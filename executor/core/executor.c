@@ -63,8 +63,12 @@ static filch_status admit(struct filch_client *client, struct filch_job job) {
   return filch_execute(filch_executor_of(client), job.fn, job.arg);
 }
 
-static const struct filch_client pool_client = {claim_for_worker, filch_executor_run, announce,
-                                                dispose,          disinherit,         admit};
+static const struct filch_client pool_client = {.claim = claim_for_worker,
+                                                .run = filch_executor_run,
+                                                .announce = announce,
+                                                .dispose = dispose,
+                                                .disinherit = disinherit,
+                                                .admit = admit};
 
 void filch_executor_init(filch_executor *executor, filch_pool *pool) {
   executor->client = pool_client;

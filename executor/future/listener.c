@@ -1,14 +1,13 @@
 #include "executor/future/listener.h"
 
-#include "runtime/os/thread.h"
 #include "runtime/sync/spin_lock.h"
 
 /* Only adding and removing listeners take this lock. False if they have been handed over. */
 static bool lock_listeners(filch_future *source) {
   uint64_t state = filch_future_flags(source);
-  for (;;) {
+  for (unsigned tries = 0;;) {
     if (state & FUTURE_LOCKED) {
-      filch_thread_yield();
+      filch_back_off(&tries);
       state = filch_future_flags(source);
     } else if (state & FUTURE_NOTIFIED) {
       return false;
@@ -75,7 +74,8 @@ void filch_listener_follow(struct filch_listener *listener, filch_future *source
 }
 
 filch_future *filch_listener_borrow_source(struct filch_listener *listener) {
-  for (filch_future *source; (source = LOAD(&listener->source, SEQ_CST)); filch_thread_yield()) {
+  unsigned tries = 0;
+  for (filch_future *source; (source = LOAD(&listener->source, SEQ_CST)); filch_back_off(&tries)) {
     filch_future *lent = (filch_future *)((uintptr_t)source | FILCH_LISTENER_LENT);
     if (source == lent || !CAS(&listener->source, &source, lent, SEQ_CST, RELAXED)) continue;
     RACE_POINT("listener source lent");

@@ -15,7 +15,8 @@ typedef uint64_t filch_signal_set;
 
 /**
  * Sets which signals the library's threads leave unblocked, unless a pool's config says otherwise.
- * Faults are always open. 0 restores the default, which adds only `SIGPROF`. Any thread.
+ * Faults and `SIGABRT` are added. 0 restores the default, in which a worker takes the mask of the
+ * thread that wakes it. Any thread.
  * @return `FILCH_INVALID` once there is a pool or an executor, the common ones included.
  */
 FILCH_API filch_status filch_set_open_signals(filch_signal_set signals);

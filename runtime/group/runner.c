@@ -52,7 +52,7 @@ static struct filch_local_deque *take_local_deque(filch_group *group) {
 
 /* Nobody is likely to be spawning once there is a waiter. */
 static void back_off(const filch_group *group) {
-  struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(group->pool));
+  struct filch_spin spin = filch_spin_begin(NULL, filch_pool_spin_limit(group->pool));
   while (!LOAD(&group->waiters, RELAXED) && filch_spin_elapsed(&spin) < BACK_OFF &&
          filch_spin_again(&spin)) {
   }

@@ -13,4 +13,7 @@ void filch_futex_wake(_Atomic uint32_t *word);
 /* Sleeps for all of `duration`. Unlike nanosleep, it is no cancellation point. */
 void filch_os_sleep(int64_t duration);
 
+/* Whether the caller's last sleep since it last asked was ended by a thread on its own CPU. */
+bool filch_futex_was_woken_locally(void);
+
 #endif

@@ -16,14 +16,8 @@
 #include "runtime/os/futex.h"
 #include "runtime/os/inheritance.h"
 #include "runtime/os/memory.h"
+#include "runtime/os/signals.h"
 #include "runtime/process/hooks.h"
-
-/* A thread that causes one of these while it is blocked kills the process, handler or not. */
-#define FAULTS                                                                                  \
-  (FILCH_SIGNAL(SIGSEGV) | FILCH_SIGNAL(SIGBUS) | FILCH_SIGNAL(SIGFPE) | FILCH_SIGNAL(SIGILL) | \
-   FILCH_SIGNAL(SIGTRAP) | FILCH_SIGNAL(SIGSYS))
-
-static _Atomic filch_signal_set open_in_process;
 
 /* A thread's storage lasts until it is joined, so this can stay in a list after its end. */
 static FILCH_THREAD_LOCAL struct own_thread {
@@ -37,22 +31,6 @@ static FILCH_THREAD_LOCAL struct own_thread {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct filch_list finished;
 static bool is_unloading;
-
-void filch_thread_set_open_signals(filch_signal_set signals) {
-  STORE(&open_in_process, signals, RELAXED);
-}
-
-static int set_signal_mask(pthread_attr_t *attributes, filch_signal_set open) {
-  if (!open) open = LOAD(&open_in_process, RELAXED);
-  if (!open) open = FILCH_SIGNAL(SIGPROF);
-  sigset_t blocked;
-  sigfillset(&blocked);
-  int number = 1;
-  for (open |= FAULTS; open; open >>= 1, number++) {
-    if ((open & 1) && sigismember(&blocked, number) == 1) sigdelset(&blocked, number);
-  }
-  return pthread_attr_setsigmask_np(attributes, &blocked);
-}
 
 /* Inheriting is quicker, so the process's CPUs are set only where the caller's differ. */
 static bool differ_from_callers(struct filch_cpus *of_process) {
@@ -68,7 +46,9 @@ static int start(pthread_t *thread, size_t stack_size, struct filch_thread_trait
   int error = pthread_attr_init(&attributes);
   if (error) return error;
   error = pthread_attr_setstacksize(&attributes, stack_size + filch_thread_locals_size());
-  if (!error) error = set_signal_mask(&attributes, traits.open_signals);
+  sigset_t mask;
+  filch_signals_mask_at_rest(traits.open_signals, &mask);
+  if (!error) error = pthread_attr_setsigmask_np(&attributes, &mask);
   if (!error && traits.cpus) {
     error = pthread_attr_setaffinity_np(&attributes, sizeof traits.cpus->set, traits.cpus->set);
   }
@@ -127,9 +107,9 @@ void filch_thread_begin(const char *name) {
   self.is_demoted = !filch_inheritance_shed();
 }
 
-bool filch_thread_is_demoted(void) { return self.is_demoted; }
+bool filch_thread_is_serving(void) { return self.is_serving; }
 
-void filch_thread_yield(void) { sched_yield(); }
+bool filch_thread_is_demoted(void) { return self.is_demoted; }
 
 void filch_thread_want_exact_sleeps(void) { prctl(PR_SET_TIMERSLACK, 1UL); }
 

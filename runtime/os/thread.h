@@ -21,16 +21,14 @@ struct filch_thread_traits {
 int filch_thread_start(pthread_t *thread, size_t stack_size,
                        const struct filch_thread_traits *traits, void *(*main)(void *), void *arg);
 
-void filch_thread_set_open_signals(filch_signal_set signals);
+/* Whether the calling thread is the library's, between its first call and its last. */
+bool filch_thread_is_serving(void);
 
 /* A thread's first call. It sheds what it has inherited, and takes `name` unless that is NULL. */
 void filch_thread_begin(const char *name);
 
 /* Whether the calling thread is stuck below the process's priority, as its starter was. */
 bool filch_thread_is_demoted(void);
-
-/* Lets another thread have the CPU. */
-void filch_thread_yield(void);
 
 /* Asks the kernel to end the calling thread's sleeps on time. By default it may add 50 us. */
 void filch_thread_want_exact_sleeps(void);

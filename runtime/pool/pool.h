@@ -57,6 +57,7 @@ struct filch_client {
   void (*disinherit)(struct filch_client *client);
   /* In place of a spawn from outside, which must not get round the executor's admission. */
   filch_status (*admit)(struct filch_client *client, struct filch_job job);
+  bool has_start_hook; /* `announce` runs user code as a thread starts */
 };
 
 struct filch_thread_limits {
@@ -107,6 +108,7 @@ struct filch_spares {
   _Atomic unsigned count; /* written under the pool's lock */
   _Atomic unsigned cap;   /* by filch_spares_configure */
   _Atomic bool has_watch; /* these two are written under the stall watch's lock */
+  unsigned looks;
   struct filch_list_node watched;
 
   /* Each of these gets a spare at once. The workers write the first, and the watch the second. */

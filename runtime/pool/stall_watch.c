@@ -9,6 +9,12 @@
 #define MIN_GAP (500 * MICROSECONDS)
 #define MAX_GAP (4 * MILLISECONDS)
 
+/* Those that were stalled at the last look take turns to be asked about, so many at a time. */
+#define RECHECKS_PER_LOOK 16
+
+/* In a row, so that a brush with a lock does not count. */
+#define LOOKS_TO_STALL 2
+
 static void tick(struct filch_timer *expired);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for all of these */
@@ -35,27 +41,34 @@ static void tick_after(int64_t delay) {
 }
 
 /* A joiner is left out: if its thief is blocked, that one counts. */
-static bool seems_blocked(struct filch_worker *worker) {
+static bool seems_blocked(struct filch_worker *worker, bool is_its_turn) {
   if (!worker->number || LOAD(&worker->blocking_depth, RELAXED) ||
       LOAD(&worker->slot.sleeps_on, RELAXED) || filch_bitmap_is_set(worker->bit)) {
     return false;
   }
+  bool was_stalled = worker->blocked_looks == LOOKS_TO_STALL;
+  if (was_stalled && !is_its_turn) return true;
   int64_t used_before = worker->cpu_time_seen;
   worker->cpu_time_seen = filch_thread_cpu_time(worker->thread);
+  if (was_stalled && worker->cpu_time_seen == used_before) return true; /* it has not run since */
   return worker->cpu_time_seen - used_before < gap / 4 &&
          filch_thread_is_asleep(LOAD(&worker->thread_id, RELAXED));
 }
 
-/* It takes two looks in a row, so that a brush with a lock does not count. */
 static unsigned count_stalled(filch_pool *pool, bool *has_new_suspect) {
   unsigned stalled = 0;
   struct filch_worker *worker;
   pthread_mutex_lock(&pool->lock); /* keeps each thread alive */
+  unsigned turn =
+      pool->spares.looks++ % (LOAD(&pool->spares.stalled, RELAXED) / RECHECKS_PER_LOOK + 1);
   FILCH_FOR_EACH_WORKER(worker, pool) {
-    bool was_suspect = worker->is_suspect;
-    worker->is_suspect = seems_blocked(worker);
-    stalled += worker->is_suspect && was_suspect;
-    *has_new_suspect |= worker->is_suspect && !was_suspect;
+    if (!seems_blocked(worker, stalled / RECHECKS_PER_LOOK == turn)) {
+      worker->blocked_looks = 0;
+    } else if (worker->blocked_looks < LOOKS_TO_STALL) {
+      worker->blocked_looks++;
+    }
+    stalled += worker->blocked_looks == LOOKS_TO_STALL;
+    *has_new_suspect |= worker->blocked_looks == 1;
   }
   pthread_mutex_unlock(&pool->lock);
   return stalled;
@@ -64,7 +77,7 @@ static unsigned count_stalled(filch_pool *pool, bool *has_new_suspect) {
 static void unwatch(filch_pool *pool) {
   filch_list_remove(&watched, &pool->spares.watched);
   struct filch_worker *worker;
-  FILCH_FOR_EACH_WORKER(worker, pool) worker->is_suspect = false;
+  FILCH_FOR_EACH_WORKER(worker, pool) worker->blocked_looks = 0;
   /* Against sleepers, which read `stalled` to time their retirement. */
   if (EXCHANGE(&pool->spares.stalled, 0, SEQ_CST)) filch_idle_wake_all(pool);
 }

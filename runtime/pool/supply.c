@@ -7,6 +7,9 @@
 #include "runtime/pool/stall_watch.h"
 #include "runtime/pool/threads.h"
 
+/* With more workers awake than there are CPUs, a spinner may be keeping one from its work. */
+#define CROWDED_SPIN_TIME (FILCH_SPIN_TIME / 8)
+
 bool filch_idle_wake_one(filch_pool *pool) {
   /* If another waker took the sleeper, a worker may have gone to sleep trusting our count. */
   while (filch_bitmap_any_set(&pool->workers)) {
@@ -14,7 +17,7 @@ bool filch_idle_wake_one(filch_pool *pool) {
     if (!CAS(&pool->searching, &none, 1, SEQ_CST, SEQ_CST)) return true;
     /* Always the earliest, so that the later ones reach their keep-alive time. */
     struct filch_worker *sleeper = filch_bitmap_clear_first(&pool->workers);
-    if (sleeper) filch_unpark(&sleeper->parker);
+    if (sleeper) filch_worker_wake(sleeper);
     if (sleeper || FETCH_SUB(&pool->searching, 1, SEQ_CST) > 1) return true;
   }
   return false;
@@ -25,14 +28,14 @@ void filch_idle_wake_all(filch_pool *pool) {
   for (struct filch_worker *sleeper; (sleeper = filch_bitmap_next(&walk));) {
     if (!filch_bitmap_clear(sleeper->bit)) continue;
     FETCH_ADD(&pool->searching, 1, SEQ_CST);
-    filch_unpark(&sleeper->parker);
+    filch_worker_wake(sleeper);
   }
 }
 
-enum filch_spin_style filch_idle_spin_style(const filch_pool *pool) {
-  if (pool->cpus == 1) return FILCH_SPIN_NEVER;
-  /* One CPU is left for whoever feeds the pool. */
-  return LOAD(&pool->awake, RELAXED) >= pool->cpus ? FILCH_SPIN_YIELDING : FILCH_SPIN_PAUSING;
+int64_t filch_pool_spin_limit(const filch_pool *pool) {
+  unsigned cpus = filch_pool_cpus(pool);
+  if (cpus == 1) return 0;
+  return LOAD(&pool->awake, RELAXED) > cpus ? CROWDED_SPIN_TIME : FILCH_SPIN_TIME;
 }
 
 void filch_idle_count_out(filch_pool *pool) {

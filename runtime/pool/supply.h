@@ -39,7 +39,8 @@ bool filch_idle_wake_one(filch_pool *pool);
 /* Has every sleeper look at the pool's limits and phase again. */
 void filch_idle_wake_all(filch_pool *pool);
 
-enum filch_spin_style filch_idle_spin_style(const filch_pool *pool);
+/* The longest that a thread should spin for the pool's other threads. */
+int64_t filch_pool_spin_limit(const filch_pool *pool);
 
 /* Stops counting the calling worker as awake. */
 void filch_idle_count_out(filch_pool *pool);

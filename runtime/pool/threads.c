@@ -85,6 +85,8 @@ static filch_status start_worker(filch_pool *pool, struct filch_job first,
   struct filch_worker *worker = threads->vacant;
   assert(!worker->number);
   filch_worker_hand(worker, first);
+  filch_worker_pass_signals(worker);
+  worker->spin_history = (struct filch_spin_history){0};
   worker->beginning = beginning;
   worker->number = threads->started + 1;
   unsigned size = FETCH_ADD(&threads->size, 1, SEQ_CST) + 1;

@@ -10,9 +10,6 @@
 #include "runtime/pool/supply.h"
 #include "runtime/time/timers.h"
 
-/* After this long, the thread that is waited for may well be waiting for this CPU. */
-#define YIELD_AFTER (4 * MICROSECONDS)
-
 /* Most joins end sooner, and are not worth a look at the whole pool or a spare thread. */
 #define JOIN_PATIENCE MILLISECONDS
 
@@ -21,27 +18,11 @@
 
 bool (*filch_release_callbacks)(const struct filch_wait *wait, bool is_long);
 
-static unsigned cpus;
-static struct filch_once once = FILCH_ONCE_INIT;
-
-static void count_cpus(void) { cpus = filch_cpu_count(); }
-
-static void forget_cpus(void) { filch_once_reset(&once); }
-
-FILCH_MODULE(SPINNING, .in_child = forget_cpus)
-
-static enum filch_spin_style spin_style(const struct filch_wait *wait) {
-  if (wait->joins_in) return filch_idle_spin_style(wait->joins_in);
-  filch_once(&once, count_cpus);
-  return cpus > 1 ? FILCH_SPIN_PAUSING : FILCH_SPIN_NEVER;
-}
+static FILCH_THREAD_LOCAL struct filch_spin_history join_history, other_history;
 
 static bool spin_until_ready(const struct filch_wait *wait, struct filch_spin *spin) {
   do {
     if (wait->poll ? wait->poll(wait->arg, spin) : wait->is_ready(wait->arg)) return true;
-    if (!wait->joins_in && spin->style && filch_spin_elapsed(spin) >= YIELD_AFTER) {
-      spin->style = FILCH_SPIN_YIELDING;
-    }
   } while (filch_spin_elapsed(spin) < wait->timeout_ns && filch_spin_again(spin));
   return false;
 }
@@ -190,9 +171,14 @@ __attribute__((noinline)) static filch_status sleep_until(const struct filch_wai
 
 filch_status filch_wait(const struct filch_wait *wait) {
   if (!wait->poll && wait->is_ready(wait->arg)) return FILCH_OK;
-  struct filch_spin spin = filch_spin_begin(spin_style(wait));
-  if (wait->timeout_ns > 0 && spin_until_ready(wait, &spin)) return FILCH_OK;
-  return sleep_until(wait, filch_clock_add(spin.start, wait->timeout_ns));
+  if (wait->timeout_ns <= 0) return sleep_until(wait, 0);
+  struct filch_spin spin =
+      wait->joins_in ? filch_spin_begin(&join_history, filch_pool_spin_limit(wait->joins_in))
+                     : filch_spin_begin(&other_history, FILCH_SPIN_TIME);
+  if (filch_spin_end(&spin, spin_until_ready(wait, &spin))) return FILCH_OK;
+  filch_status status = sleep_until(wait, filch_clock_add(spin.start, wait->timeout_ns));
+  filch_spin_note_sleep(spin.history, spin.now);
+  return status;
 }
 
 void filch_wait_in_join(struct filch_joiner *joiner) {

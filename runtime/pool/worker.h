@@ -8,7 +8,9 @@
 #include "runtime/context/flag.h"
 #include "runtime/fork/slot.h"
 #include "runtime/metrics/sampler.h"
+#include "runtime/os/signals.h"
 #include "runtime/sync/parker.h"
+#include "runtime/sync/spin.h"
 
 /* What a new thread does first. */
 enum filch_beginning {
@@ -25,6 +27,7 @@ struct filch_worker {
   alignas(2 * CACHE_LINE) struct filch_queue_reader reader;
   struct filch_queue_reader posted_reader;
   uint64_t random;
+  struct filch_spin_history spin_history;
   const char *stack_base;
   unsigned turns;   /* of its busy loop */
   bool took_offer;  /* as its latest search ended */
@@ -45,6 +48,9 @@ struct filch_worker {
 
   /* Written by whoever starts or wakes the thread. */
   alignas(2 * CACHE_LINE) struct filch_parker parker;
+  struct filch_signals signals;
+  _Atomic bool
+      awaits_hand_off;     /* it is spinning, and so keeps its signals; it writes this itself */
   struct filch_job handed; /* to be run first, unless `fn` is NULL */
   enum filch_beginning beginning;
   size_t stack_size;
@@ -59,7 +65,7 @@ struct filch_worker {
 
   /* Under the stall watch's lock. */
   int64_t cpu_time_seen;
-  bool is_suspect;
+  unsigned blocked_looks;
 };
 
 /* NULL on a thread of the host. A worker keeps it while it borrows a slot in another pool. */
@@ -73,6 +79,18 @@ const struct filch_worker *filch_worker_under(const struct filch_context *contex
 static inline void filch_worker_hand(struct filch_worker *worker, struct filch_job job) {
   worker->handed = job;
   if (job.fn) worker->sample = filch_hand_off_sample(&worker->hand_offs);
+}
+
+/* For the same: its work meets signals as the caller's would. */
+static inline void filch_worker_pass_signals(struct filch_worker *worker) {
+  const struct filch_worker *giver = filch_current_worker;
+  STORE(&worker->signals.given,
+        giver ? LOAD(&giver->signals.given, RELAXED) : filch_signals_of_host(), RELAXED);
+}
+
+static inline void filch_worker_wake(struct filch_worker *worker) {
+  if (!LOAD(&worker->awaits_hand_off, RELAXED)) filch_worker_pass_signals(worker);
+  filch_unpark(&worker->parker);
 }
 
 static inline filch_pool *filch_worker_pool(const struct filch_worker *worker) {

@@ -15,6 +15,7 @@
 #include "runtime/process/hooks.h"
 #include "runtime/sync/eventcount.h"
 #include "runtime/sync/parker.h"
+#include "runtime/sync/spin.h"
 
 /* How long deferred blocks gather, so that a burst costs one thread and few grace periods. */
 #define BATCH_TIME (10 * MILLISECONDS)
@@ -53,7 +54,8 @@ static _Atomic bool collecting; /* whoever sets it is the collector, and clears 
 static struct filch_parker hurry;
 static struct filch_eventcount collected;
 
-const struct filch_reclaimer filch_rcu = {filch_rcu_enter, filch_rcu_leave, filch_rcu_defer_free};
+const struct filch_reclaimer filch_rcu = {filch_rcu_enter, filch_rcu_leave, filch_rcu_defer_free,
+                                          filch_nap};
 
 /* Set by liburcu as it loads. If the kernel refuses the call after that, liburcu aborts. */
 extern int urcu_bp_has_sys_membarrier;

@@ -20,6 +20,9 @@
 /* How long a worker stays idle if it would keep the process alive, or has too low a priority. */
 #define EARLY_LEAVE (100 * MILLISECONDS)
 
+/* Long enough for a thief to ask for a fork, and to force the steal if no answer comes. */
+#define STEAL_TIME (FILCH_STEAL_PATIENCE + 5 * MICROSECONDS)
+
 static int64_t usual_retirement_time(const filch_pool *pool, int64_t idle_since) {
   const struct filch_thread_set *threads = &pool->threads;
   if (filch_threads_are_over_ceiling(pool)) return 0;
@@ -125,24 +128,30 @@ static bool is_wanted_asleep(const filch_pool *pool) {
 }
 
 /* Looks once, or for a while if it `may_spin`. With work, the worker is no longer a searcher. */
-static bool find_work(struct filch_worker *worker, bool may_spin, bool saw_work,
+static bool find_work(struct filch_worker *worker, bool may_spin, bool was_called, bool saw_work,
                       struct filch_work *work) {
   filch_pool *pool = worker->slot.pool;
-  struct filch_search search = {.worker = worker,
-                                .pool = pool,
-                                .spin = filch_spin_begin(filch_idle_spin_style(pool)),
-                                .saw_work = saw_work};
+  struct filch_search search = {
+      .worker = worker,
+      .pool = pool,
+      .spin = filch_spin_begin(&worker->spin_history, filch_pool_spin_limit(pool)),
+      .saw_work = saw_work};
   if (is_wanted_asleep(pool)) may_spin = false;
+  /* A worker that has been called to a job stays for that, however its spins have fared. */
+  if (was_called && !search.spin.limit && !worker->spin_history.shares_cpu &&
+      filch_pool_spin_limit(pool) && filch_bitmap_any_set(&pool->arena.slots))
+    search.spin.limit = STEAL_TIME;
   /* Loops tend to follow each other, and a look at their caller's slot would delay the next. */
   if (worker->took_offer) filch_spin_put_off_probe(&search.spin, MICROSECONDS);
   worker->took_offer = false;
   do {
     bool may_probe = filch_spin_may_probe(&search.spin);
-#define TRY(source) \
-  if (spot(&(source), &search, may_probe) && take(&(source), &search, work)) return true;
+#define TRY(source)                                                          \
+  if (spot(&(source), &search, may_probe) && take(&(source), &search, work)) \
+    return filch_spin_end(&search.spin, true);
     FILCH_SOURCES(TRY)
   } while (may_spin && filch_spin_again(&search.spin));
-  return false;
+  return filch_spin_end(&search.spin, false);
 }
 
 /* False if it was not woken before it was due to retire. */
@@ -151,10 +160,16 @@ static bool park(struct filch_worker *worker, int64_t idle_since) {
   filch_sources_leave(worker);
   if (LOAD(&pool->threads.hands_off, RELAXED)) {
     /* It cut its search short to be ready for a hand-off, and spins here instead. */
-    struct filch_spin spin = filch_spin_begin(filch_idle_spin_style(pool));
+    struct filch_spin spin = filch_spin_begin(&worker->spin_history, filch_pool_spin_limit(pool));
+    STORE(&worker->awaits_hand_off, spin.limit > 0, RELAXED);
     while (!filch_parker_has_permit(&worker->parker) && filch_spin_again(&spin)) {
     }
+    STORE(&worker->awaits_hand_off, false, RELAXED);
+    if (filch_spin_end(&spin, filch_parker_has_permit(&worker->parker)))
+      return filch_park(&worker->parker, FILCH_FOREVER);
   }
+  filch_signals_close(&worker->signals);
+  int64_t since = filch_clock_now();
   COUNT(&worker->sleeps);
   filch_idle_count_out(pool);
   bool woken = false;
@@ -165,6 +180,7 @@ static bool park(struct filch_worker *worker, int64_t idle_since) {
     woken = filch_park(&worker->parker, is_due ? retire_at : trim_at);
   }
   FETCH_ADD(&pool->awake, 1, SEQ_CST);
+  filch_spin_note_sleep(&worker->spin_history, since);
   return woken;
 }
 
@@ -204,10 +220,10 @@ bool filch_idle_await_work(struct filch_worker *worker, struct filch_work *work)
   assert(!filch_spawns_in(&worker->slot)); /* thieves skip a slot that has withdrawn */
   filch_slot_withdraw(&worker->slot);
   bool saw_work = false;
-  for (bool may_spin = begin_search(pool); !find_work(worker, may_spin, saw_work, work);
-       may_spin = true) {
+  if (find_work(worker, begin_search(pool), false, saw_work, work)) return true;
+  do {
     if (!go_to_sleep(worker, idle_since, &saw_work)) return false;
-  }
+  } while (!find_work(worker, true, true, saw_work, work));
   return true;
 }
 

@@ -44,7 +44,7 @@ void filch_registry_unlock(void) { pthread_mutex_unlock(&lock); }
 
 filch_status filch_set_open_signals(filch_signal_set signals) {
   bool is_unused = !filch_registry_lock();
-  if (is_unused) filch_thread_set_open_signals(signals);
+  if (is_unused) filch_signals_choose(signals);
   filch_registry_unlock();
   if (is_unused) return FILCH_OK;
   return INVALID("open signals must be set before any pool or executor is in use");

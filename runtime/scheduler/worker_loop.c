@@ -50,6 +50,7 @@ __attribute__((cold, noinline)) static void clean_up_after_task(struct filch_wor
 }
 
 static inline void run(struct filch_worker *worker, const struct filch_work *work) {
+  filch_signals_open(&worker->signals);
   call(worker, work);
   if (UNLIKELY(LOAD(&worker->blocking_depth, RELAXED))) clean_up_after_task(worker);
   filch_flag_end(&worker->flag);
@@ -121,6 +122,8 @@ static void serve_pool(struct filch_worker *worker) {
   filch_context_leave(outer);
 }
 
+static void announce_start(void *pool) { filch_pool_announce(pool, FILCH_THREAD_STARTED); }
+
 static void *worker_main(void *context) {
   struct filch_worker *worker = context;
   filch_pool *pool = worker->slot.pool;
@@ -130,7 +133,13 @@ static void *worker_main(void *context) {
   filch_thread_name(pthread_self(), pool->threads.name, worker->number);
   pthread_mutex_unlock(&pool->threads.name_lock);
   filch_thread_begin(NULL);
-  filch_pool_announce(pool, FILCH_THREAD_STARTED);
+  filch_signals_begin(&worker->signals, pool->threads.traits.open_signals);
+  const struct filch_client *client = filch_pool_client(pool);
+  if (pool->threads.hooks[FILCH_THREAD_STARTED] || (client && client->has_start_hook)) {
+    filch_signals_run_hook(&worker->signals, announce_start, pool);
+  } else {
+    announce_start(pool);
+  }
   filch_rcu_begin_thread();
   serve_pool(worker);
   filch_slot_release(&worker->slot);

@@ -16,7 +16,7 @@ static inline bool filch_forks_may_force(const struct filch_search *search) {
 static inline bool filch_forks_probe(struct filch_search *search) {
   struct filch_slot *victim = search->victim;
   struct filch_spin *spin = &search->spin;
-  if (!victim->worker && spin->style != FILCH_SPIN_NEVER) {
+  if (!victim->worker && spin->limit > 0) {
     int64_t seen_at = LOAD(&victim->job_seen_at, RELAXED);
     if (!seen_at) {
       STORE(&victim->job_seen_at, spin->now, RELAXED);

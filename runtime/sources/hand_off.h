@@ -14,7 +14,7 @@ static inline bool filch_hand_off(filch_pool *pool, struct filch_job job) {
   FETCH_ADD(&pool->searching, 1, SEQ_CST); /* as any waker does, against filch_supply */
   FETCH_ADD(&pool->bypassed, 1, RELAXED);
   filch_worker_hand(sleeper, job);
-  filch_unpark(&sleeper->parker);
+  filch_worker_wake(sleeper);
   return true;
 }
 

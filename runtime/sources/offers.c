@@ -46,7 +46,7 @@ filch_frame *filch_offer_make(struct filch_slot *slot, filch_frame *frame, filch
 
 /* The taker is about to finish too, as a rule, and a join's look at its slot would delay it. */
 static void linger(const struct filch_slot *slot, const filch_frame *frame) {
-  if (filch_idle_spin_style(slot->pool) != FILCH_SPIN_PAUSING) return;
+  if (filch_pool_spin_limit(slot->pool) < FILCH_SPIN_TIME) return;
   for (int i = 0; i < LINGER_PAUSES && LOAD(&frame->state, RELAXED) != FILCH_DONE; i++) {
     filch_cpu_relax();
   }

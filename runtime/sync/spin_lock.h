@@ -6,6 +6,7 @@
 #define FILCH_RUNTIME_SYNC_SPIN_LOCK_H
 
 #include "deque/atomics/atomics.h"
+#include "runtime/sync/spin.h"
 
 /* Zeroed, it is free. */
 struct filch_spin_lock {
@@ -29,8 +30,5 @@ static inline void filch_spin_lock(struct filch_spin_lock *lock) {
 static inline void filch_spin_unlock(struct filch_spin_lock *lock) {
   STORE(&lock->is_held, false, RELEASE); /* to the next holder */
 }
-
-/* A short sleep. Unlike a yield, it lets a thread of lower priority run. */
-void filch_nap(void);
 
 #endif

@@ -1,6 +1,7 @@
 #include "runtime/time/timers.h"
 
 #include "runtime/base/list.h"
+#include "runtime/os/signals.h"
 #include "runtime/os/thread.h"
 #include "runtime/process/hooks.h"
 #include "runtime/sync/parker.h"
@@ -89,6 +90,7 @@ static bool start(void) {
   pthread_t thread;
   if (!LOAD(&is_running, RELAXED) && !is_stopping) {
     wakes_at = 0;
+    filch_signals_of_host(); /* as in filch_timers_unlock */
     if (filch_wheel_is_empty(&wheel)) wheel.time = filch_now();
     STORE(&is_running, !filch_thread_start(&thread, FILCH_SERVICE_STACK, NULL, keep_time, NULL),
           RELAXED);
@@ -118,7 +120,7 @@ void filch_timers_lock(void) {
 void filch_timers_yield_lock(void) {
   if (!LOAD(&contenders, RELAXED) && !must_wake) return;
   filch_timers_unlock();
-  struct filch_spin spin = filch_spin_begin(FILCH_SPIN_PAUSING);
+  struct filch_spin spin = filch_spin_begin(NULL, FILCH_SPIN_TIME);
   while (LOAD(&contenders, RELAXED) && !filch_spin_is_locked(&lock) && filch_spin_again(&spin)) {
   }
   filch_timers_lock();
@@ -129,7 +131,9 @@ void filch_timers_unlock(void) {
   bool wakes = must_wake;
   must_wake = false;
   filch_spin_unlock(&lock);
-  if (UNLIKELY(wakes)) filch_unpark(&parker);
+  if (LIKELY(!wakes)) return;
+  filch_signals_of_host(); /* for the workers that the clock thread will wake */
+  filch_unpark(&parker);
 }
 
 static void add_timer(struct filch_timer *timer) {

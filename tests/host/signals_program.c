@@ -74,6 +74,7 @@ static sigset_t block_in_caller(int number) {
 
 SCENARIO(main_gets_the_signal_that_it_waits_for) {
   use_everything();
+  AWAIT(all_have_open("filch", FILCH_SIGNAL(SIGPROF)));
   sigset_t set = block_in_caller(SIGTERM);
   CHECK(kill(getpid(), SIGTERM) == 0);
   use_everything();  // any thread that had it open would have taken it by now
@@ -90,7 +91,7 @@ SCENARIO(faults_and_profiling_stay_open_whatever_the_starter_blocks) {
 SCENARIO(the_process_can_choose_the_open_signals) {
   filch_signal_set chosen = FILCH_SIGNAL(SIGUSR1) | FILCH_SIGNAL(SIGRTMAX);
   CHECK(filch_set_open_signals(chosen) == FILCH_OK);
-  expect_every_thread_to_have_open(chosen);
+  expect_every_thread_to_have_open(chosen | FILCH_SIGNAL(SIGABRT));
   CHECK(filch_set_open_signals(0) == FILCH_INVALID);
   CHECK(filch_finalise() == FILCH_OK);
   CHECK(filch_set_open_signals(0) == FILCH_OK);
@@ -103,7 +104,7 @@ SCENARIO(a_pool_can_choose_its_own) {
   config.open_signals = FILCH_SIGNAL(SIGUSR2);
   filch_pool *pool = NULL;
   CHECK(filch_pool_create(&config, &pool) == FILCH_OK);
-  AWAIT(all_have_open("open", FILCH_SIGNAL(SIGUSR2)));
+  AWAIT(all_have_open("open", FILCH_SIGNAL(SIGUSR2) | FILCH_SIGNAL(SIGABRT)));
   CHECK(filch_pool_destroy(pool) == FILCH_OK);
 }
 
@@ -132,17 +133,130 @@ static void terminate_a_subprocess(void *status) {
   *(int *)status = status_of(child);
 }
 
-SCENARIO(a_subprocess_inherits_the_executors_choice) {
+SCENARIO(a_subprocess_can_be_terminated_unless_its_executor_chooses_otherwise) {
   int status = 0;
   run_on(NULL, terminate_a_subprocess, &status);
-  CHECK(status == 128 + SIGKILL);
+  CHECK(status == 128 + SIGTERM);
   filch_executor_config config = FILCH_EXECUTOR_CONFIG_INIT;
-  config.open_signals = FILCH_ALL_SIGNALS;
+  config.open_signals = FILCH_SIGNAL(SIGPROF);
   filch_executor *executor = NULL;
   CHECK(filch_executor_create(&config, &executor) == FILCH_OK);
   run_on(executor, terminate_a_subprocess, &status);
-  CHECK(status == 128 + SIGTERM);
+  CHECK(status == 128 + SIGKILL);
   CHECK(filch_executor_destroy(executor) == FILCH_OK);
+}
+
+static bool is_blocked(int number) {
+  sigset_t mask;
+  CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0);
+  return sigismember(&mask, number);
+}
+
+struct sighting {
+  struct latch seen;
+  bool blocks_first, blocks_second;  // SIGUSR1 and SIGUSR2
+};
+
+static void look_at_mask(void *arg) {
+  struct sighting *sighting = arg;
+  sighting->blocks_first = is_blocked(SIGUSR1);
+  sighting->blocks_second = is_blocked(SIGUSR2);
+  latch_arrive(&sighting->seen);
+}
+
+static int look_at_mask_and_succeed(void *sighting, void **result) {
+  (void)result;
+  look_at_mask(sighting);
+  return 0;
+}
+
+static void await_sighting(void *sighting) { latch_wait(&((struct sighting *)sighting)->seen); }
+
+static void expect_work_to_block(filch_executor *executor, bool first, bool second) {
+  for (int way = 0; way < 3; way++) {
+    await_asleep("filch");
+    struct sighting sighting = {.seen = {1}};
+    filch_callable callable = {.fn = look_at_mask_and_succeed, .arg = &sighting};
+    if (way == 0) CHECK(filch_execute(executor, look_at_mask, &sighting) == FILCH_OK);
+    if (way == 1) CHECK(filch_schedule(executor, &callable, MILLISECOND, NULL) == FILCH_OK);
+    if (way == 2)
+      filch_join(filch_executor_pool(executor), await_sighting, &sighting, look_at_mask, &sighting);
+    await_sighting(&sighting);
+    CHECK(sighting.blocks_first == first && sighting.blocks_second == second);
+  }
+}
+
+SCENARIO(tasks_timers_and_forks_meet_signals_as_their_submitter_does_now) {
+  filch_common_pool();
+  expect_work_to_block(NULL, false, false);
+  sigset_t set = block_in_caller(SIGUSR1);
+  expect_work_to_block(NULL, true, false);
+  CHECK(pthread_sigmask(SIG_UNBLOCK, &set, NULL) == 0);
+  block_in_caller(SIGUSR2);
+  expect_work_to_block(NULL, false, true);
+}
+
+static void swap_the_two(void *unused) {
+  (void)unused;
+  block_in_caller(SIGUSR1);
+  sigset_t set = block_in_caller(SIGUSR2);
+  CHECK(pthread_sigmask(SIG_UNBLOCK, &set, NULL) == 0);
+}
+
+SCENARIO(what_a_thread_start_hook_blocks_or_opens_stays_so) {
+  block_in_caller(SIGUSR2);
+  filch_executor_hooks hooks = FILCH_EXECUTOR_HOOKS_INIT;
+  hooks.thread_start = swap_the_two;
+  filch_executor_config config = filch_preset_fixed(1);
+  config.hooks = &hooks;
+  filch_executor *executor = NULL;
+  CHECK(filch_executor_create(&config, &executor) == FILCH_OK);
+  run_on(executor, do_nothing, NULL);
+  expect_work_to_block(executor, true, false);
+  CHECK(filch_executor_destroy(executor) == FILCH_OK);
+}
+
+static atomic_int beats;
+
+static int beat(void *unused, uint64_t missed) {
+  (void)unused, (void)missed;
+  beats++;
+  return 0;
+}
+
+SCENARIO(a_timer_from_before_the_host_blocked_a_signal_leaves_that_pending) {
+  filch_periodic periodic = FILCH_PERIODIC_INIT;
+  periodic.fn = beat;
+  periodic.initial_delay_ns = periodic.period_ns = 200 * MILLISECOND;
+  CHECK(filch_schedule_periodic(NULL, &periodic, NULL) == FILCH_OK);
+  await_asleep("filch");
+  sigset_t set = block_in_caller(SIGUSR1);
+  int before = beats;
+  CHECK(kill(getpid(), SIGUSR1) == 0);
+  AWAIT(beats >= before + 2);
+  int number = 0;
+  CHECK(sigwait(&set, &number) == 0 && number == SIGUSR1);
+}
+
+static atomic_int aborts;
+
+static void count_abort(int number) {
+  (void)number;
+  aborts++;
+}
+
+static void raise_abort(void *unused) {
+  (void)unused;
+  CHECK(raise(SIGABRT) == 0);
+}
+
+SCENARIO(a_crash_handler_gets_an_abort_in_a_task) {
+  CHECK(sigaction(SIGABRT, &(struct sigaction){.sa_handler = count_abort}, NULL) == 0);
+  run_on(NULL, raise_abort, NULL);
+  CHECK(aborts == 1);
+  CHECK(filch_finalise() == FILCH_OK && filch_set_open_signals(FILCH_SIGNAL(SIGUSR1)) == FILCH_OK);
+  run_on(NULL, raise_abort, NULL);
+  CHECK(aborts == 2);
 }
 
 SCENARIO(no_handler_is_installed) {

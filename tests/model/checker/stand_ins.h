@@ -24,6 +24,7 @@
 #define gettid model_gettid
 #define getpid model_getpid
 #define sched_getaffinity model_sched_getaffinity
+#define sched_getcpu model_sched_getcpu
 #define sched_yield model_sched_yield
 #define atexit model_atexit
 #define __assert_fail model_assert_fail

@@ -117,6 +117,8 @@ int sched_getaffinity(pid_t thread, size_t size, cpu_set_t *set) {
   return 0;
 }
 
+int sched_getcpu(void) { return state.cpus == 1 ? 0 : threads_running; }
+
 int sched_yield(void) {
   model_pause();
   return 0;

@@ -43,6 +43,7 @@ static inline void eager_retire(struct filch_rcu_head *block) {
   eager_leave();
 }
 
-static const struct filch_reclaimer eager = {eager_enter, eager_leave, eager_retire};
+static const struct filch_reclaimer eager = {eager_enter, eager_leave, eager_retire,
+                                             filch_cpu_relax};
 
 #endif
