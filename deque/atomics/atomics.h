@@ -35,7 +35,7 @@
 #define FETCH_AND(object, value, order) UPDATE(atomic_fetch_and_explicit, object, value, order)
 #define CAS(object, expected, desired, success, failure)         \
   TOLD(atomic_compare_exchange_strong_explicit, object, success, \
-       (failure) == RELAXED ? (success) : (failure), expected, desired, success, failure)
+       filch_tsan_either(success, failure), expected, desired, success, failure)
 
 /* For hot paths that receive no data: the same ordering, but ThreadSanitizer is not told. */
 #define GLANCE(object, order) atomic_load_explicit(object, order)

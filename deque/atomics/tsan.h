@@ -70,6 +70,11 @@ TSAN_INLINE void filch_tsan_acquire(const void *object, memory_order order) {
   TELL_TSAN(__tsan_acquire, object);
 }
 
+/* How a compare-and-swap acquires, whichever way it goes. */
+TSAN_INLINE memory_order filch_tsan_either(memory_order success, memory_order failure) {
+  return failure == memory_order_relaxed ? success : failure;
+}
+
 /* The names are numbered because these macros nest. */
 #define NUMBERED(name, number) name##number
 

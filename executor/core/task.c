@@ -139,8 +139,9 @@ static void call_with_hooks(struct filch_task *task, struct filch_worker *worker
   struct filch_job job = filch_job_of(task);
   struct filch_body_context own;
   filch_body_context_enter(&own, executor, &task->future);
-  if (!(filch_future_flags(&task->future) & FUTURE_INLINE))
+  if (executor && !(filch_future_flags(&task->future) & FUTURE_INLINE)) {
     filch_body_context_bind(&own, executor, worker);
+  }
   void *previous = hooks->enter ? ASK_USER(hooks->enter, hooks->user, task->context) : NULL;
   bool was_active = worker && filch_count_start(worker);
   if (worker && hooks->before) call_before(hooks, job);

@@ -69,7 +69,7 @@ static inline struct filch_listener *notify_first(struct filch_listener *listene
   return may_be_taken ? EXCHANGE(&held->first, NULL, ACQUIRE) : rest;
 }
 
-static void take_over(void *listeners, void *away);
+static void take_over(void *listeners, void *count);
 
 /* Depth first. Waiting listeners are kept off `filch_due`, where a nested flush would run them. */
 static void notify_all(struct filch_listener *listeners, struct filch_held_listeners *held,

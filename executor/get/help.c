@@ -38,6 +38,7 @@ static void path_destroy(struct path *path) {
 }
 
 static bool path_widen(struct path *path) {
+  assert(path->room > 0);
   struct filch_path_step *wider = malloc(2 * path->room * sizeof *wider);
   if (!wider) return false;
   for (size_t i = 0; i < path->length; i++) wider[i] = path->steps[i];
@@ -282,8 +283,9 @@ static filch_executor *home_executor(void) {
               : filch_own_executor();
 }
 
-__attribute__((noinline)) static filch_status help_along_path(filch_future *future) {
-  struct helper helper = {.own = filch_own_executor(), .home = home_executor()};
+__attribute__((noinline)) static filch_status help_along_path(filch_future *future,
+                                                              filch_executor *home) {
+  struct helper helper = {.own = filch_own_executor(), .home = home};
   path_init(&helper.path);
   path_init(&helper.search);
   filch_future_ref(future);
@@ -304,10 +306,11 @@ __attribute__((noinline)) static filch_status help_along_path(filch_future *futu
 filch_status filch_help_until_settled(filch_future *future) {
   /* A promise or a plain task has no sources, and is never queued later. */
   bool is_helpable = future->kind->withdraw || filch_is_queued(filch_future_flags(future));
-  if (!is_helpable || !home_executor()) return FILCH_OK;
+  filch_executor *home = is_helpable ? home_executor() : NULL;
+  if (!home) return FILCH_OK;
   /* The usual case needs no path, which keeps the frames of nested gets small. */
   if (may_run_at_once(filch_own_executor(), future) && filch_stack_has_quarters(3)) {
     filch_run_in_place(&(struct filch_path_step){future, 0}, 1);
   }
-  return has_settled(future) ? FILCH_OK : help_along_path(future);
+  return has_settled(future) ? FILCH_OK : help_along_path(future, home);
 }

@@ -48,8 +48,8 @@ FILCH_API filch_status filch_group_spawn(filch_group *group, int (*fn)(void *arg
 FILCH_API filch_status filch_group_wait(filch_group *group, int *error);
 
 /**
- * `filch_group_wait` for at most `timeout_ns`. Unless that is `FILCH_FOREVER` it runs no task, since
- * one could outlast the timeout.
+ * `filch_group_wait` for at most `timeout_ns`. Unless that is `FILCH_FOREVER` it runs no task,
+ * since one could outlast the timeout.
  * @return also `FILCH_TIMED_OUT`; the group then goes on as before.
  */
 FILCH_API filch_status filch_group_wait_for(filch_group *group, int64_t timeout_ns, int *error);

@@ -36,14 +36,14 @@ static inline void filch_float_state_set(filch_float_state state) {
 #define FILCH_FLOAT_EXCEPTIONS 0U
 
 static inline filch_float_state filch_float_state_get(void) {
-  fpu_control_t control;
+  unsigned long control; /* as wide as a register */
   _FPU_GETCW(control);
   return (filch_float_state)control;
 }
 
 /* Writing the register stalls the CPU, and reading it does not. */
 static inline void filch_float_state_set(filch_float_state state) {
-  fpu_control_t control = state;
+  unsigned long control = state;
   if (filch_float_state_get() != state) _FPU_SETCW(control);
 }
 

@@ -55,6 +55,7 @@ __attribute__((cold, noinline)) static void clean_up_after_task(struct filch_wor
 }
 
 static inline void run(struct filch_worker *worker, const struct filch_work *work) {
+  filch_signals_open(&worker->signals);
   call(worker, work);
   if (UNLIKELY(LOAD(&worker->blocking_depth, RELAXED))) clean_up_after_task(worker);
   if (UNLIKELY(filch_current_context != &worker->context)) filch_task_was_left_without_returning();
@@ -139,11 +140,19 @@ static void serve_pool(struct filch_worker *worker) {
   filch_context_leave(outer);
 }
 
-/* An affinity that a hook sets is the host's choice, and stays. */
-__attribute__((noinline)) static void run_start_hooks(filch_pool *pool) {
+static void announce_start(void *pool) { filch_pool_announce(pool, FILCH_THREAD_STARTED); }
+
+/* The CPUs and the signal mask that a hook sets are the host's choice, and stay. */
+__attribute__((noinline)) static void run_start_hooks(struct filch_worker *worker) {
+  filch_pool *pool = worker->slot.pool;
   struct filch_cpus before;
   bool follows = !pool->threads.traits.cpus && filch_cpus_of_thread(0, &before);
-  filch_pool_announce(pool, FILCH_THREAD_STARTED);
+  const struct filch_client *client = filch_pool_client(pool);
+  if (pool->threads.hooks[FILCH_THREAD_STARTED] || (client && client->has_start_hook)) {
+    filch_signals_run_hook(&worker->signals, announce_start, pool);
+  } else {
+    announce_start(pool);
+  }
   if (follows) filch_roster_follow(&before);
 }
 
@@ -156,7 +165,8 @@ static void *worker_main(void *context) {
   filch_thread_name(pthread_self(), pool->threads.name, worker->number);
   pthread_mutex_unlock(&pool->threads.name_lock);
   filch_thread_begin(NULL);
-  run_start_hooks(pool);
+  filch_signals_begin(&worker->signals, pool->threads.traits.open_signals);
+  run_start_hooks(worker);
   filch_rcu_begin_thread();
   serve_pool(worker);
   filch_slot_release(&worker->slot);
