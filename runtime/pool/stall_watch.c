@@ -8,6 +8,7 @@
 /* Looks come quickly while a worker seems blocked, and thin out while all are computing. */
 #define MIN_GAP (500 * MICROSECONDS)
 #define MAX_GAP (4 * MILLISECONDS)
+#define STUCK_GAP (16 * MILLISECONDS) /* while all are blocked, and no spare can be had */
 
 /* Those that were stalled at the last look take turns to be asked about, so many at a time. */
 #define RECHECKS_PER_LOOK 16
@@ -35,7 +36,7 @@ static void set_active(filch_pool *pool, bool is_active) {
 }
 
 static void tick_after(int64_t delay) {
-  gap = delay < MAX_GAP ? delay : MAX_GAP;
+  gap = delay;
   timer.deadline = filch_now() + gap;
   is_ticking = filch_timer_arm(&timer, NULL);
 }
@@ -101,7 +102,7 @@ static bool goes_dormant(filch_pool *pool) {
 static void tick(struct filch_timer *expired) {
   (void)expired;
   filch_cpu_watch_poll(filch_clock_now()); /* every worker may be in a long task */
-  bool looks_again_soon = false;
+  bool looks_again_soon = false, all_are_stuck = true;
   pthread_mutex_lock(&lock);
   for (struct filch_list_node *node = watched.first; node; node = node->next) {
     filch_pool *pool = CONTAINER_OF(node, filch_pool, spares.watched);
@@ -113,9 +114,11 @@ static void tick(struct filch_timer *expired) {
     looks_again_soon |= EXCHANGE(&pool->spares.stalled, stalled, SEQ_CST) < stalled;
     if (!filch_spares_retry(pool) && stalled) filch_spares_top_up(pool);
     if (stalled) filch_supply_recheck_all(pool);
+    all_are_stuck &= stalled && stalled == filch_pool_thread_count(pool);
   }
   is_ticking = false;
-  if (watched.first) tick_after(looks_again_soon ? MIN_GAP : 2 * gap);
+  int64_t longest = all_are_stuck ? STUCK_GAP : MAX_GAP;
+  if (watched.first) tick_after(looks_again_soon ? MIN_GAP : 2 * gap < longest ? 2 * gap : longest);
   pthread_mutex_unlock(&lock);
 }
 
@@ -134,7 +137,7 @@ void filch_stall_watch_activate(filch_pool *pool, enum filch_demand demand) {
   if (needs_activating(pool, demand)) {
     set_active(pool, true);
     filch_list_append(&watched, &pool->spares.watched);
-    if (!is_ticking) tick_after(2 * MIN_GAP);
+    if (!is_ticking || (gap > MAX_GAP && filch_timer_disarm(&timer))) tick_after(2 * MIN_GAP);
   }
   pthread_mutex_unlock(&lock);
 }

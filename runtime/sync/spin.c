@@ -1,10 +1,10 @@
 #include "runtime/sync/spin.h"
+
 #include "runtime/os/futex.h"
 
 #define MAX_CREDIT 4
 
-/* Two threads that wake each other in turn sleep for about this long. Spinning might spare them
- * that. */
+/* How long two threads that wake each other in turn sleep. Spinning might spare them that. */
 #define SHORT_SLEEP (3 * FILCH_SPIN_TIME)
 
 /* Some microseconds: a thread that is running needs far less for a few stores. */

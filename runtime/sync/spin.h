@@ -63,12 +63,10 @@ static inline void filch_spin_put_off_probe(struct filch_spin *spin, int64_t del
   spin->probe_gap = delay;
 }
 
-/* A short sleep. Unlike a yield, it lets a thread of lower priority run, and gives up no time
- * slice. */
+/* A short sleep. Unlike a yield, it lets a lower priority run, and loses no time slice. */
 void filch_nap(void);
 
-/* For a wait of a few stores by another thread: it pauses at first, and then naps. `*tries` starts
- * at 0. */
+/* Waits for a few stores by another thread: pauses at first, then naps. `*tries` starts at 0. */
 void filch_back_off(unsigned *tries);
 
 #endif

@@ -12,11 +12,20 @@
 /* Timers expire by deadline across sets, until one has had this many turns without catching up. */
 #define MAX_LATE_TURNS 16
 
+/*
+ * A wake-up costs far more than a timer, so timers that were set long ago share them. The thread
+ * sleeps for at least the gathering time, unless a timer with a short delay may be pending.
+ */
+#define GATHERING_TIME (500 * MICROSECONDS)
+#define SHORT_DELAY (20 * MILLISECONDS)
+
 static struct filch_spin_lock lock; /* for all writes below, except to `contenders` and `parker` */
 static _Atomic unsigned contenders; /* threads that wait for the lock; each counts itself */
 static struct filch_timer_wheel wheel;
-static int64_t wakes_at; /* 0 while the thread is up, and will look at the wheel again */
-static bool must_wake;   /* the clock thread is to be woken when the lock is released */
+static int64_t wakes_at;    /* 0 while the thread is up, and will look at the wheel again */
+static bool must_wake;      /* the clock thread is to be woken when the lock is released */
+static int64_t woke_at;     /* stands in for the time at which a timer is added */
+static int64_t exact_until; /* timers are not gathered before this */
 static bool is_stopping;
 static _Atomic bool is_running, is_expiring;
 static struct filch_parker parker;
@@ -68,6 +77,18 @@ static void expire_until(int64_t now) {
   }
 }
 
+static void catch_up(int64_t now) {
+  /* What was added during a long sleep looked more distant than it was. */
+  if (now - woke_at > 4 * GATHERING_TIME) exact_until = now + SHORT_DELAY;
+  woke_at = now;
+  expire_until(now);
+}
+
+static int64_t next_wake_up(void) {
+  int64_t next = filch_wheel_next_deadline(&wheel), gathered = woke_at + GATHERING_TIME;
+  return next < gathered && woke_at >= exact_until ? gathered : next;
+}
+
 static void *keep_time(void *unused) {
   filch_thread_begin("filch-clock");
   filch_roster_follow(NULL);
@@ -75,9 +96,9 @@ static void *keep_time(void *unused) {
   filch_timers_lock();
   while (!is_stopping) {
     wakes_at = 0;
-    if (!VIRTUAL_TIME) expire_until(filch_now());
+    if (!VIRTUAL_TIME) catch_up(filch_now());
     if (filch_wheel_is_empty(&wheel) && filch_process_is_unattended()) break;
-    int64_t deadline = wakes_at = VIRTUAL_TIME ? FILCH_FOREVER : filch_wheel_next_deadline(&wheel);
+    int64_t deadline = wakes_at = VIRTUAL_TIME ? FILCH_FOREVER : next_wake_up();
     filch_timers_unlock();
     filch_park(&parker, deadline);
     filch_timers_lock();
@@ -138,12 +159,22 @@ void filch_timers_unlock(void) {
   filch_unpark(&parker);
 }
 
+static void wake_by(int64_t deadline) {
+  if (deadline >= wakes_at) return;
+  wakes_at = 0;
+  must_wake = true;
+}
+
+static void note_delay(const struct filch_timer *timer) {
+  if (timer->deadline >= woke_at + SHORT_DELAY) return;
+  exact_until = woke_at + SHORT_DELAY;
+  wake_by(timer->deadline);
+}
+
 static void add_timer(struct filch_timer *timer) {
   filch_wheel_add(&wheel, timer);
   if (UNLIKELY(!LOAD(&is_running, RELAXED))) start(); /* it ends when idle and unattended */
-  if (timer->deadline >= wakes_at) return;
-  wakes_at = 0;
-  must_wake = true;
+  wake_by(timer->deadline);
 }
 
 static bool remove_timer(struct filch_timer *timer) {
@@ -165,6 +196,7 @@ void filch_timer_set_add(struct filch_timer_set *set, struct filch_timer *timer)
   /* With a time long past, near and distant timers would share a bucket. */
   if (is_first) set->wheel.time = wheel.time;
   filch_wheel_add(&set->wheel, timer);
+  note_delay(timer);
   if (is_first || timer->deadline < set->proxy.deadline) {
     move_proxy(set, timer->deadline);
   } else if (UNLIKELY(!LOAD(&is_running, RELAXED))) {
@@ -191,7 +223,10 @@ struct filch_timer *filch_timer_set_take_any(struct filch_timer_set *set) {
 bool filch_timer_arm(struct filch_timer *timer, bool (*is_wanted)(struct filch_timer *)) {
   filch_timers_lock();
   bool arms = !is_wanted || is_wanted(timer);
-  if (arms) add_timer(timer);
+  if (arms) {
+    add_timer(timer);
+    note_delay(timer);
+  }
   filch_timers_unlock();
   return arms;
 }

@@ -106,9 +106,13 @@ Test(pool_config, the_smallest_stack_and_an_odd_one_are_usable) {
   }
 }
 
-Test(pool_config, workers_leave_the_hosts_signals_to_the_host) {
+Test(pool_config, workers_block_what_the_submitter_blocks) {
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGTERM);
+  cr_assert_eq(pthread_sigmask(SIG_SETMASK, &blocked, NULL), 0);
   look_at_a_worker();
-  cr_assert(sigismember(&seen.blocked, SIGTERM) && sigismember(&seen.blocked, SIGINT));
+  cr_assert(sigismember(&seen.blocked, SIGTERM) && !sigismember(&seen.blocked, SIGINT));
   cr_assert(!sigismember(&seen.blocked, SIGSEGV) && !sigismember(&seen.blocked, SIGPROF));
 }
 
