@@ -8,7 +8,10 @@
 
 void filch_task_was_left_without_returning(void) { abort(); }
 
-/* Only unwind tables refer to it. It has no use for the arguments that follow these. */
+/*
+ * Only unwind tables refer to it, and gold's --gc-sections keeps it only for "personality" in its
+ * name. It has no use for the arguments that follow these.
+ */
 __attribute__((used, visibility("hidden"))) _Unwind_Reason_Code filch_personality(int version,
                                                                                   int actions);
 

@@ -1,6 +1,8 @@
 #include "runtime/os/signals.h"
-#include <errno.h>
+
+#include <limits.h>
 #include <pthread.h>
+
 #include "runtime/os/thread.h"
 
 /* A thread that causes one of these while it is blocked kills the process, handler or not. */
@@ -12,17 +14,24 @@
 
 static _Atomic filch_signal_set chosen_for_process, last_of_host;
 
-static void mask_of(filch_signal_set open, sigset_t *mask) {
-  int callers_errno = errno; /* glibc refuses to touch its own signals */
-  sigfillset(mask);
-  for (; open; open &= open - 1) sigdelset(mask, __builtin_ctzll(open) + 1);
-  errno = callers_errno;
+/* A sigset_t begins with the kernel's words. A call per signal would slow each wake-up. */
+union mask {
+  sigset_t set;
+  unsigned long words[SIGNAL_COUNT / LONG_BIT];
+};
+
+static void mask_of(filch_signal_set open, sigset_t *set) {
+  union mask mask;
+  sigfillset(&mask.set); /* which leaves out libc's own signals */
+  for (int i = 0; i < SIGNAL_COUNT / LONG_BIT; i++) mask.words[i] &= ~(open >> i * LONG_BIT);
+  *set = mask.set;
 }
 
 static filch_signal_set members_of(const sigset_t *set) {
+  union mask mask = {.set = *set};
   filch_signal_set members = 0;
-  for (int number = 1; number <= SIGNAL_COUNT; number++) {
-    if (sigismember(set, number) == 1) members |= FILCH_SIGNAL(number);
+  for (int i = 0; i < SIGNAL_COUNT / LONG_BIT; i++) {
+    members |= (filch_signal_set)mask.words[i] << i * LONG_BIT;
   }
   return members;
 }
@@ -44,8 +53,7 @@ static filch_signal_set choice(filch_signal_set chosen) {
   return chosen ? chosen : LOAD(&chosen_for_process, RELAXED);
 }
 
-/* abort() no longer unblocks SIGABRT before it raises it, so a worker that keeps this mask needs
- * it. */
+/* Since glibc 2.41, abort() does not unblock SIGABRT before it raises it. */
 static filch_signal_set open_at_rest(filch_signal_set chosen) {
   return FAULTS | (choice(chosen) ? choice(chosen) | FILCH_SIGNAL(SIGABRT) : FILCH_SIGNAL(SIGPROF));
 }

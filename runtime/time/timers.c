@@ -77,9 +77,10 @@ static void expire_until(int64_t now) {
   }
 }
 
-static void catch_up(int64_t now) {
+static void catch_up(int64_t now, int64_t planned) {
   /* What was added during a long sleep looked more distant than it was. */
-  if (now - woke_at > 4 * GATHERING_TIME) exact_until = now + SHORT_DELAY;
+  if ((now < planned ? now : planned) - woke_at > 4 * GATHERING_TIME)
+    exact_until = now + SHORT_DELAY;
   woke_at = now;
   expire_until(now);
 }
@@ -94,11 +95,11 @@ static void *keep_time(void *unused) {
   filch_roster_follow(NULL);
   filch_thread_want_exact_sleeps();
   filch_timers_lock();
-  while (!is_stopping) {
+  for (int64_t deadline = FILCH_FOREVER; !is_stopping;) {
     wakes_at = 0;
-    if (!VIRTUAL_TIME) catch_up(filch_now());
+    if (!VIRTUAL_TIME) catch_up(filch_now(), deadline);
     if (filch_wheel_is_empty(&wheel) && filch_process_is_unattended()) break;
-    int64_t deadline = wakes_at = VIRTUAL_TIME ? FILCH_FOREVER : next_wake_up();
+    deadline = wakes_at = VIRTUAL_TIME ? FILCH_FOREVER : next_wake_up();
     filch_timers_unlock();
     filch_park(&parker, deadline);
     filch_timers_lock();

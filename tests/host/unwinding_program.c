@@ -11,7 +11,7 @@ static unsigned probes;
 static bool has_reached_caller;
 static void *callers_return_address;
 
-__attribute__((used)) static _Unwind_Reason_Code note_arrival(void) {
+__attribute__((used)) static _Unwind_Reason_Code callers_personality(void) {
   has_reached_caller = true;
   return _URC_FATAL_PHASE1_ERROR;
 }
@@ -21,7 +21,7 @@ __attribute__((noinline)) static void expect_probes(unsigned count, void (*call)
   probes = 0;
   callers_return_address = __builtin_return_address(0);
   call();
-  __asm__ volatile(".cfi_personality 0x1b, note_arrival");
+  __asm__ volatile(".cfi_personality 0x1b, callers_personality");
   CHECK(probes >= count);
 }
 

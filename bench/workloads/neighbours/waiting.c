@@ -9,7 +9,7 @@
 #include "bench/workloads/workload.h"
 
 enum { LEAD_NS = 20000000, LEAD_NS_PER_TASK = 1000 };
-enum { POLL_MICROSECONDS = 10000, RESUME_MICROSECONDS = 50000, BLOCKED_MICROSECONDS = 500000 };
+enum { POLL_MICROSECONDS = 10000, RESUME_MICROSECONDS = 500000, BLOCKED_MICROSECONDS = 500000 };
 
 static void report_core_percent(void (*wait)(void)) {
   int64_t start = nanoseconds(CLOCK_MONOTONIC);
@@ -129,7 +129,8 @@ static void *block_common_pool(int64_t waiting) {
 static void stand_by(void) { usleep(BLOCKED_MICROSECONDS); }
 
 static int64_t watch_blocked_pool(int64_t waiting, void *data) {
-  usleep(RESUME_MICROSECONDS); /* the driver's SIGCONT wakes every thread once */
+  /* The driver's SIGCONT wakes every thread once, and the stall watch then asks about each. */
+  usleep(RESUME_MICROSECONDS);
   report_core_percent(stand_by);
   return (int64_t)common_metrics().queued;
 }

@@ -141,3 +141,26 @@ Test(clock, the_wall_clock_plays_no_part) {
   CHECK_OK(filch_executor_shutdown_now(executor, NULL, NULL));
   finish_probes(executor);
 }
+
+enum { CROWD = 1000 };
+static int64_t crowd_deadlines[CROWD];
+static atomic_int crowd_runs;
+
+static int check_turn(void *deadline, void **result) {
+  (void)result;
+  CHECK(now_ns() >= *(int64_t *)deadline);
+  CHECK(deadline == &crowd_deadlines[crowd_runs++]);
+  return 0;
+}
+
+Test(clock, distant_timers_that_share_wake_ups_all_come_in_order_and_none_early) {
+  filch_executor *executor = executor_sized(1, 1, CROWD);
+  for (int i = 0; i < CROWD; i++) {
+    int64_t delay = 50 * MILLISECOND + i * (MILLISECOND / 10);
+    crowd_deadlines[i] = now_ns() + delay;
+    filch_callable callable = {.fn = check_turn, .arg = &crowd_deadlines[i]};
+    CHECK_OK(filch_schedule(executor, &callable, delay, NULL));
+  }
+  AWAIT(crowd_runs == CROWD);
+  finish_probes(executor);
+}
