@@ -2,6 +2,7 @@
 #include "runtime/sync/spin.h"
 
 #include <criterion/criterion.h>
+#include <sys/resource.h>
 
 static struct filch_spin_history history;
 
@@ -39,4 +40,16 @@ Test(spin, a_steady_beat_that_is_just_too_slow_is_seldom_spun_for) {
 Test(spin, it_comes_back_when_the_load_changes) {
   count_spins(10000, false, false);
   cr_assert_geq(count_spins(1000, true, false), 1000 - 256);
+}
+
+static long sleeps_so_far(void) {
+  struct rusage usage;
+  cr_assert_eq(getrusage(RUSAGE_THREAD, &usage), 0);
+  return usage.ru_nvcsw; // a yield is not among these
+}
+
+Test(spin, a_long_wait_for_a_lock_sleeps_so_that_a_holder_of_lower_priority_can_run) {
+  long before = sleeps_so_far();
+  for (unsigned tries = 0; tries < 1000;) filch_back_off(&tries);
+  cr_assert_gt(sleeps_so_far() - before, 100);
 }
