@@ -204,23 +204,24 @@ static void get_the_end_of_a_chain(void *arg) {
   filch_future_release(last);
 }
 
-Test(nested_get, a_chain_of_100000_fits_the_common_pools_stacks) {
-  setenv("FILCH_PARALLELISM", "1", true);
-  run_as_task(NULL, get_the_end_of_a_chain, &(struct chain){NULL, 100000});
-}
-
-Test(nested_get, a_chain_of_100000_ends_on_one_thread) {
-  run_as_task(executor, get_the_end_of_a_chain, &(struct chain){executor, 100000});
-}
-
-// A sanitizer makes frames larger and threads far dearer.
+// Sanitizers make frames larger and threads far dearer, and one cannot record 65,536 frames.
 __attribute__((weak)) size_t __sanitizer_get_current_allocated_bytes(void);
+#define LONG_CHAIN (__sanitizer_get_current_allocated_bytes ? 5000 : 100000)
+
+Test(nested_get, a_long_chain_fits_the_common_pools_stacks) {
+  setenv("FILCH_PARALLELISM", "1", true);
+  run_as_task(NULL, get_the_end_of_a_chain, &(struct chain){NULL, LONG_CHAIN});
+}
+
+Test(nested_get, a_long_chain_ends_on_one_thread) {
+  run_as_task(executor, get_the_end_of_a_chain, &(struct chain){executor, LONG_CHAIN});
+}
 
 static void check_chain_ends_on_a_stack_of(size_t size) {
   filch_executor_config config = filch_preset_single();
   config.stack_size = size;
   replace_executor(config);
-  struct chain chain = {executor, __sanitizer_get_current_allocated_bytes ? 5000 : 100000};
+  struct chain chain = {executor, LONG_CHAIN};
   run_as_task(executor, get_the_end_of_a_chain, &chain);
 }
 
