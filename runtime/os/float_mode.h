@@ -35,15 +35,21 @@ static inline void filch_float_state_set(filch_float_state state) {
 #define FILCH_DEFAULT_FLOAT_MODE ((filch_float_state)_FPU_DEFAULT)
 #define FILCH_FLOAT_EXCEPTIONS 0U
 
+#if defined(__aarch64__) && defined(__clang__)
+typedef uint64_t filch_float_control; /* it wants an operand as wide as the register */
+#else
+typedef fpu_control_t filch_float_control;
+#endif
+
 static inline filch_float_state filch_float_state_get(void) {
-  unsigned long control; /* as wide as a register */
+  filch_float_control control;
   _FPU_GETCW(control);
   return (filch_float_state)control;
 }
 
 /* Writing the register stalls the CPU, and reading it does not. */
 static inline void filch_float_state_set(filch_float_state state) {
-  unsigned long control = state;
+  filch_float_control control = state;
   if (filch_float_state_get() != state) _FPU_SETCW(control);
 }
 
