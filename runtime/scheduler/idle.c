@@ -112,8 +112,8 @@ static inline __attribute__((always_inline)) bool spot(const struct filch_source
 static inline __attribute__((always_inline)) bool take(const struct filch_source *source,
                                                        struct filch_search *search,
                                                        struct filch_work *work) {
-  assert(source->take || source->next);
   pass_search_on(search->pool, source);
+  assert(source->take || source->next);
   if (source->take ? source->take(search, work) : source->next(search->worker, work)) return true;
   begin_search(search->pool);
   return false;
