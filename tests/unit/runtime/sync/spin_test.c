@@ -45,7 +45,7 @@ Test(spin, it_comes_back_when_the_load_changes) {
 static long sleeps_so_far(void) {
   struct rusage usage;
   cr_assert_eq(getrusage(RUSAGE_THREAD, &usage), 0);
-  return usage.ru_nvcsw; // a yield is not among these
+  return usage.ru_nvcsw;  // a yield is not among these
 }
 
 Test(spin, a_long_wait_for_a_lock_sleeps_so_that_a_holder_of_lower_priority_can_run) {
